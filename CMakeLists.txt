@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(weir VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+option(WEIR_TESTS "Build the unit tests" OFF)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Modules.cmake)
+
+# Lowest first: a module links only to those above it.
+weir_module(base USES OpenSSL::Crypto ICU::i18n ICU::uc)
+weir_module(storage ON base)
+weir_module(formats ON storage USES simdjson::simdjson ZLIB::ZLIB ICU::uc)
+weir_module(sql ON base)
+weir_module(plan ON sql formats)
+weir_module(engine ON plan USES duckdb pcre2 simdjson::simdjson OpenSSL::Crypto ZLIB::ZLIB ICU::uc)
+weir_module(delta ON engine USES nlohmann_json::nlohmann_json simdjson::simdjson ZLIB::ZLIB)
+weir_module(warehouse ON delta USES nlohmann_json::nlohmann_json)
+weir_module(sources ON warehouse USES nlohmann_json::nlohmann_json)
+weir_module(pipeline ON sources USES yaml-cpp::yaml-cpp)
+weir_module(flows ON pipeline USES nlohmann_json::nlohmann_json)
+weir_module(update ON flows USES nlohmann_json::nlohmann_json)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(weir ${cli_sources})
+target_link_libraries(weir PRIVATE weir_update CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
+set_target_properties(weir PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")

@@ -1,0 +1,28 @@
+# Designated initialisers leave fields to their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wshadow -Wnon-virtual-dtor -Werror
+                    -Wno-missing-field-initializers)
+
+# Makes src/<name> a library and, with WEIR_TESTS, tests/unit/<name> a test program.
+#   ON    the modules that it builds on
+#   USES  third-party libraries, which stay out of its headers
+function(weir_module name)
+  cmake_parse_arguments(arg "" "" "ON;USES" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  list(TRANSFORM arg_ON PREPEND weir_)
+  if(NOT sources)
+    add_library(weir_${name} INTERFACE)
+    target_link_libraries(weir_${name} INTERFACE ${arg_ON})
+    return()
+  endif()
+  add_library(weir_${name} STATIC ${sources})
+  target_include_directories(weir_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
+  target_link_libraries(weir_${name} PUBLIC ${arg_ON} fmt::fmt Threads::Threads PRIVATE ${arg_USES})
+
+  file(GLOB tests CONFIGURE_DEPENDS tests/unit/${name}/*.cpp)
+  if(WEIR_TESTS AND tests)
+    add_executable(${name}_test ${tests})
+    target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}/tests/unit")
+    target_link_libraries(${name}_test PRIVATE weir_${name} GTest::gmock GTest::gtest_main)
+    add_test(NAME ${name} COMMAND ${name}_test)
+  endif()
+endfunction()

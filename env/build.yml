@@ -1,0 +1,20 @@
+# All that compiling weir needs. `tools/setup build` creates it under .deps/.
+channels: [conda-forge]
+dependencies:
+  - gxx=14.3.0
+  - sysroot_linux-64=2.28
+  - cmake=4.2.3
+  - ninja=1.13.2
+  - ccache=4.12.3
+  - python=3.12
+  - pip
+  - libduckdb=1.5.1
+  - cli11=2.6.2
+  - yaml-cpp=0.8.0
+  - nlohmann_json=3.12.0
+  - simdjson=4.6.4
+  - fmt=12.1.0
+  - icu=78.3
+  - zlib=1.3.2
+  - pcre2=10.47
+  - openssl=3.6.2

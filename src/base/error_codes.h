@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string_view>
+
+namespace weir {
+
+/// The stable name of a kind of failure. Tests and scripts match it; the wording may change.
+struct ErrorCode {
+  std::string_view name;
+};
+
+namespace codes {
+
+// Any module.
+inline constexpr ErrorCode kCancelled{"CANCELLED"};
+inline constexpr ErrorCode kInternal{"INTERNAL"};
+inline constexpr ErrorCode kLimitExceeded{"LIMIT_EXCEEDED"};
+inline constexpr ErrorCode kUnsupported{"UNSUPPORTED"};
+
+// Storage.
+inline constexpr ErrorCode kCommitOutcomeUnknown{"COMMIT_OUTCOME_UNKNOWN"};
+inline constexpr ErrorCode kIo{"IO"};
+inline constexpr ErrorCode kPathNotFound{"PATH_NOT_FOUND"};
+
+// Landed files.
+inline constexpr ErrorCode kInvalidOption{"INVALID_OPTION"};
+inline constexpr ErrorCode kMalformedFile{"MALFORMED_FILE"};
+
+// SQL text.
+inline constexpr ErrorCode kSyntax{"SYNTAX"};
+inline constexpr ErrorCode kUnknownParameter{"UNKNOWN_PARAMETER"};
+
+// Names and query structure.
+inline constexpr ErrorCode kUnknownColumn{"UNKNOWN_COLUMN"};
+inline constexpr ErrorCode kUnknownTable{"UNKNOWN_TABLE"};
+
+// Functions and types.
+inline constexpr ErrorCode kTypeMismatch{"TYPE_MISMATCH"};
+inline constexpr ErrorCode kUnknownFunction{"UNKNOWN_FUNCTION"};
+
+// Execution.
+inline constexpr ErrorCode kOutOfMemory{"OUT_OF_MEMORY"};
+
+// Delta tables.
+inline constexpr ErrorCode kCorruptTable{"CORRUPT_TABLE"};
+
+// Warehouses, projects and updates.
+inline constexpr ErrorCode kExpectationFailed{"EXPECTATION_FAILED"};
+
+}  // namespace codes
+}  // namespace weir

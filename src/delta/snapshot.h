@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "delta/actions.h"
+
+namespace weir::delta {
+
+/// A table at one version. With only `root` set, it is a table that does not exist yet.
+struct Snapshot {
+  std::string root;  ///< The table's folder, absolute.
+  Version version = kNoVersion;
+  Protocol protocol;
+  Metadata metadata;
+  std::vector<DataFile> files;  ///< Live ones.
+  std::vector<DataFile> tombstones;
+  std::map<std::string, std::int64_t> transactions;
+
+  [[nodiscard]] bool Exists() const { return version != kNoVersion; }
+};
+
+/// The table after `commit`. Requires commit.read_version == snapshot.version.
+Snapshot Apply(Snapshot snapshot, const Commit& commit);
+
+/// The absolute, decoded path of a file of the table at `root`.
+std::string AbsolutePath(const std::string& root, const DataFile& file);
+
+/// The rows in `files`, less deleted ones; nothing if a file has no count.
+std::optional<std::int64_t> CountRows(const std::vector<DataFile>& files);
+
+}  // namespace weir::delta

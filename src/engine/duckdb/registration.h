@@ -1,0 +1,12 @@
+#pragma once
+
+// Our functions, added to each database as it opens.
+
+#include <duckdb.h>
+
+namespace weir::engine::duck {
+
+void RegisterNativeFunctions(duckdb_connection connection);
+void RegisterFileScans(duckdb_connection connection);
+
+}  // namespace weir::engine::duck

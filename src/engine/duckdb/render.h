@@ -1,0 +1,51 @@
+#pragma once
+
+// Typed plans as DuckDB SQL. A column with id 7 is always called c7. Spark's types are held as
+// their DuckDB namesakes, except:
+//
+//   TIMESTAMP, TIMESTAMP_NTZ   TIMESTAMP; TIMESTAMPTZ is slow, and used only at Parquet files
+//   year-month interval        INTEGER, in months
+//   day-time interval          BIGINT, in microseconds
+//   the type of NULL           INTEGER
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "engine/duckdb/execution.h"
+#include "plan/plan.h"
+
+namespace weir::engine::duck {
+
+// sql_text.cpp
+std::string ColumnName(plan::ColumnId id);
+std::string QuoteIdentifier(std::string_view name);
+/// An expression for any text, NUL bytes included.
+std::string QuoteString(std::string_view text);
+std::string RenderType(const DataType& type);
+/// The name that field `index` of a struct has in DuckDB, which needs them distinct and not empty.
+std::string StructFieldName(const DataType& type, std::size_t index);
+/// An expression of exactly RenderType(type).
+std::string RenderLiteral(const Value& value, const DataType& type);
+
+struct RenderContext {
+  Execution& execution;
+  /// Renders the plan of a subquery as a SELECT.
+  std::function<std::string(const plan::PlanPtr&)> render_subquery;
+};
+
+// render_expr.cpp
+/// An expression of exactly RenderType(expr.type), safe as an operand without parentheses.
+std::string RenderExpr(const plan::Expr& expr, RenderContext& context);
+std::string RenderSortKey(const plan::SortKey& key, RenderContext& context);
+
+// render_plan.cpp
+/// A whole SELECT, whose columns are the plan's output, in order.
+std::string RenderPlan(const plan::PlanPtr& plan, Execution& execution);
+
+// Each of these gives a SELECT for one kind of leaf, in the file of its name.
+std::string RenderTableScan(const plan::PlanPtr& plan, Execution& execution);
+std::string RenderFileScan(const plan::PlanPtr& plan, Execution& execution);
+std::string RenderRowsScan(const plan::PlanPtr& plan, Execution& execution);
+
+}  // namespace weir::engine::duck

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "base/options.h"
+#include "sources/source.h"
+
+namespace weir::storage {
+class Storage;
+}  // namespace weir::storage
+namespace weir::engine {
+class Engine;
+}  // namespace weir::engine
+
+namespace weir::sources {
+
+struct FileRequest {
+  /// Their defaults differ. kPath is a query on csv.`path` and its kin.
+  enum class Dialect : std::uint8_t { kReadFiles, kCloudFiles, kPath };
+  Dialect dialect = Dialect::kReadFiles;
+  /// Absolute, and never a pattern: the project's folder, a mount or "/". Progress is kept
+  /// relative to it, so a project can be moved.
+  std::string base;
+  std::string pattern;  ///< Below `base`: a file, a folder or a glob.
+  std::string label;    ///< The path as the user wrote it.
+  bool stream = false;
+  Options options;  ///< As written, with or without "cloudFiles."; `format` is among them.
+  Location location;
+  /// The next unused origin. New files take theirs from it, in order of arrival.
+  std::atomic<std::int64_t>* origins = nullptr;
+};
+
+/// Throws kInvalidOption or kUnsupported for options that are wrong or not known.
+std::unique_ptr<Source> OpenFileSource(storage::Storage& storage, engine::Engine& engine,
+                                       FileRequest request);
+
+}  // namespace weir::sources

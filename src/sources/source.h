@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plan/plan.h"
+
+namespace weir::sources {
+
+/// How far a flow has read a source. Only the source understands it.
+struct Position {
+  std::string json;  ///< Small. Empty at the very start.
+  /// Names of the write-once files that hold the rest, such as the list of files read.
+  std::vector<std::string> attachments;
+
+  bool operator==(const Position&) const = default;
+};
+
+/// Gives the contents of an attachment of a committed position.
+using AttachmentReader = std::function<std::string(const std::string& name)>;
+
+struct Batch {
+  plan::PlanPtr plan;  ///< Has the source's columns even when there are no rows.
+  bool has_rows = false;
+  std::int64_t files = 0;
+  std::optional<std::int64_t> rows;  ///< Where it is known without reading.
+  /// To be committed with the rows. For a batch read: equal exactly when the input is unchanged.
+  Position position;
+  /// Contents, by unique name, of the attachments that `position` is the first to name.
+  std::map<std::string, std::string> new_attachments;
+  std::vector<Notice> notices;
+};
+
+/// Answers "what is new since this position?", and writes nothing.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  /// A streaming source gives what came after `since`; a batch source gives everything.
+  virtual Batch Read(const Position& since, const AttachmentReader& attachments) = 0;
+};
+
+}  // namespace weir::sources

@@ -1,0 +1,270 @@
+#pragma once
+
+// Queries as they were written: nothing is resolved, and every node keeps its place.
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/error.h"
+#include "base/options.h"
+#include "base/types.h"
+#include "base/value.h"
+
+namespace weir::sql {
+
+struct Identifier {
+  std::string text;  ///< Without backticks, in the user's case.
+  Location location;
+};
+
+/// `a`, `a.b` or `a.b.c`.
+struct Name {
+  std::vector<std::string> parts;
+  Location location;
+};
+
+struct Expr;
+struct Relation;
+using ExprPtr = std::shared_ptr<const Expr>;
+using RelationPtr = std::shared_ptr<const Relation>;
+
+// Expressions.
+
+struct Literal {
+  Value value;
+  DataType type;
+};
+
+/// A column, a lambda's variable, a path into a struct, or a bare `current_date`.
+struct ColumnName {
+  std::vector<std::string> parts;
+};
+
+/// `*`, `t.*` or `* EXCEPT (a, b.c)`.
+struct Star {
+  std::vector<std::string> qualifier;
+  std::vector<Name> except;
+};
+
+struct SortKey {
+  ExprPtr expr;
+  bool descending = false;
+  bool nulls_first = true;  ///< Spark's default is filled in: first when ascending.
+};
+
+struct FrameBound {
+  enum class Kind : std::uint8_t {
+    kUnboundedPreceding,
+    kPreceding,
+    kCurrentRow,
+    kFollowing,
+    kUnboundedFollowing,
+  };
+  Kind kind = Kind::kCurrentRow;
+  ExprPtr offset;
+};
+
+struct Frame {
+  bool rows = true;  ///< Else RANGE.
+  FrameBound start;
+  FrameBound end;
+};
+
+struct WindowSpec {
+  std::optional<Identifier> name;  ///< `OVER w`.
+  std::vector<ExprPtr> partition_by;
+  std::vector<SortKey> order_by;
+  std::optional<Frame> frame;
+};
+
+/// A function, an operator or a special form, under these names:
+///
+///   + - * / % div & | ^ << >> >>> ~ negative positive     `a || b` is concat(a, b)
+///   = <=> < <= > >= and or not        `<>`, NOT IN, NOT LIKE and the like are not(...)
+///   isnull isnotnull between(x, low, high) in(x, a, b, ...)
+///   like(x, pattern[, escape]) ilike rlike        LIKE ANY and ALL are spelt out with or, and
+///   case(when, then, ...[, else])     `CASE x WHEN a` is case(x = a, ...)
+///   [](base, index)                   `x IS TRUE` is x <=> true
+///   :(json, path)                     the path is a string such as `$.a['b c'][0]`
+///   struct(a, b)                      also for `(a, b)`
+///   extract(field, x) timestampadd(unit, n, x) timestampdiff(unit, a, b)   the unit is a string
+///   trim(x[, characters]) ltrim rtrim substring position overlay   as plain calls, except that
+///                                     TRIM(BOTH c FROM x) is btrim(x, c) and LEADING and TRAILING
+///                                     give ltrim(c, x) and rtrim(c, x), in Spark's order
+struct Call {
+  std::string name;  ///< In lower case.
+  std::vector<ExprPtr> args;
+  bool distinct = false;
+  bool ignore_nulls = false;
+  ExprPtr filter;
+  std::vector<SortKey> within_group;
+  std::optional<WindowSpec> over;
+};
+
+struct Cast {
+  ExprPtr operand;
+  DataType type;
+  bool is_try = false;
+};
+
+/// `expr.name`, where expr is not itself a name.
+struct FieldAccess {
+  ExprPtr base;
+  Identifier field;
+};
+
+struct Lambda {
+  std::vector<Identifier> parameters;
+  ExprPtr body;
+};
+
+/// `expr AS a`, or `generator AS (a, b)`: in a select list or in struct(...).
+struct Alias {
+  ExprPtr expr;
+  std::vector<Identifier> names;
+};
+
+/// `name => value`.
+struct NamedArgument {
+  Identifier name;
+  ExprPtr value;
+};
+
+/// `TABLE(t)` or `TABLE t`, as a table function's argument.
+struct TableArgument {
+  Name name;
+};
+
+struct Subquery {
+  enum class Kind : std::uint8_t { kScalar, kExists, kIn };
+  Kind kind = Kind::kScalar;
+  RelationPtr query;
+  std::vector<ExprPtr> operands;  ///< The left side of IN.
+};
+
+struct Expr {
+  std::variant<Literal, ColumnName, Star, Call, Cast, FieldAccess, Lambda, Alias, NamedArgument,
+               TableArgument, Subquery>
+      node;
+  Location location;
+};
+
+// Relations. A query is a relation too.
+
+struct Watermark {
+  ExprPtr time;
+  ExprPtr delay;
+};
+
+/// A table, a view or a CTE by name; also delta.`path`, json.`path` and their kin.
+struct TableRef {
+  Name name;
+  bool stream = false;
+  /// From `WITH (...)`; VERSION AS OF and TIMESTAMP AS OF are versionAsOf and timestampAsOf.
+  Options options;
+  std::optional<Watermark> watermark;
+};
+
+struct TableFunction {
+  Identifier name;
+  std::vector<ExprPtr> args;
+  bool stream = false;
+  std::optional<Watermark> watermark;
+};
+
+struct Values {
+  std::vector<std::vector<ExprPtr>> rows;
+};
+
+/// `input AS name(columns)`. A subquery in FROM that has no alias gets an empty name.
+struct Aliased {
+  RelationPtr input;
+  Identifier name;
+  std::vector<Identifier> columns;
+};
+
+enum class JoinKind : std::uint8_t { kInner, kLeft, kRight, kFull, kSemi, kAnti };
+
+/// A comma and CROSS JOIN are inner joins with no condition.
+struct Join {
+  JoinKind kind = JoinKind::kInner;
+  RelationPtr left;
+  RelationPtr right;
+  ExprPtr condition;
+  std::vector<Identifier> using_columns;
+  bool natural = false;
+  bool lateral = false;
+};
+
+struct LateralView {
+  RelationPtr input;
+  ExprPtr generator;
+  bool outer = false;
+  Identifier name;
+  std::vector<Identifier> columns;
+};
+
+struct GroupBy {
+  bool all = false;
+  std::vector<ExprPtr> keys;
+  /// ROLLUP, CUBE and GROUPING SETS, spelt out as positions in `keys`. Empty for plain grouping.
+  std::vector<std::vector<std::size_t>> sets;
+};
+
+struct NamedWindow {
+  Identifier name;
+  WindowSpec spec;
+};
+
+struct Select {
+  bool distinct = false;
+  std::vector<ExprPtr> items;
+  RelationPtr from;  ///< Null without FROM.
+  ExprPtr where;
+  std::optional<GroupBy> group_by;
+  ExprPtr having;
+  std::vector<NamedWindow> windows;
+  ExprPtr qualify;
+};
+
+enum class SetKind : std::uint8_t { kUnion, kIntersect, kExcept };
+
+struct SetOperation {
+  SetKind kind = SetKind::kUnion;
+  bool all = false;
+  std::vector<RelationPtr> inputs;  ///< Two; more for a chain of like unions.
+};
+
+/// ORDER BY, LIMIT and OFFSET. Keys may use what a Select `input` could, even if not selected.
+struct Ordered {
+  RelationPtr input;
+  std::vector<SortKey> order_by;
+  bool order_by_all = false;  ///< Then order_by holds one key, with no expr, for the direction.
+  ExprPtr limit;
+  ExprPtr offset;
+};
+
+struct CommonTable {
+  Identifier name;
+  std::vector<Identifier> columns;
+  RelationPtr query;
+};
+
+struct With {
+  bool recursive = false;
+  std::vector<CommonTable> tables;
+  RelationPtr body;
+};
+
+struct Relation {
+  std::variant<TableRef, TableFunction, Values, Aliased, Join, LateralView, Select, SetOperation,
+               Ordered, With>
+      node;
+  Location location;
+};
+
+}  // namespace weir::sql

@@ -1,0 +1,47 @@
+#pragma once
+
+// Every function here throws kSyntax, kUnsupported, kUnknownParameter or kLimitExceeded, placed in
+// the text as the user wrote it, before parameters were filled in.
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sql/statement.h"
+
+namespace weir::sql {
+
+struct Parameters {
+  std::map<std::string, std::string> text;   ///< `${key}`: replaced as text, in strings too.
+  std::map<std::string, std::string> named;  ///< `:key`: a string literal.
+};
+
+/// A pipeline's source file, plain or in notebook format. SET applies to the statements after it.
+std::vector<Statement> ParsePipelineFile(const std::shared_ptr<const SourceFile>& file,
+                                         const Parameters& parameters);
+
+Command ParseCommand(const std::shared_ptr<const SourceFile>& file, const Parameters& parameters);
+
+// The rest parse text that came from a string, such as an option, and blame `location` for it.
+
+RelationPtr ParseQuery(std::string_view text, const Location& location);
+ExprPtr ParseExpression(std::string_view text, const Location& location);
+Name ParseName(std::string_view text, const Location& location);
+
+/// `array<int>`; or a list of columns, `a INT, b STRING`, which gives a struct.
+DataType ParseDataType(std::string_view text, const Location& location);
+
+struct SchemaHint {
+  std::vector<std::string> path;
+  DataType type;
+};
+
+/// `a INT, b.element.c STRING`.
+std::vector<SchemaHint> ParseSchemaHints(std::string_view text, const Location& location);
+
+/// `name` in backticks if it needs them.
+std::string QuoteName(std::string_view name);
+
+}  // namespace weir::sql

@@ -1,0 +1,145 @@
+#pragma once
+
+// Pipeline statements. Legacy spellings are already mapped to current ones.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sql/ast.h"
+
+namespace weir::sql {
+
+/// An expression together with the text it was written as, parameters filled in.
+struct WrittenExpr {
+  ExprPtr expr;
+  std::string text;
+};
+
+enum class OnViolation : std::uint8_t { kWarn, kDrop, kFail };
+
+struct Expectation {
+  Identifier name;
+  WrittenExpr condition;
+  OnViolation action = OnViolation::kWarn;
+};
+
+struct Identity {
+  bool always = true;  ///< Else BY DEFAULT.
+  std::int64_t start = 1;
+  std::int64_t step = 1;
+};
+
+struct ColumnDefinition {
+  Identifier name;
+  std::optional<DataType> type;  ///< Absent where the list only names or comments columns.
+  bool not_null = false;
+  std::optional<std::string> comment;
+  std::optional<WrittenExpr> default_value;
+  std::optional<WrittenExpr> generated;
+  std::optional<Identity> identity;
+  std::optional<Name> mask;
+};
+
+/// `a, b` or `* EXCEPT (a, b)`. The default is every column.
+struct ColumnSelection {
+  bool except = true;
+  std::vector<Identifier> names;
+};
+
+/// INSERT INTO ... BY NAME, and the AS query of a table or view.
+struct QueryFlow {
+  RelationPtr query;
+  std::string text;  ///< The query as written, parameters filled in.
+  ExprPtr replace_where;
+  std::vector<Identifier> replace_using;
+  ExprPtr replace_sequence;
+};
+
+/// What both kinds of AUTO CDC flow say about their target.
+struct CdcTarget {
+  std::vector<Identifier> keys;
+  int scd_type = 1;
+  std::optional<ColumnSelection> track_history;
+};
+
+struct ChangeFlow {
+  RelationPtr source;
+  CdcTarget target;
+  ExprPtr sequence;
+  ExprPtr delete_when;
+  ExprPtr truncate_when;
+  ColumnSelection columns;
+  std::optional<ColumnSelection> ignore_null_updates;
+};
+
+struct SnapshotFlow {
+  RelationPtr source;
+  RelationPtr version;  ///< WITH VERSION; may be null.
+  CdcTarget target;
+};
+
+struct FlowBody {
+  bool once = false;
+  std::variant<QueryFlow, ChangeFlow, SnapshotFlow> work;
+  Location location;
+};
+
+enum class DatasetKind : std::uint8_t {
+  kStreamingTable,
+  kMaterializedView,
+  kTemporaryView,
+  kView,
+};
+
+struct CreateDataset {
+  DatasetKind kind = DatasetKind::kStreamingTable;
+  Name name;
+  bool is_private = false;
+  std::vector<ColumnDefinition> columns;
+  std::vector<Expectation> expectations;
+  std::vector<Identifier> primary_key;
+  std::vector<Identifier> partition_by;
+  std::vector<Identifier> cluster_by;  ///< Empty for CLUSTER BY AUTO.
+  std::optional<std::string> comment;
+  Options properties;
+  std::optional<Option> format;          ///< USING, in lower case.
+  std::optional<Option> path;            ///< LOCATION.
+  std::optional<Option> refresh_policy;  ///< "auto", "incremental", "incremental strict", "full".
+  std::optional<Name> row_filter;
+  std::optional<FlowBody> flow;
+};
+
+struct CreateFlow {
+  std::optional<Name> name;  ///< Absent for a bare APPLY CHANGES INTO.
+  Name target;
+  std::optional<std::string> comment;
+  FlowBody body;
+};
+
+/// USE CATALOG c, USE [SCHEMA] s, or USE c.s.
+struct Use {
+  std::optional<std::string> catalog;
+  std::optional<std::string> schema;
+};
+
+struct Set {
+  std::string key;
+  std::string value;
+};
+
+struct Statement {
+  std::variant<CreateDataset, CreateFlow, Use, Set> node;
+  Location location;
+};
+
+/// What `weir sql` runs.
+struct Command {
+  enum class Kind : std::uint8_t { kQuery, kDescribe, kShowTables };
+  Kind kind = Kind::kQuery;
+  RelationPtr query;  ///< `DESCRIBE [TABLE] t` describes the query `TABLE t`.
+};
+
+}  // namespace weir::sql

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+
+namespace weir::storage {
+
+struct FileInfo {
+  std::string path;  ///< Absolute.
+  std::int64_t size = 0;
+  Micros modified = 0;
+  bool is_folder = false;
+};
+
+/// An open file. Safe to read from several threads.
+class FileReader {
+ public:
+  virtual ~FileReader() = default;
+  /// The file as it is now, which may differ from when it was listed or opened.
+  [[nodiscard]] virtual FileInfo Info() const = 0;
+  /// Fills `buffer` from `offset` and returns the bytes read: fewer only at the end of the file.
+  virtual std::size_t ReadAt(std::int64_t offset, std::span<char> buffer) const = 0;
+};
+
+/// Bytes at absolute paths. Every call is thread-safe, and throws kIo when the system fails.
+/// Writes create missing folders, appear whole or not at all, and are durable on return.
+class Storage {
+ public:
+  virtual ~Storage() = default;
+
+  virtual std::optional<FileInfo> Stat(const std::string& path) = 0;
+  /// The files and folders directly in `folder`, by name; none if it does not exist.
+  virtual std::vector<FileInfo> List(const std::string& folder) = 0;
+  /// As List, but only the names, which is cheaper.
+  virtual std::vector<std::string> ListNames(const std::string& folder) = 0;
+  /// Nothing if the file does not exist.
+  virtual std::optional<std::string> Read(const std::string& path) = 0;
+  /// Throws kPathNotFound if the file does not exist.
+  virtual std::unique_ptr<FileReader> Open(const std::string& path) = 0;
+
+  /// False, with the file untouched, if it exists. Of racing writers exactly one wins.
+  [[nodiscard]] virtual bool PutIfAbsent(const std::string& path, std::string_view bytes) = 0;
+  /// Creates or replaces.
+  virtual void Put(const std::string& path, std::string_view bytes) = 0;
+  /// Makes files that the engine wrote durable, and their names too.
+  virtual void Sync(const std::vector<std::string>& paths) = 0;
+  /// Makes `folder` ready for the engine to write into.
+  virtual void CreateFolder(const std::string& folder) = 0;
+  /// Removes a file or an empty folder, if it exists.
+  virtual void Remove(const std::string& path) = 0;
+
+  /// Holds `path` exclusively until the result is destroyed or the process dies; null if another
+  /// holds it. A courtesy only: correctness rests on PutIfAbsent.
+  [[nodiscard]] virtual std::shared_ptr<void> TryLock(const std::string& path) = 0;
+};
+
+/// The machine's file system.
+std::unique_ptr<Storage> OpenLocalStorage();
+
+/// Paths are joined and split on "/", whatever the storage.
+std::string JoinPath(std::string_view folder, std::string_view name);
+std::string ParentPath(std::string_view path);
+std::string BaseName(std::string_view path);
+
+}  // namespace weir::storage
