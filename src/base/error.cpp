@@ -1,0 +1,93 @@
+#include "base/error.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t kContextBytes = 100;
+
+bool IsContinuationByte(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80U; }
+
+std::string_view LineOf(std::string_view text, std::int64_t line) {
+  for (; line > 1; --line) {
+    const std::size_t end = text.find('\n');
+    if (end == std::string_view::npos) return {};
+    text.remove_prefix(end + 1);
+  }
+  return text.substr(0, text.find_first_of("\r\n"));
+}
+
+std::size_t CountCharacters(std::string_view text) {
+  return text.size() - std::count_if(text.begin(), text.end(), IsContinuationByte);
+}
+
+/// The place's line with a caret under it. A very long line is cut around the caret.
+std::string Quote(const Location& location) {
+  if (!location.file || location.line <= 0) return "";
+  const std::string_view line = LineOf(location.file->text, location.line);
+  if (line.empty()) return "";
+
+  const auto caret = std::min<std::size_t>(std::max(location.column, 1) - 1, line.size());
+  std::size_t begin = caret > kContextBytes ? caret - kContextBytes : 0;
+  std::size_t end = std::min(line.size(), caret + kContextBytes);
+  while (begin < caret && IsContinuationByte(line[begin])) ++begin;
+  while (end < line.size() && IsContinuationByte(line[end])) ++end;
+  std::string shown(line.substr(begin, end - begin));
+  std::replace_if(
+      shown.begin(), shown.end(), [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
+
+  const std::string number = std::to_string(location.line);
+  std::string quote = fmt::format("\n  {} | {}", number, shown);
+  if (location.column > 0) {
+    const std::size_t indent = CountCharacters(line.substr(begin, caret - begin));
+    const std::size_t width =
+        CountCharacters(line.substr(caret, std::min<std::size_t>(location.length, end - caret)));
+    quote += fmt::format("\n  {} | {}{}", std::string(number.size(), ' '), std::string(indent, ' '),
+                         std::string(std::max<std::size_t>(width, 1), '^'));
+  }
+  return quote;
+}
+
+std::string Report(ErrorCode code, const Location& location, const Explanation& explanation) {
+  std::string report = location.file ? location.ToString() + ": " : "";
+  report += fmt::format("error[{}]: {}{}", code.name, explanation.cause, Quote(location));
+  if (!explanation.remedy.empty()) report += "\n  help: " + explanation.remedy;
+  return report;
+}
+
+}  // namespace
+
+Location Location::InFile(std::string path, std::int64_t line) {
+  return {.file = std::make_shared<SourceFile>(SourceFile{.path = std::move(path)}), .line = line};
+}
+
+std::string Location::ToString() const {
+  if (!file) return "";
+  if (line <= 0) return file->path;
+  if (column <= 0) return fmt::format("{}:{}", file->path, line);
+  return fmt::format("{}:{}:{}", file->path, line, column);
+}
+
+Error::Error(ErrorCode code, Location location, Explanation explanation) {
+  std::string report = Report(code, location, explanation);
+  data_ = std::make_shared<Data>(
+      Data{std::string(code.name), std::move(location), std::move(explanation), std::move(report)});
+}
+
+Error::Error(ErrorCode code, Explanation explanation) : Error(code, {}, std::move(explanation)) {}
+
+Error Error::OrAt(const Location& location) const {
+  return data_->location.file ? *this : Error({data_->code}, location, data_->explanation);
+}
+
+void Require(bool holds, std::string_view invariant) {
+  if (holds) return;
+  throw Error(codes::kInternal, {.cause = fmt::format("a check inside weir failed: {}", invariant),
+                                 .remedy = "this is a defect in weir; please report it"});
+}
+
+}  // namespace weir
