@@ -38,7 +38,8 @@ class Storage {
   virtual ~Storage() = default;
 
   virtual std::optional<FileInfo> Stat(const std::string& path) = 0;
-  /// The files and folders directly in `folder`, by name; none if it does not exist.
+  /// The files and folders directly in `folder`, by name; none if it does not exist. Links are
+  /// followed, but for broken ones and those that lead back up, so that a walk always ends.
   virtual std::vector<FileInfo> List(const std::string& folder) = 0;
   /// As List, but only the names, which is cheaper.
   virtual std::vector<std::string> ListNames(const std::string& folder) = 0;
@@ -55,7 +56,7 @@ class Storage {
   virtual void Sync(const std::vector<std::string>& paths) = 0;
   /// Makes `folder` ready for the engine to write into.
   virtual void CreateFolder(const std::string& folder) = 0;
-  /// Removes a file or an empty folder, if it exists.
+  /// Removes a file or an empty folder, if it exists. A folder with contents stays.
   virtual void Remove(const std::string& path) = 0;
 
   /// Holds `path` exclusively until the result is destroyed or the process dies; null if another
