@@ -39,7 +39,11 @@ inline constexpr ErrorCode kTypeMismatch{"TYPE_MISMATCH"};
 inline constexpr ErrorCode kUnknownFunction{"UNKNOWN_FUNCTION"};
 
 // Execution.
+inline constexpr ErrorCode kArithmeticOverflow{"ARITHMETIC_OVERFLOW"};
+inline constexpr ErrorCode kDiskFull{"DISK_FULL"};
+inline constexpr ErrorCode kInvalidValue{"INVALID_VALUE"};
 inline constexpr ErrorCode kOutOfMemory{"OUT_OF_MEMORY"};
+inline constexpr ErrorCode kSubqueryTooManyRows{"SUBQUERY_TOO_MANY_ROWS"};
 
 // Delta tables.
 inline constexpr ErrorCode kCorruptTable{"CORRUPT_TABLE"};

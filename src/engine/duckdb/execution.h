@@ -2,10 +2,8 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
-#include <mutex>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "engine/engine.h"
@@ -35,6 +33,17 @@ class Execution {
   /// sets an error; the engine rethrows the first one in place of DuckDB's.
   void Fail(std::exception_ptr failure);
   void RethrowFailure() const;
+  /// Runs `work` for a callback. False if it threw, and the exception went to Fail.
+  template <class Work>
+  [[nodiscard]] bool Guard(const Work& work) noexcept {
+    try {
+      work();
+      return true;
+    } catch (...) {
+      Fail(std::current_exception());
+      return false;
+    }
+  }
 
   /// Adds to the run's ScanReport.
   void Report(const ScanReport& part);
@@ -44,6 +53,9 @@ class Execution {
   [[nodiscard]] bool RejectsRescued() const;
   /// Keeps rows of RejectSchema, out of memory if there are many; drops them outside a Write.
   void Reject(std::vector<Row> rows);
+  /// Says where Reject puts its rows. Call it before the plan is rendered; `keep` is called from
+  /// several threads.
+  void OnReject(std::function<void(std::vector<Row>)> keep, bool rescued_too);
 
  private:
   static void* Find(std::int64_t handle);

@@ -7,6 +7,7 @@
 //   year-month interval        INTEGER, in months
 //   day-time interval          BIGINT, in microseconds
 //   the type of NULL           INTEGER
+//   a struct with no fields    a struct of one BOOLEAN, kPlaceholderField, which is always NULL
 
 #include <functional>
 #include <string>
@@ -17,10 +18,12 @@
 
 namespace weir::engine::duck {
 
+inline constexpr const char* kPlaceholderField = "#";
+
 // sql_text.cpp
 std::string ColumnName(plan::ColumnId id);
 std::string QuoteIdentifier(std::string_view name);
-/// An expression for any text, NUL bytes included.
+/// An expression for any text, NUL bytes included. Bytes that are not UTF-8 become U+FFFD.
 std::string QuoteString(std::string_view text);
 std::string RenderType(const DataType& type);
 /// The name that field `index` of a struct has in DuckDB, which needs them distinct and not empty.

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/error.h"
+
+namespace weir::engine::duck {
+
+/// One of DuckDB's error messages in weir's words, without the SQL that weir generated.
+Error Explain(std::string_view message);
+
+}  // namespace weir::engine::duck
