@@ -27,6 +27,7 @@ inline constexpr ErrorCode kInvalidOption{"INVALID_OPTION"};
 inline constexpr ErrorCode kMalformedFile{"MALFORMED_FILE"};
 
 // SQL text.
+inline constexpr ErrorCode kInvalidDatePattern{"INVALID_DATE_PATTERN"};
 inline constexpr ErrorCode kSyntax{"SYNTAX"};
 inline constexpr ErrorCode kUnknownParameter{"UNKNOWN_PARAMETER"};
 
