@@ -31,3 +31,5 @@ add_executable(weir ${cli_sources})
 target_link_libraries(weir PRIVATE weir_update CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 set_target_properties(weir PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
+
+include(cmake/Package.cmake)

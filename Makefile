@@ -1,11 +1,58 @@
+# Every target installs what it needs under .deps/. See docs/development.md.
+
 CMAKE := .deps/build/bin/cmake
+CTEST := .deps/build/bin/ctest
+PYTEST := .deps/test/bin/python -m pytest --numprocesses 2 --dist loadgroup
 
-.PHONY: build test
+# One compiler per core, as long as each can have 1.5 GB. Override with `make JOBS=n`.
+JOBS ?= $(shell tools/jobs)
 
-build:
-	tools/setup build
-	$(CMAKE) --preset release
-	$(CMAKE) --build build
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help build demo test lint format sanitize package clean
 
-test: build
-	build/bin/weir --version
+# $(call configure,PRESET,FOLDER). CMake's cache holds absolute paths, so one that was written
+# somewhere else is discarded.
+configure = $(CMAKE) --preset $(1) --log-level WARNING \
+  $$(grep -qsxF "CMAKE_HOME_DIRECTORY:INTERNAL=$$PWD" $(2)/CMakeCache.txt || echo --fresh) >/dev/null
+
+help: ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
+
+build: ## Compile the optimised program, build/bin/weir
+	@tools/setup build
+	@$(call configure,release,build)
+	@$(CMAKE) --build build --parallel $(JOBS)
+
+demo: build ## Run a bronze, silver and gold pipeline on real flight data
+	@.deps/build/bin/python examples/flights/demo.py
+
+test: ## Run the unit tests, then the tests of the whole program
+	@tools/setup build test
+	@$(call configure,test,build)
+	@$(CMAKE) --build build --parallel $(JOBS)
+	$(CTEST) --preset test --parallel $(JOBS)
+	$(PYTEST)
+
+lint: ## Check format, clang-tidy, ruff and mypy
+	@tools/setup build test lint
+	@$(call configure,test,build)
+	@JOBS=$(JOBS) tools/lint
+
+format: ## Format all C++ and Python in place
+	@tools/setup build test lint
+	@tools/lint fix
+
+sanitize: ## Run the unit tests and scenarios under AddressSanitizer and UBSan
+	@tools/setup build test
+	@$(call configure,sanitize,build/sanitize)
+	@$(CMAKE) --build build/sanitize --parallel $(JOBS)
+	$(CTEST) --preset sanitize --parallel $(JOBS)
+	WEIR=build/sanitize/bin/weir ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1 \
+	  $(PYTEST) tests/e2e/test_scenarios.py
+
+package: build ## Pack weir and its libraries into an archive in dist/ that runs anywhere
+	@.deps/build/bin/cpack --config build/CPackConfig.cmake
+
+clean: ## Delete build/ and dist/, but not .deps/
+	rm -rf build dist

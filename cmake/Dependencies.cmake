@@ -21,6 +21,7 @@ endfunction()
 
 weir_import(duckdb duckdb duckdb.h)
 weir_import(pcre2 pcre2-8 pcre2.h)
+cmake_path(GET duckdb_LIBRARY PARENT_PATH WEIR_LIBRARY_DIR)
 
 if(WEIR_TESTS)
   find_package(GTest REQUIRED)

@@ -23,6 +23,11 @@ function(weir_module name)
     add_executable(${name}_test ${tests})
     target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}/tests/unit")
     target_link_libraries(${name}_test PRIVATE weir_${name} GTest::gmock GTest::gtest_main)
+    # Tests compile several times faster unoptimised, and still exercise the optimised library.
+    target_compile_options(${name}_test PRIVATE $<$<CONFIG:Release>:-O0>)
+    # GoogleTest's environment has other builds of our libraries, so it is searched last.
+    set_target_properties(${name}_test PROPERTIES
+      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${WEIR_LIBRARY_DIR};${GTest_DIR}/../..")
     add_test(NAME ${name} COMMAND ${name}_test)
   endif()
 endfunction()

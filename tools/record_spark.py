@@ -15,10 +15,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from local_spark import local_spark
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
+
+from local_spark import local_spark
 
 Case = dict[str, Any]
 

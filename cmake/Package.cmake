@@ -1,0 +1,23 @@
+# Installs bin/weir with the libraries that it loads in lib/weir. It needs only glibc besides.
+install(TARGETS weir RUNTIME_DEPENDENCY_SET libraries RUNTIME DESTINATION bin)
+install(RUNTIME_DEPENDENCY_SET libraries
+  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|pthread|rt)\\.so"
+  DIRECTORIES "${WEIR_LIBRARY_DIR}"
+  LIBRARY DESTINATION lib/weir)
+
+# conda's compiler adds its own folder to the search path, which INSTALL_RPATH would leave there.
+install(CODE [[
+  file(RPATH_SET FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/bin/weir" NEW_RPATH "$ORIGIN/../lib/weir")
+]])
+
+foreach(package cli11 fmt gcc-libs icu libduckdb libstdc++ libzlib nlohmann_json openssl pcre2
+                simdjson yaml-cpp)
+  install(DIRECTORY "${WEIR_LIBRARY_DIR}/../share/licenses/${package}"
+          DESTINATION share/weir/licenses)
+endforeach()
+install(FILES README.md LICENSE DESTINATION share/weir OPTIONAL)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_DIRECTORY "${PROJECT_SOURCE_DIR}/dist")
+set(CPACK_PACKAGE_FILE_NAME "weir-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
+include(CPack)

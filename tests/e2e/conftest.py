@@ -1,0 +1,36 @@
+"""Fixtures for tests of the whole program, which is $WEIR or else build/bin/weir."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Project  # noqa: E402
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
+    """Sends every test that needs Spark to one worker, so that it starts only once."""
+    for item in items:
+        if "spark" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("spark"))
+
+
+@pytest.fixture
+def project(tmp_path: Path) -> Project:
+    return Project(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def spark() -> Iterator["SparkSession"]:
+    """Apache Spark with Delta Lake."""
+    from local_spark import local_spark  # Slow to import, and most runs do without.
+
+    with local_spark(delta=True) as session:
+        yield session

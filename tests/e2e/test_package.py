@@ -1,0 +1,54 @@
+"""The archive of `make package` runs anywhere, on nothing but its own files and glibc."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, WEIR, Project
+
+GLIBC = re.compile(r"ld-linux|lib(c|dl|m|pthread|rt)\.so")
+
+pytestmark = pytest.mark.xdist_group("package")
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory) -> Path:
+    dist = tmp_path_factory.mktemp("dist")
+    config = WEIR.parent.parent / "CPackConfig.cmake"
+    subprocess.run([ROOT / ".deps/build/bin/cpack", "--config", config, "-B", dist], check=True)
+    [archive] = dist.glob("weir-*.tar.gz")
+    elsewhere = tmp_path_factory.mktemp("some where else")
+    subprocess.run(["tar", "-xf", archive, "-C", elsewhere, "--strip-components=1"], check=True)
+    return elsewhere.resolve()
+
+
+def test_loads_nothing_from_the_checkout(unpacked, tmp_path):
+    project = Project(tmp_path, unpacked / "bin/weir")
+    log = project.weir("--version", env={"LD_DEBUG": "libs"}).stderr
+
+    loaded = [Path(path) for path in re.findall(r"calling init: (.+)", log)]
+    own = [path.resolve() for path in loaded if not GLIBC.match(path.name)]
+    assert any(path.name.startswith("libduckdb") for path in own)
+    assert {path.parent for path in own} == {unpacked / "lib/weir"}
+    assert ".deps" not in log, "the loader searched the build environment"
+
+
+def test_runs_a_pipeline_with_an_empty_environment(unpacked, tmp_path):
+    project = Project(tmp_path, unpacked / "bin/weir")
+    project.write({"transformations/a.sql": "CREATE MATERIALIZED VIEW a AS SELECT upper('é') AS e"})
+    project.weir("run", env={})
+    assert project.table("a") == [{"e": "É"}]
+
+
+def test_carries_the_licence_of_each_library(unpacked):
+    licensed_as = {"crypto": "openssl", "gcc_s": "gcc-libs", "z": "libzlib"}
+    folders = [path.parent.name for path in unpacked.glob("share/weir/licenses/*/*")]
+    for library in (unpacked / "lib/weir").iterdir():
+        name = library.name.removeprefix("lib").split(".")[0]
+        package = licensed_as.get(name, name)
+        assert any(
+            package.startswith(folder.removeprefix("lib")) or package == folder
+            for folder in folders
+        ), library.name

@@ -1,0 +1,163 @@
+"""Check the sources. Every warning is an error.
+
+usage: tools/lint                   all the checks
+       tools/lint format|python     clang-format; ruff and mypy
+       tools/lint tidy [FILE...]    clang-tidy, with the commands of build/ or build/dev
+       tools/lint fix               format C++ and Python in place
+"""
+
+import hashlib
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CLANG_FORMAT = ROOT / ".deps/lint/bin/clang-format"
+CLANG_TIDY = ROOT / ".deps/lint/bin/clang-tidy"
+COMPILER = ROOT / ".deps/build/bin/g++"
+RUFF = ROOT / ".deps/test/bin/ruff"
+MYPY = ROOT / ".deps/test/bin/mypy"
+
+# Holds an empty file for each input that clang-tidy has passed. Checkouts share it, like ccache's.
+PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "weir" / "clang-tidy"
+# These decide the checks and the versions of the linter and of every third-party header.
+TIDY_SETTINGS = [".clang-tidy", "env/build.yml", "env/lint.yml", "env/test.yml", "tools/lint.py"]
+INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
+
+
+def run(*command: str | Path) -> bool:
+    return subprocess.run(command, cwd=ROOT, check=False).returncode == 0
+
+
+def find(folders: list[str], *patterns: str) -> list[Path]:
+    return sorted(
+        path
+        for folder in folders
+        for pattern in patterns
+        for path in (ROOT / folder).rglob(pattern)
+    )
+
+
+def cpp_files() -> list[Path]:
+    return find(["src", "tests"], "*.cpp", "*.h")
+
+
+def compile_commands() -> dict[Path, list[str]]:
+    """The compiler's options for each source, from whichever build was configured last."""
+    databases = [ROOT / folder / "compile_commands.json" for folder in ("build", "build/dev")]
+    commands = {}
+    for database in sorted(filter(Path.exists, databases), key=lambda path: path.stat().st_mtime):
+        for entry in json.loads(database.read_text()):
+            words = shlex.split(entry["command"])
+            options = words[1 : words.index("-o")]
+            commands[Path(entry["file"]).resolve()] = [w for w in options if not w.startswith("-O")]
+    return commands
+
+
+@cache
+def system_includes() -> list[str]:
+    """Options that give clang the standard library that g++ compiles against."""
+    probe = [str(COMPILER), "-E", "-v", "-x", "c++", os.devnull]
+    log = subprocess.run(probe, capture_output=True, text=True, check=True).stderr
+    listed = log.split("#include <...> search starts here:\n")[1].split("\nEnd of search list")[0]
+    folders = [Path(line.strip()) for line in listed.splitlines()]
+    # clang brings its own intrinsics, and cannot read those of g++.
+    return ["-nostdlibinc"] + [
+        f"-idirafter{folder}" if folder.parts[-2:] == ("usr", "include") else f"-isystem{folder}"
+        for folder in folders
+        if not (folder / "immintrin.h").exists()
+    ]
+
+
+@cache
+def direct_includes(source: Path) -> list[Path]:
+    folders = [source.parent, ROOT / "src", ROOT / "tests/unit"]
+    candidates = [f / name for name in INCLUDE.findall(source.read_text()) for f in folders]
+    return [path.resolve() for path in candidates if path.is_file()]
+
+
+def with_includes(source: Path) -> set[Path]:
+    found, pending = set(), [source]
+    while pending:
+        if (path := pending.pop()) not in found:
+            found.add(path)
+            pending += direct_includes(path)
+    return found
+
+
+def fingerprint(source: Path, options: list[str]) -> str:
+    digest = hashlib.sha256(shlex.join(options).replace(str(ROOT), "").encode())
+    for path in [ROOT / name for name in TIDY_SETTINGS] + sorted(with_includes(source)):
+        digest.update(f"\0{path.relative_to(ROOT)}\0".encode() + path.read_bytes())
+    return digest.hexdigest()
+
+
+def tidy_file(source: Path, options: list[str]) -> bool:
+    passed = PASSED / fingerprint(source, options)
+    if passed.exists():
+        return True
+    # Compiler warnings are the business of g++.
+    command = [str(CLANG_TIDY), "--quiet", str(source), "--", *options, *system_includes(), "-w"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        print(done.stdout or done.stderr, end="", flush=True)
+        return False
+    passed.touch()
+    return True
+
+
+def check_tidy(names: list[str]) -> bool:
+    sources = [Path(name).resolve() for name in names] or find(["src", "tests"], "*.cpp")
+    commands = compile_commands()
+    if unknown := [str(source) for source in sources if source not in commands]:
+        sys.exit(f"no build compiles {', '.join(unknown)}; configure one: cmake --preset dev")
+    print(f"clang-tidy: {len(sources)} files", flush=True)
+    PASSED.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(int(os.environ.get("JOBS", "1"))) as pool:
+        verdicts = list(pool.map(lambda source: tidy_file(source, commands[source]), sources))
+    return all(verdicts)
+
+
+def check_format() -> bool:
+    return run(CLANG_FORMAT, "--dry-run", "--Werror", *cpp_files())
+
+
+def check_python() -> bool:
+    typed = find(["acceptance", "benchmark", "examples", "python", "tools"], "*.py")
+    return all([run(RUFF, "format", "--check"), run(RUFF, "check"), run(MYPY, *typed)])
+
+
+def fix() -> bool:
+    return all(
+        [
+            run(CLANG_FORMAT, "-i", *cpp_files()),
+            run(RUFF, "check", "--quiet", "--select", "I", "--fix"),
+            run(RUFF, "format", "--quiet"),
+        ]
+    )
+
+
+def main() -> bool:
+    match sys.argv[1:]:
+        case []:
+            return all([check_format(), check_python(), check_tidy([])])
+        case ["format"]:
+            return check_format()
+        case ["python"]:
+            return check_python()
+        case ["tidy", *names]:
+            return check_tidy(names)
+        case ["fix"]:
+            return fix()
+        case _:
+            sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    sys.exit(0 if main() else 1)
