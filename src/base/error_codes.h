@@ -47,7 +47,14 @@ inline constexpr ErrorCode kOutOfMemory{"OUT_OF_MEMORY"};
 inline constexpr ErrorCode kSubqueryTooManyRows{"SUBQUERY_TOO_MANY_ROWS"};
 
 // Delta tables.
+inline constexpr ErrorCode kAppendOnly{"APPEND_ONLY"};
+inline constexpr ErrorCode kChangeFeedOff{"CHANGE_FEED_OFF"};
 inline constexpr ErrorCode kCorruptTable{"CORRUPT_TABLE"};
+inline constexpr ErrorCode kHistoryUnavailable{"HISTORY_UNAVAILABLE"};
+inline constexpr ErrorCode kInvalidTable{"INVALID_TABLE"};
+inline constexpr ErrorCode kSourceReplaced{"SOURCE_REPLACED"};
+inline constexpr ErrorCode kSourceRowsChanged{"SOURCE_ROWS_CHANGED"};
+inline constexpr ErrorCode kSourceSchemaChanged{"SOURCE_SCHEMA_CHANGED"};
 
 // Warehouses, projects and updates.
 inline constexpr ErrorCode kExpectationFailed{"EXPECTATION_FAILED"};

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "base/time.h"
 #include "base/types.h"
 
@@ -19,6 +20,10 @@ using Version = std::int64_t;
 inline constexpr Version kNoVersion = -1;
 
 using Properties = std::map<std::string, std::string>;
+
+/// From these versions on, a protocol lists its features.
+inline constexpr int kFeatureReaderVersion = 3;
+inline constexpr int kFeatureWriterVersion = 7;
 
 struct Protocol {
   int min_reader = 1;
@@ -37,6 +42,9 @@ struct Metadata {
   std::vector<std::string> partition_columns;
   Properties configuration;
   Micros created = 0;
+  /// Why the schema could not be read. It matters only if no later metadata replaces this, so it
+  /// is thrown by CheckReadable, and never set in a loaded snapshot.
+  std::optional<Error> unreadable;
 };
 
 struct DeletionVector {
@@ -59,6 +67,9 @@ struct DataFile {
   Properties tags;
 };
 
+/// The operation of a commit that rebuilds a table from nothing.
+inline constexpr std::string_view kFullRefreshOperation = "FULL REFRESH";
+
 /// Everything one update changes in one table. Readers see all of it or none of it.
 struct Commit {
   Version read_version = kNoVersion;  ///< The snapshot these changes were computed from.
@@ -71,7 +82,12 @@ struct Commit {
   std::vector<DataFile> removed;
   std::vector<DataFile> change_files;
   std::map<std::string, std::int64_t> transactions;  ///< `txn` versions by appId.
+
+  [[nodiscard]] Version version() const { return read_version + 1; }
 };
+
+/// Whether `commit` changes or deletes rows, as compaction does not.
+bool RemovesRows(const Commit& commit);
 
 /// The text of a log file.
 std::string SerializeCommit(const Commit& commit);

@@ -28,7 +28,7 @@ Version LatestVersion(const Io& io, const std::string& root);
 /// that version, and kUnsupported, naming the feature, if weir cannot read the table.
 Snapshot LoadSnapshot(const Io& io, const std::string& root, Version version);
 
-/// Nothing if the log has no such file.
+/// Nothing if the log has no such file. A commit that records no time has its file's.
 std::optional<Commit> ReadCommit(const Io& io, const std::string& root, Version version);
 
 enum class CommitOutcome : std::uint8_t { kCommitted, kConflicted };

@@ -1,0 +1,17 @@
+#pragma once
+
+// Checkpoints: all of a table's live actions, in Parquet.
+
+#include <string>
+
+#include "delta/log_files.h"
+
+namespace weir::delta {
+
+/// Reads classic, multi-part and V2 checkpoints. Throws kCorruptTable, or the engine's error.
+Snapshot ReadCheckpoint(const Io& io, const std::string& root, const Checkpoint& checkpoint);
+
+/// Writes a classic checkpoint, which appears whole or not at all, and then `_last_checkpoint`.
+void WriteCheckpoint(const Io& io, const Snapshot& snapshot, Micros now);
+
+}  // namespace weir::delta

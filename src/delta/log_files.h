@@ -1,0 +1,34 @@
+#pragma once
+
+// The names of the files in a table's log.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "delta/log.h"
+
+namespace weir::delta {
+
+std::string LogFolder(const std::string& root);
+std::string CommitPath(const std::string& root, Version version);
+std::string CheckpointPath(const std::string& root, Version version);
+
+struct Checkpoint {
+  Version version = kNoVersion;
+  std::vector<std::string> paths;  ///< All its parts, but not its sidecars.
+};
+
+struct LogListing {
+  std::vector<Version> commits;         ///< Rising.
+  std::vector<Checkpoint> checkpoints;  ///< The complete ones, by rising version.
+
+  [[nodiscard]] Version Latest() const;
+  /// The first of the unbroken run of commits that ends at `version`; version + 1 if there is none.
+  [[nodiscard]] Version RunStart(Version version) const;
+};
+
+/// The listing is the truth, so `_last_checkpoint`, which may be stale or broken, is not read.
+LogListing ListLog(const Io& io, const std::string& root);
+
+}  // namespace weir::delta

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "base/options.h"
+#include "delta/actions.h"
+
+namespace weir::sources {
+
+/// A place in a table's history. At most one of the three is set.
+struct HistoryPoint {
+  std::optional<delta::Version> version;
+  std::optional<Micros> time;
+  bool latest = false;
+
+  [[nodiscard]] bool IsSet() const { return version || time || latest; }
+};
+
+struct DeltaOptions {
+  HistoryPoint as_of;
+  HistoryPoint start;
+  HistoryPoint end;
+  bool change_feed = false;
+  bool skip_change_commits = false;
+  bool ignore_deletes = false;
+  bool ignore_changes = false;
+};
+
+/// Throws kInvalidOption for a name that is not known, a bad value, or options that do not go
+/// together or with this kind of read.
+DeltaOptions ParseDeltaOptions(const Options& options, bool stream);
+
+}  // namespace weir::sources
