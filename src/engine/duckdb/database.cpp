@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <chrono>
-#include <iterator>
 #include <utility>
 
 #include "base/cancel.h"
@@ -26,11 +25,12 @@ std::vector<std::pair<const char*, std::string>> Settings(const DatabaseOptions&
       {"temp_directory", options.spill_folder},
       {"autoload_known_extensions", "false"},
       {"autoinstall_known_extensions", "false"},
-      // Only ORDER BY promises an order, and keeping one costs memory and parallelism.
-      {"preserve_insertion_order", "false"},
       // The first rewrites "latest row for each key" into a form that cannot spill. The second
       // hoists a repeated cast out of the coalesce that guards it.
       {"disabled_optimizers", "top_n_window_elimination,common_subexpressions"},
+      // Casts from the zoneless timestamps of other writers' files must not follow the machine.
+      {"TimeZone", "UTC"},
+      {"Calendar", "gregorian"},
       // Caching local files would only take memory from joins and sorts.
       {"enable_external_file_cache", "false"},
   };
@@ -48,7 +48,10 @@ bool IsHeldAs(duckdb_logical_type actual, duckdb_logical_type expected) {
     return IsHeldAs(LogicalType(child(actual, index...)).get(),
                     LogicalType(child(expected, index...)).get());
   };
-  if (duckdb_get_type_id(actual) != duckdb_get_type_id(expected)) return false;
+  // COPY gives its counts as unsigned numbers, and cannot be wrapped in a cast.
+  const duckdb_type id = duckdb_get_type_id(actual);
+  if ((id == DUCKDB_TYPE_UBIGINT ? DUCKDB_TYPE_BIGINT : id) != duckdb_get_type_id(expected))
+    return false;
   switch (duckdb_get_type_id(expected)) {
     case DUCKDB_TYPE_DECIMAL:
       return duckdb_decimal_width(actual) == duckdb_decimal_width(expected) &&
@@ -81,6 +84,19 @@ void CheckTypes(Result& result, const Schema& schema) {
   }
 }
 
+void ReadAll(Result& result, const Schema& schema,
+             const std::function<void(std::vector<Row>)>& consume) {
+  ThrowIfFailed(result);
+  CheckTypes(result, schema);
+  while (true) {
+    const DataChunk chunk(duckdb_fetch_chunk(result.get()));
+    if (chunk.get() == nullptr) break;
+    consume(ReadRows(chunk.get(), schema));
+    ThrowIfCancelled();
+  }
+  ThrowIfFailed(result);
+}
+
 }  // namespace
 
 Database::Database(DatabaseOptions options) : options_(std::move(options)) {
@@ -108,6 +124,14 @@ Database::~Database() {
   watcher_.join();
 }
 
+void Database::DefineOnce(const std::string& name, const std::function<void(Connection&)>& define) {
+  const std::scoped_lock lock(define_mutex_);
+  if (defined_.contains(name)) return;
+  Connection connection(*this);
+  define(connection);
+  defined_.insert(name);
+}
+
 void Database::InterruptWhenCancelled() {
   std::unique_lock lock(mutex_);
   while (!closed_.wait_for(lock, kCancelPollInterval, [this] { return closing_; })) {
@@ -131,12 +155,7 @@ Connection::~Connection() {
   std::erase(database_.connections_, get());
 }
 
-void Connection::Run(const std::string& sql) {
-  ThrowIfCancelled();
-  Result result;
-  duckdb_query(get(), sql.c_str(), result.address());
-  ThrowIfFailed(result);
-}
+void Connection::Run(const std::string& sql) { Fetch(sql, {}); }
 
 void Connection::Stream(const std::string& sql, const Schema& schema,
                         const std::function<void(std::vector<Row>)>& consume) {
@@ -148,22 +167,17 @@ void Connection::Stream(const std::string& sql, const Schema& schema,
   }
   Result result;
   duckdb_execute_prepared_streaming(statement.get(), result.address());
-  ThrowIfFailed(result);
-  CheckTypes(result, schema);
-  while (true) {
-    const DataChunk chunk(duckdb_fetch_chunk(result.get()));
-    if (chunk.get() == nullptr) break;
-    consume(ReadRows(chunk.get(), schema));
-    ThrowIfCancelled();
-  }
-  ThrowIfFailed(result);
+  ReadAll(result, schema, consume);
 }
 
 std::vector<Row> Connection::Fetch(const std::string& sql, const Schema& schema) {
+  ThrowIfCancelled();
+  // Not through Stream, whose prepared statement is planned twice if it reads files.
+  Result result;
+  duckdb_query(get(), sql.c_str(), result.address());
   std::vector<Row> rows;
-  Stream(sql, schema, [&rows](std::vector<Row> batch) {
-    rows.insert(rows.end(), std::make_move_iterator(batch.begin()),
-                std::make_move_iterator(batch.end()));
+  ReadAll(result, schema, [&rows](std::vector<Row> batch) {
+    for (Row& row : batch) rows.push_back(std::move(row));
   });
   return rows;
 }

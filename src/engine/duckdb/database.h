@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -23,6 +24,8 @@ struct DatabaseOptions {
   std::string spill_folder;  ///< Its parent must exist.
 };
 
+class Connection;
+
 /// An in-memory database that spills to disk, loads no extensions and opens no sockets. It must
 /// outlive its connections.
 class Database {
@@ -34,6 +37,9 @@ class Database {
 
   [[nodiscard]] const DatabaseOptions& options() const { return options_; }
 
+  /// Calls `define` the first time that `name` is given. On return, it has finished.
+  void DefineOnce(const std::string& name, const std::function<void(Connection&)>& define);
+
  private:
   friend class Connection;
 
@@ -41,6 +47,9 @@ class Database {
 
   DatabaseOptions options_;
   Handle<duckdb_database, duckdb_close> database_;
+
+  std::mutex define_mutex_;
+  std::set<std::string> defined_;
 
   std::mutex mutex_;  // Guards connections_ and closing_.
   std::vector<duckdb_connection> connections_;

@@ -23,9 +23,10 @@ Registry& TheRegistry() {
 }  // namespace
 
 struct Execution::State {
-  explicit State(storage::Storage& files) : storage(files) {}
+  State(storage::Storage& files, Database& duckdb) : storage(files), database(duckdb) {}
 
   storage::Storage& storage;
+  Database& database;
   std::function<void(std::vector<Row>)> keep_rejected;
   bool rejects_rescued = false;
 
@@ -35,7 +36,8 @@ struct Execution::State {
   ScanReport report;
 };
 
-Execution::Execution(storage::Storage& storage) : state_(std::make_unique<State>(storage)) {}
+Execution::Execution(storage::Storage& storage, Database& database)
+    : state_(std::make_unique<State>(storage, database)) {}
 
 Execution::~Execution() {
   Registry& registry = TheRegistry();
@@ -44,6 +46,8 @@ Execution::~Execution() {
 }
 
 storage::Storage& Execution::storage() const { return state_->storage; }
+
+Database& Execution::database() const { return state_->database; }
 
 std::int64_t Execution::Attach(std::shared_ptr<void> object) {
   Registry& registry = TheRegistry();

@@ -10,16 +10,19 @@
 
 namespace weir::engine::duck {
 
+class Database;
+
 /// One run of one plan: what its SQL text refers to, and what our functions inside DuckDB report
 /// back. Thread-safe.
 class Execution {
  public:
-  explicit Execution(storage::Storage& storage);
+  Execution(storage::Storage& storage, Database& database);
   ~Execution();
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
 
   [[nodiscard]] storage::Storage& storage() const;
+  [[nodiscard]] Database& database() const;
 
   /// Keeps `object` for as long as this lives, and returns a number to put in SQL text, by which
   /// a callback finds it again with Attached.

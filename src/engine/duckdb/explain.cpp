@@ -132,6 +132,11 @@ Error Explain(std::string_view text) {
             {Clause(message),
              "cast to a wider type, or get NULL instead with try_add, try_multiply and the like"}};
   }
+  if (message.Has({"at least one matching member"})) {
+    return {codes::kUnsupported,
+            {"a struct in one of the table's files has none of the fields that it has now",
+             "rewrite the table's files, or leave that column out of the query"}};
+  }
   if (message.kind == "Not implemented") {
     return {codes::kUnsupported,
             {fmt::format("the engine cannot run this query: {}", Clause(message)),
@@ -150,6 +155,15 @@ Error Explain(std::string_view text) {
   return {codes::kInternal,
           {fmt::format("the engine failed: {}", Clause(message)),
            "this is a defect in weir: please report it, with the query"}};
+}
+
+Error Explain(duckdb_error_data error) {
+  // Here the kind comes apart from the message.
+  const duckdb_error_type type = duckdb_error_data_error_type(error);
+  const char* kind = "INTERNAL";
+  if (type == DUCKDB_ERROR_OUT_OF_MEMORY) kind = "Out of Memory";
+  if (type == DUCKDB_ERROR_IO) kind = "IO";
+  return Explain(fmt::format("{} Error: {}", kind, duckdb_error_data_message(error)));
 }
 
 }  // namespace weir::engine::duck

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <duckdb.h>
+
 #include <string_view>
 
 #include "base/error.h"
@@ -8,5 +10,6 @@ namespace weir::engine::duck {
 
 /// One of DuckDB's error messages in weir's words, without the SQL that weir generated.
 Error Explain(std::string_view message);
+Error Explain(duckdb_error_data error);
 
 }  // namespace weir::engine::duck

@@ -26,6 +26,8 @@ std::string QuoteIdentifier(std::string_view name);
 /// An expression for any text, NUL bytes included. Bytes that are not UTF-8 become U+FFFD.
 std::string QuoteString(std::string_view text);
 std::string RenderType(const DataType& type);
+/// The same, with `timestamp` as the name of each TIMESTAMP that is not TIMESTAMP_NTZ.
+std::string RenderTypeWith(const DataType& type, std::string_view timestamp);
 /// The name that field `index` of a struct has in DuckDB, which needs them distinct and not empty.
 std::string StructFieldName(const DataType& type, std::size_t index);
 /// An expression of exactly RenderType(type).

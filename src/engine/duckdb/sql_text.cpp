@@ -26,11 +26,11 @@ std::string RenderBytes(std::string_view bytes) {
   return fmt::format("from_hex('{}')", hex);
 }
 
-std::string RenderStructType(const DataType& type) {
+std::string RenderStructType(const DataType& type, std::string_view timestamp) {
   std::vector<std::string> fields;
   for (std::size_t i = 0; i < type.fields().size(); ++i) {
     fields.push_back(QuoteIdentifier(StructFieldName(type, i)) + " " +
-                     RenderType(type.fields()[i].type));
+                     RenderTypeWith(type.fields()[i].type, timestamp));
   }
   if (fields.empty()) fields.push_back(QuoteIdentifier(kPlaceholderField) + " BOOLEAN");
   return fmt::format("STRUCT({})", Join(fields, ", "));
@@ -104,7 +104,9 @@ std::string QuoteString(std::string_view text) {
   return fmt::format("decode({})", RenderBytes(valid));
 }
 
-std::string RenderType(const DataType& type) {
+std::string RenderType(const DataType& type) { return RenderTypeWith(type, "TIMESTAMP"); }
+
+std::string RenderTypeWith(const DataType& type, std::string_view timestamp) {
   switch (type.kind()) {
     case TypeKind::kBoolean:
       return "BOOLEAN";
@@ -132,16 +134,18 @@ std::string RenderType(const DataType& type) {
     case TypeKind::kDate:
       return "DATE";
     case TypeKind::kTimestamp:
+      return std::string(timestamp);
     case TypeKind::kTimestampNtz:
       return "TIMESTAMP";
     case TypeKind::kArray:
-      return RenderType(type.element()) + "[]";
+      return RenderTypeWith(type.element(), timestamp) + "[]";
     case TypeKind::kMap:
-      return fmt::format("MAP({}, {})", RenderType(type.key()), RenderType(type.value()));
+      return fmt::format("MAP({}, {})", RenderTypeWith(type.key(), timestamp),
+                         RenderTypeWith(type.value(), timestamp));
     case TypeKind::kStruct:
       break;
   }
-  return RenderStructType(type);
+  return RenderStructType(type, timestamp);
 }
 
 std::string StructFieldName(const DataType& type, std::size_t index) {

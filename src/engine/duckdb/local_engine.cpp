@@ -1,0 +1,132 @@
+// The Engine that runs plans in this process.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "base/cancel.h"
+#include "base/text.h"
+#include "engine/duckdb/database.h"
+#include "engine/duckdb/registration.h"
+#include "engine/duckdb/render.h"
+#include "engine/duckdb/write.h"
+#include "engine/engine.h"
+#include "engine/machine.h"
+#include "engine/temp_folder.h"
+#include "storage/storage.h"
+
+namespace weir::engine {
+namespace {
+
+/// DuckDB's limit covers its buffers only. With its other memory and ours, this share of the
+/// allowance keeps the process inside it.
+constexpr std::int64_t kBufferPercent = 55;
+/// With less, threads spend their time spilling.
+constexpr std::int64_t kLeastBytesPerThread = std::int64_t{256} << 20;
+
+duck::DatabaseOptions ChooseSettings(const EngineOptions& options, const std::string& temp_folder) {
+  const Allowance machine = MachineAllowance();
+  const std::int64_t allowed =
+      options.memory_bytes > 0 ? options.memory_bytes : machine.memory_bytes;
+  const std::int64_t limit = allowed / 100 * kBufferPercent;
+  const auto affordable =
+      static_cast<int>(std::clamp<std::int64_t>(limit / kLeastBytesPerThread, 1, machine.threads));
+  return {.threads = options.threads > 0 ? options.threads : affordable,
+          .memory_limit_bytes = limit,
+          .spill_folder = storage::JoinPath(temp_folder, "spill")};
+}
+
+/// DuckDB does not always say which file is damaged. The tables that were read are then the best
+/// that can be said.
+Error WithTablesRead(const Error& error, const plan::PlanPtr& plan) {
+  std::vector<std::string> tables;
+  plan::ForEachNode(plan, [&tables](const plan::Plan& node) {
+    if (const auto* scan = node.As<plan::TableScan>()) tables.push_back(scan->label);
+    if (const auto* scan = node.As<plan::FileScan>()) tables.push_back(scan->label);
+  });
+  return {codes::kMalformedFile,
+          {fmt::format("{}, while reading {}", error.cause(), ListNames(tables)), error.remedy()}};
+}
+
+class LocalEngine final : public Engine {
+ public:
+  LocalEngine(storage::Storage& storage, EngineOptions options)
+      : storage_(storage), options_(std::move(options)) {}
+
+  ScanReport Query(const plan::PlanPtr& plan,
+                   const std::function<void(std::vector<Row>)>& consume) override {
+    Schema schema;
+    for (const plan::Column& column : plan->output) schema.push_back({column.name, column.type});
+    return Execute(plan, [&](duck::Execution& execution) {
+      duck::Connection(execution.database()).Stream(RenderPlan(plan, execution), schema, consume);
+      return execution.report();
+    });
+  }
+
+  WriteResult Write(const WriteRequest& request) override {
+    return Execute(request.plan, [&](duck::Execution& execution) {
+      return CheckAndWrite(execution, request, ScratchFolder());
+    });
+  }
+
+  std::string ScratchFolder() override {
+    const std::scoped_lock lock(mutex_);
+    return Folder();
+  }
+
+  std::vector<Schema> ReadParquetSchemas(const std::vector<std::string>& paths) override {
+    throw Error(codes::kUnsupported, {"cannot read the schemas of " + ListNames(paths), ""});
+  }
+
+ private:
+  /// Requires the lock.
+  const std::string& Folder() {
+    if (!folder_) folder_.emplace(options_.temp_folder);
+    return folder_->path();
+  }
+
+  duck::Database& Start() {
+    const std::scoped_lock lock(mutex_);
+    if (database_) return *database_;
+    auto database = std::make_unique<duck::Database>(ChooseSettings(options_, Folder()));
+    const duck::Connection connection(*database);
+    duck::RegisterNativeFunctions(connection.get());
+    duck::RegisterFileScans(connection.get());
+    duck::RegisterRowsScan(connection.get());
+    database_ = std::move(database);
+    return *database_;
+  }
+
+  /// Gives `work` a new execution of `plan`, and throws the error that says most if it fails.
+  template <class Work>
+  std::invoke_result_t<Work, duck::Execution&> Execute(const plan::PlanPtr& plan,
+                                                       const Work& work) {
+    duck::Execution execution(storage_, Start());
+    try {
+      return work(execution);
+    } catch (const Error& error) {
+      ThrowIfCancelled();
+      execution.RethrowFailure();
+      if (error.Is(codes::kMalformedFile) && !error.location().file)
+        throw WithTablesRead(error, plan);
+      throw;
+    }
+  }
+
+  storage::Storage& storage_;
+  EngineOptions options_;
+  std::mutex mutex_;  // Guards the creation of what follows.
+  std::optional<TempFolder> folder_;
+  std::unique_ptr<duck::Database> database_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> OpenLocalEngine(storage::Storage& storage, const EngineOptions& options) {
+  return std::make_unique<LocalEngine>(storage, options);
+}
+
+}  // namespace weir::engine

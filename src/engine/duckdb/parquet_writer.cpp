@@ -1,0 +1,214 @@
+#include "engine/duckdb/parquet_writer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <exception>
+#include <utility>
+
+#include "base/ids.h"
+#include "base/text.h"
+#include "engine/duckdb/parquet_sql.h"
+#include "engine/duckdb/render.h"
+#include "storage/storage.h"
+
+namespace weir::engine::duck {
+namespace {
+
+constexpr std::int64_t kRowGroupRows = 122'880;
+
+/// The entries of COPY's FIELD_IDS for `fields`; empty if none of them has an id.
+std::string RenderFieldIds(const Schema& fields) {
+  std::vector<std::string> entries;
+  for (const Field& field : fields) {
+    std::vector<std::string> parts;
+    if (const auto id = field.metadata.find("parquet.field.id"); id != field.metadata.end()) {
+      Require(ParseInteger(id->second).has_value(), "a field id is a number");
+      parts.push_back("__duckdb_field_id: " + id->second);
+    }
+    if (std::string nested = RenderFieldIds(field.type.fields()); !nested.empty()) {
+      parts.push_back(std::move(nested));
+    }
+    if (parts.empty()) continue;
+    entries.push_back(fmt::format("{}: {{{}}}", QuoteIdentifier(field.name), Join(parts, ", ")));
+  }
+  return Join(entries, ", ");
+}
+
+/// What COPY returns with RETURN_STATS.
+enum CopyColumn : std::uint8_t { kPath, kRows, kBytes, kFooterBytes, kStatistics, kPartitionKeys };
+
+Schema CopySchema() {
+  const DataType texts = DataType::Map(TypeKind::kString, TypeKind::kString);
+  return {{"path", TypeKind::kString},
+          {"rows", TypeKind::kLong},
+          {"bytes", TypeKind::kLong},
+          {"footer bytes", TypeKind::kLong},
+          {"statistics", DataType::Map(TypeKind::kString, texts)},
+          {"partition keys", texts}};
+}
+
+/// The partition values are still text.
+WrittenFile ToWrittenFile(const Row& copied) {
+  WrittenFile file{.path = copied[kPath].AsString(),
+                   .size = copied[kBytes].AsInt(),
+                   .rows = copied[kRows].AsInt()};
+  if (copied[kPartitionKeys].IsNull()) return file;
+  for (const Value& pair : copied[kPartitionKeys].AsList()) {
+    file.partition_values.push_back(pair.AsList()[1]);
+  }
+  return file;
+}
+
+bool IsPartitionColumn(const FileLayout& layout, std::size_t column) {
+  const std::vector<std::size_t>& columns = layout.partition_columns;
+  return std::find(columns.begin(), columns.end(), column) != columns.end();
+}
+
+std::int64_t MemoryPerThread(const Database& database) {
+  return database.options().memory_limit_bytes / database.options().threads;
+}
+
+}  // namespace
+
+ParquetWriter::ParquetWriter(Connection& connection, Execution& execution, FileLayout layout,
+                             std::int64_t file_bytes)
+    : connection_(connection),
+      execution_(execution),
+      layout_(std::move(layout)),
+      file_bytes_(file_bytes),
+      prefix_(layout_.name_prefix + NewUuid()) {
+  for (std::size_t i = 0; i < layout_.schema.size(); ++i) {
+    const Field& field = layout_.schema[i];
+    Require(!field.name.empty() && FindField(layout_.schema, field.name) == i,
+            "the columns of a file have distinct names");
+    if (!IsPartitionColumn(layout_, i)) stored_schema_.push_back(field);
+  }
+  if (stored_schema_.empty()) {
+    throw Error(codes::kUnsupported, {"a table needs a column that is not a partition column",
+                                      "add a column, or partition by fewer"});
+  }
+}
+
+ParquetWriter::~ParquetWriter() {
+  if (keep_) return;
+  try {
+    storage::Storage& storage = execution_.storage();
+    for (const std::string& name : storage.ListNames(layout_.folder)) {
+      if (name.starts_with(prefix_)) storage.Remove(storage::JoinPath(layout_.folder, name));
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // The failure that led here is the one to report, and no table lists what is left behind.
+  }
+}
+
+std::vector<WrittenFile> ParquetWriter::Write(const std::string& select,
+                                              const std::vector<plan::Column>& columns) {
+  std::vector<std::string> stored;
+  for (std::size_t i = 0; i < layout_.schema.size(); ++i) {
+    const Field& field = layout_.schema[i];
+    const std::string name = ColumnName(columns.at(i).id);
+    const std::string value =
+        IsPartitionColumn(layout_, i) ? name : RenderToStored(name, columns[i].type, field.type);
+    stored.push_back(fmt::format("{} AS {}", value, QuoteIdentifier(field.name)));
+  }
+  const std::string rows = fmt::format("SELECT {} FROM ({})", Join(stored, ", "), select);
+  execution_.storage().CreateFolder(layout_.folder);
+  // Keeping an order would cost memory and parallelism.
+  connection_.Run("SET SESSION preserve_insertion_order = false");
+  return layout_.partition_columns.empty() ? CopyBySize(rows) : CopyByPartition(rows);
+}
+
+std::vector<WrittenFile> ParquetWriter::Copy(const std::string& select,
+                                             const std::string& division) {
+  const std::string field_ids = RenderFieldIds(stored_schema_);
+  // Each thread holds a row group several times over while it encodes it.
+  const std::int64_t row_group_bytes =
+      std::min(kTargetFileBytes, MemoryPerThread(execution_.database()) / 4);
+  const std::string copy = fmt::format(
+      "COPY ({}) TO {} (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, "
+      "DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE {}, "
+      "ROW_GROUP_SIZE_BYTES {}, FILENAME_PATTERN {}, OVERWRITE_OR_IGNORE, RETURN_STATS, {}{})",
+      select, QuoteString(layout_.folder), kRowGroupRows, row_group_bytes,
+      QuoteString(fmt::format("{}-{}-{{i}}", prefix_, copies_++)), division,
+      field_ids.empty() ? "" : fmt::format(", FIELD_IDS {{{}}}", field_ids));
+
+  std::vector<WrittenFile> files;
+  for (const Row& copied : connection_.Fetch(copy, CopySchema())) {
+    WrittenFile file = ToWrittenFile(copied);
+    if (file.rows == 0) {  // A file is begun when the last is full, whether or not rows follow.
+      execution_.storage().Remove(file.path);
+    } else {
+      files.push_back(std::move(file));
+    }
+  }
+  return files;
+}
+
+std::vector<WrittenFile> ParquetWriter::CopyBySize(const std::string& select) {
+  return Copy(select, fmt::format("FILE_SIZE_BYTES {}, WRITE_EMPTY_FILE false", file_bytes_));
+}
+
+std::vector<WrittenFile> ParquetWriter::CopyByPartition(const std::string& select) {
+  std::vector<std::string> positions;
+  std::vector<std::string> names;
+  for (const std::size_t column : layout_.partition_columns) {
+    positions.push_back(std::to_string(column + 1));
+    names.push_back(QuoteIdentifier(layout_.schema.at(column).name));
+  }
+  // Each partition met between two flushes takes a large buffer, and each that is met again after
+  // its file was closed starts a new file. Sorting keeps both few, and pays for itself.
+  constexpr std::int64_t kMemoryPerBufferedRow = 16 << 10;
+  connection_.Run(fmt::format(
+      "SET SESSION partitioned_write_flush_threshold = {}",
+      std::min(kRowGroupRows, MemoryPerThread(execution_.database()) / kMemoryPerBufferedRow)));
+  // Without folders named for the values, no value can make a path unsafe or too long.
+  std::vector<WrittenFile> files =
+      Copy(fmt::format("{} ORDER BY {}", select, Join(positions, ", ")),
+           fmt::format("PARTITION_BY ({}), HIVE_FILE_PATTERN false", Join(names, ", ")));
+  ParsePartitionValues(files);
+  return SplitOversized(std::move(files));
+}
+
+void ParquetWriter::ParsePartitionValues(std::vector<WrittenFile>& files) {
+  Schema typed;
+  for (const std::size_t column : layout_.partition_columns)
+    typed.push_back(layout_.schema[column]);
+  std::vector<Row> texts;
+  texts.reserve(files.size());
+  for (WrittenFile& file : files) texts.push_back(std::move(file.partition_values));
+  const plan::PlanPtr scan =
+      plan::MakeRows(Schema(typed.size(), {"text", TypeKind::kString}), std::move(texts));
+
+  std::vector<std::string> casts;
+  for (std::size_t i = 0; i < typed.size(); ++i) {
+    casts.push_back(
+        fmt::format("CAST({} AS {})", ColumnName(scan->output[i].id), RenderType(typed[i].type)));
+  }
+  // One thread scans the rows, so they stay in order.
+  std::vector<Row> values = connection_.Fetch(
+      fmt::format("SELECT {} FROM ({})", Join(casts, ", "), RenderRowsScan(scan, execution_)),
+      typed);
+  for (std::size_t i = 0; i < files.size(); ++i)
+    files[i].partition_values = std::move(values.at(i));
+}
+
+/// COPY divides by partition or by size, but not by both.
+std::vector<WrittenFile> ParquetWriter::SplitOversized(std::vector<WrittenFile> files) {
+  std::vector<WrittenFile> fitting;
+  for (WrittenFile& file : files) {
+    if (file.size <= 2 * file_bytes_) {
+      fitting.push_back(std::move(file));
+      continue;
+    }
+    for (WrittenFile& part : CopyBySize(fmt::format(
+             "FROM read_parquet({}, hive_partitioning = false)", RenderFileList({file.path})))) {
+      part.partition_values = file.partition_values;
+      fitting.push_back(std::move(part));
+    }
+    execution_.storage().Remove(file.path);
+  }
+  return fitting;
+}
+
+}  // namespace weir::engine::duck

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/duckdb/database.h"
+#include "engine/duckdb/execution.h"
+
+namespace weir::engine::duck {
+
+inline constexpr std::int64_t kTargetFileBytes = std::int64_t{128} << 20;
+
+/// Turns the rows of one SELECT into Parquet files, side by side in the layout's folder. Unless
+/// Keep is called, they are removed when this is destroyed, finished or not.
+class ParquetWriter {
+ public:
+  ParquetWriter(Connection& connection, Execution& execution, FileLayout layout,
+                std::int64_t file_bytes = kTargetFileBytes);
+  ~ParquetWriter();
+  ParquetWriter(const ParquetWriter&) = delete;
+  ParquetWriter& operator=(const ParquetWriter&) = delete;
+
+  /// Writes the first of `columns`, which `select` must have, as the layout's schema. The rows are
+  /// in no order, and the files have no statistics yet.
+  std::vector<WrittenFile> Write(const std::string& select,
+                                 const std::vector<plan::Column>& columns);
+  void Keep() { keep_ = true; }
+
+  /// The layout's schema without its partition columns.
+  [[nodiscard]] const Schema& stored_schema() const { return stored_schema_; }
+
+ private:
+  std::vector<WrittenFile> Copy(const std::string& select, const std::string& division);
+  std::vector<WrittenFile> CopyBySize(const std::string& select);
+  std::vector<WrittenFile> CopyByPartition(const std::string& select);
+  void ParsePartitionValues(std::vector<WrittenFile>& files);
+  std::vector<WrittenFile> SplitOversized(std::vector<WrittenFile> files);
+
+  Connection& connection_;
+  Execution& execution_;
+  FileLayout layout_;
+  std::int64_t file_bytes_;
+  Schema stored_schema_;
+  std::string prefix_;  // Of this writer's files alone.
+  int copies_ = 0;
+  bool keep_ = false;
+};
+
+}  // namespace weir::engine::duck

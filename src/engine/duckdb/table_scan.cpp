@@ -1,0 +1,193 @@
+// A TableScan as a call of read_parquet, which binds each file's columns by name.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "base/text.h"
+#include "engine/duckdb/callback.h"
+#include "engine/duckdb/parquet_sql.h"
+#include "engine/duckdb/render.h"
+#include "engine/duckdb/vectors.h"
+
+namespace weir::engine::duck {
+namespace {
+
+using plan::TableColumn;
+using plan::TableFile;
+using plan::TableScan;
+
+constexpr const char* kFileIndex = "CAST(file_index AS BIGINT)";
+constexpr const char* kRowIndex = "file_row_number";
+
+void DestroySelection(duckdb_selection_vector* selection) {
+  duckdb_destroy_selection_vector(*selection);
+}
+
+const std::int64_t* BigintArgument(duckdb_data_chunk input, idx_t index) {
+  return VectorData<std::int64_t>(duckdb_data_chunk_get_vector(input, index));
+}
+
+const TableFile& FileAt(const plan::PlanPtr& plan, std::int64_t index) {
+  return plan->As<TableScan>()->files.at(static_cast<std::size_t>(index));
+}
+
+/// Writes each file's constant once, and lets DuckDB copy it to that file's rows.
+void FillConstants(const plan::PlanPtr& plan, std::size_t column, duckdb_data_chunk input,
+                   duckdb_vector output) {
+  const std::size_t constant = plan->As<TableScan>()->columns[column].constant;
+  const DataType& type = plan->output[column].type;
+  const idx_t count = duckdb_data_chunk_get_size(input);
+  const std::int64_t* files = BigintArgument(input, 0);
+
+  const Handle<duckdb_vector, duckdb_destroy_vector> values(
+      duckdb_create_vector(MakeLogicalType(type).get(), count));
+  const Handle<duckdb_selection_vector, DestroySelection> selection(
+      duckdb_create_selection_vector(count));
+  sel_t* sources = duckdb_selection_vector_get_data_ptr(selection.get());
+  sel_t written = 0;
+  for (idx_t row = 0; row < count; ++row) {
+    if (row == 0 || files[row] != files[row - 1]) {
+      WriteValue(values.get(), written++, FileAt(plan, files[row]).constants.at(constant), type);
+    }
+    sources[row] = written - 1;
+  }
+  duckdb_vector_copy_sel(values.get(), output, selection.get(), count, 0, 0);
+}
+
+/// A function of the file's index, not a list in the SQL text: that would have to be parsed even
+/// when unused. DuckDB still skips the files that a filter on it rules out.
+std::string RenderConstant(const plan::PlanPtr& plan, std::size_t column, Execution& execution) {
+  const auto fill = [plan, column](duckdb_data_chunk input, duckdb_vector output) {
+    FillConstants(plan, column, input, output);
+  };
+  return RenderCallback(execution, {.result = plan->output[column].type, .run = fill},
+                        {kFileIndex});
+}
+
+void MarkLiveRows(const plan::PlanPtr& plan, duckdb_data_chunk input, duckdb_vector output) {
+  const std::int64_t* files = BigintArgument(input, 0);
+  const std::int64_t* positions = BigintArgument(input, 1);
+  bool* live = VectorData<bool>(output);
+  const std::vector<std::int64_t> none;
+  const std::vector<std::int64_t>* deleted = &none;
+  auto next = none.begin();  // The first deleted position that is not before this row.
+  for (idx_t row = 0, count = duckdb_data_chunk_get_size(input); row < count; ++row) {
+    if (row == 0 || files[row] != files[row - 1] || positions[row] < positions[row - 1]) {
+      const TableFile& file = FileAt(plan, files[row]);
+      deleted = file.deleted_rows ? file.deleted_rows.get() : &none;
+      next = std::lower_bound(deleted->begin(), deleted->end(), positions[row]);
+    }
+    while (next != deleted->end() && *next < positions[row]) ++next;
+    live[row] = next == deleted->end() || *next != positions[row];
+  }
+}
+
+std::string RenderLiveFilter(const plan::PlanPtr& plan, Execution& execution) {
+  const std::vector<TableFile>& files = plan->As<TableScan>()->files;
+  const auto has_deletions = [](const TableFile& file) { return file.deleted_rows != nullptr; };
+  if (std::none_of(files.begin(), files.end(), has_deletions)) return "";
+  const auto mark = [plan](duckdb_data_chunk input, duckdb_vector output) {
+    MarkLiveRows(plan, input, output);
+  };
+  return " WHERE " + RenderCallback(execution, {.result = TypeKind::kBoolean, .run = mark},
+                                    {kFileIndex, kRowIndex});
+}
+
+/// DuckDB pushes a comparison into each file by casting its constant to that file's type, so
+/// `>= 2.4` finds the 2 in a file from before INT became DOUBLE. And a comparison of a field of a
+/// struct that a file lacks ends the whole database.
+bool MisleadsPushedFilters(const DataType& type) {
+  return type.IsFloating() || type.Is(TypeKind::kDecimal) || type.Is(TypeKind::kTimestampNtz) ||
+         type.Is(TypeKind::kStruct);
+}
+
+/// The columns that are asked of the files. They get names of our own, so that none can hide
+/// `file_index` or `file_row_number`.
+class StoredColumns {
+ public:
+  /// An expression for `stored` as `type`.
+  std::string Read(const Field& stored, const DataType& type) {
+    const std::string name = Bind(stored);
+    std::string value = RenderFromStored(name, stored.type, type);
+    if (value != name || !MisleadsPushedFilters(type)) return value;
+    // A filter on this still runs in the scan, but on the converted values.
+    return fmt::format("CASE WHEN {0} IS NOT NULL THEN {0} END", name);
+  }
+
+  std::string RenderSchema() {
+    if (entries_.empty()) Bind({kPlaceholderField, TypeKind::kBoolean});
+    return fmt::format("MAP {{{}}}", Join(entries_, ", "));
+  }
+
+ private:
+  std::string Bind(const Field& stored) {
+    const auto [entry, is_new] =
+        names_.try_emplace(ToLower(stored.name), fmt::format("stored{}", names_.size()));
+    if (is_new) {
+      entries_.push_back(fmt::format("{}: {{name: '{}', type: {}, default_value: NULL}}",
+                                     QuoteString(stored.name), entry->second,
+                                     QuoteString(RenderStoredType(stored.type))));
+    }
+    return entry->second;
+  }
+
+  std::map<std::string, std::string> names_;
+  std::vector<std::string> entries_;
+};
+
+/// With a schema given, DuckDB opens no file while it plans, and would take a large table for the
+/// small side of a join.
+std::int64_t EstimateRows(const TableScan& scan) {
+  constexpr std::int64_t kBytesPerValue = 3;
+  std::int64_t bytes = 0;
+  for (const TableFile& file : scan.files) bytes += file.size;
+  return 1 + (bytes / (kBytesPerValue * std::max<std::int64_t>(1, std::ssize(scan.columns))));
+}
+
+std::string RenderColumn(const plan::PlanPtr& plan, std::size_t index, StoredColumns& stored,
+                         Execution& execution) {
+  const TableScan& scan = *plan->As<TableScan>();
+  const DataType& type = plan->output[index].type;
+  if (scan.files.empty()) return RenderLiteral({}, type);
+  switch (scan.columns[index].kind) {
+    case TableColumn::Kind::kConstant:
+      return RenderConstant(plan, index, execution);
+    case TableColumn::Kind::kFileIndex:
+      return kFileIndex;
+    case TableColumn::Kind::kRowIndex:
+      return kRowIndex;
+    case TableColumn::Kind::kStored:
+      break;
+  }
+  return stored.Read(scan.columns[index].stored, type);
+}
+
+}  // namespace
+
+std::string RenderTableScan(const plan::PlanPtr& plan, Execution& execution) {
+  const TableScan& scan = *plan->As<TableScan>();
+  Require(scan.columns.size() == plan->output.size(), "a scan has a source for each column");
+  StoredColumns stored;
+  std::vector<std::string> columns;
+  for (std::size_t i = 0; i < scan.columns.size(); ++i) {
+    columns.push_back(fmt::format("{} AS {}", RenderColumn(plan, i, stored, execution),
+                                  ColumnName(plan->output[i].id)));
+  }
+  const std::string select = "SELECT " + (columns.empty() ? "NULL" : Join(columns, ", "));
+  if (scan.files.empty()) return select + " WHERE false";
+
+  std::vector<std::string> paths;
+  paths.reserve(scan.files.size());
+  for (const TableFile& file : scan.files) paths.push_back(file.path);
+  // Other writers leave NaN out of a footer's bounds, though it is above every number.
+  return fmt::format(
+      "{} FROM read_parquet({}, hive_partitioning = false, can_have_nan = true, "
+      "explicit_cardinality = {}, schema = {}){}",
+      select, RenderFileList(paths), EstimateRows(scan), stored.RenderSchema(),
+      RenderLiveFilter(plan, execution));
+}
+
+}  // namespace weir::engine::duck

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace weir::engine {
+
+/// What a process may use.
+struct Allowance {
+  int threads = 1;
+  std::int64_t memory_bytes = 0;
+};
+
+/// This process's processors and memory, within the limits of its container.
+Allowance MachineAllowance();
+
+/// `allowance`, lowered to the limits of a control group and of each of its parents. `membership`
+/// is the text of /proc/self/cgroup, and `root` the folder where groups of either version lie.
+Allowance WithinControlGroup(Allowance allowance, const std::string& membership,
+                             const std::string& root);
+
+}  // namespace weir::engine
