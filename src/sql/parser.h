@@ -13,6 +13,10 @@
 
 namespace weir::sql {
 
+/// How deeply brackets, subqueries and chains of operators, joins or WITH queries may nest. Chains
+/// of AND, OR and UNION are not deep, however long.
+inline constexpr int kMaxDepth = 400;
+
 struct Parameters {
   std::map<std::string, std::string> text;   ///< `${key}`: replaced as text, in strings too.
   std::map<std::string, std::string> named;  ///< `:key`: a string literal.
@@ -22,6 +26,10 @@ struct Parameters {
 std::vector<Statement> ParsePipelineFile(const std::shared_ptr<const SourceFile>& file,
                                          const Parameters& parameters);
 
+/// A warning for each notebook cell of code, such as `%sql` or `%run`, that pipelines pass over.
+std::vector<Notice> FindSkippedCells(const SourceFile& file);
+
+/// One query, DESCRIBE or SHOW TABLES.
 Command ParseCommand(const std::shared_ptr<const SourceFile>& file, const Parameters& parameters);
 
 // The rest parse text that came from a string, such as an option, and blame `location` for it.

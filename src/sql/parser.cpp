@@ -1,0 +1,146 @@
+#include "sql/parser.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/scanner.h"
+#include "base/text.h"
+#include "sql/grammar.h"
+
+namespace weir::sql {
+namespace {
+
+/// What `parse` makes of the whole of `text`.
+template <class Parse>
+auto ParseAll(std::string_view text, const Location& location, Parse parse) {
+  const SourceText source(text, location);
+  const std::map<std::string, std::string> no_parameters;
+  Cursor in(source, no_parameters);
+  auto result = parse(in);
+  in.ExpectEnd();
+  return result;
+}
+
+Command ParseOneCommand(Cursor& in) {
+  if (in.Accept("SHOW")) {
+    in.Expect("TABLES");
+    return {.kind = Command::Kind::kShowTables};
+  }
+  if (!in.AcceptAny({"DESCRIBE", "DESC"}).empty()) {
+    const bool of_query = in.Accept("QUERY") || grammar::AtQuery(in);
+    return {
+        .kind = Command::Kind::kDescribe,
+        .query = of_query ? grammar::ParseQuery(in) : grammar::SelectAll(grammar::ParseSource(in))};
+  }
+  if (in.AtAny({"CREATE", "INSERT", "UPDATE", "DELETE", "MERGE", "DROP", "ALTER", "TRUNCATE"})) {
+    in.Refuse(fmt::format("{} outside a pipeline", in.Peek().value),
+              "tables change only by updates: edit the pipeline's files, then use 'weir run'");
+  }
+  return {.query = grammar::ParseQuery(in)};
+}
+
+/// Whether the text is one type, and not a column that is named like one, as in `date DATE`.
+bool AtLoneType(const Cursor& in) {
+  return in.At(TokenKind::kEnd, 1) || in.AtAny({"<", "<>", "(", "COLLATE", "WITHOUT"}, 1) ||
+         (in.At("INTERVAL") && in.AtAny({"YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"}, 1));
+}
+
+SchemaHint ParseSchemaHint(Cursor& in) {
+  std::vector<std::string> path = grammar::ParseQualifiedName(in).parts;
+  in.Accept(":");
+  return {std::move(path), grammar::ParseType(in)};
+}
+
+}  // namespace
+
+std::vector<Statement> ParsePipelineFile(const std::shared_ptr<const SourceFile>& file,
+                                         const Parameters& parameters) {
+  std::map<std::string, std::string> definitions = parameters.text;
+  std::vector<Statement> statements;
+  StatementSplitter splitter(file);
+  while (const auto source = splitter.Next(definitions)) {
+    Cursor in(*source, parameters.named);
+    if (in.At(TokenKind::kEnd)) continue;
+    statements.push_back(grammar::ParseStatement(in));
+    in.ExpectEnd();
+    if (const auto* set = std::get_if<Set>(&statements.back().node))
+      definitions[set->key] = set->value;
+  }
+  return statements;
+}
+
+std::vector<Notice> FindSkippedCells(const SourceFile& file) {
+  constexpr std::string_view kMagic = "-- MAGIC";
+  std::vector<Notice> notices;
+  bool in_magic_cell = false;
+  std::int64_t number = 0;
+  for (const std::string& line : Split(file.text, '\n')) {
+    ++number;
+    if (!line.starts_with(kMagic)) {
+      in_magic_cell = false;
+      continue;
+    }
+    Scanner content(Trim(std::string_view(line).substr(kMagic.size())));
+    if (content.AtEnd() || std::exchange(in_magic_cell, true) || !content.Take('%')) continue;
+    if (const std::string_view language = content.TakeWhile(IsAsciiLetter); language != "md") {
+      notices.push_back({.level = Notice::Level::kWarning,
+                         .message = fmt::format("{}:{}: a pipeline does not run this %{} cell",
+                                                file.path, number, Printable(language))});
+    }
+  }
+  return notices;
+}
+
+Command ParseCommand(const std::shared_ptr<const SourceFile>& file, const Parameters& parameters) {
+  std::optional<Command> command;
+  StatementSplitter splitter(file);
+  while (const auto source = splitter.Next(parameters.text)) {
+    Cursor in(*source, parameters.named);
+    if (in.At(TokenKind::kEnd)) continue;
+    if (command) in.Fail("nothing more", "run one statement at a time");
+    command = ParseOneCommand(in);
+    in.ExpectEnd();
+  }
+  if (command) return *std::move(command);
+  throw Error(codes::kSyntax,
+              {.cause = "there is no query", .remedy = "give one, such as SELECT 1"});
+}
+
+RelationPtr ParseQuery(std::string_view text, const Location& location) {
+  return ParseAll(text, location, grammar::ParseQuery);
+}
+
+ExprPtr ParseExpression(std::string_view text, const Location& location) {
+  return ParseAll(text, location, grammar::ParseExpr);
+}
+
+Name ParseName(std::string_view text, const Location& location) {
+  return ParseAll(text, location, grammar::ParseQualifiedName);
+}
+
+DataType ParseDataType(std::string_view text, const Location& location) {
+  return ParseAll(text, location, [](Cursor& in) {
+    if (AtLoneType(in)) return grammar::ParseType(in);
+    return DataType::Struct(grammar::CommaList(in, grammar::ParseField));
+  });
+}
+
+std::vector<SchemaHint> ParseSchemaHints(std::string_view text, const Location& location) {
+  if (Trim(text).empty()) return {};
+  return ParseAll(text, location,
+                  [](Cursor& in) { return grammar::CommaList(in, ParseSchemaHint); });
+}
+
+std::string QuoteName(std::string_view name) {
+  if (!name.empty() && !IsAsciiDigit(name.front()) &&
+      std::all_of(name.begin(), name.end(), IsWordCharacter)) {
+    return std::string(name);
+  }
+  std::string quoted = "`";
+  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
+  return quoted + "`";
+}
+
+}  // namespace weir::sql

@@ -1,0 +1,229 @@
+// What a FROM clause holds.
+
+#include <utility>
+
+#include "base/text.h"
+#include "sql/grammar.h"
+
+namespace weir::sql::grammar {
+namespace {
+
+using Source = decltype(Relation::node);
+
+RelationPtr ParseJoins(Cursor& in, RelationPtr left, Cursor::Subtree& chain);
+
+std::vector<ExprPtr> ParseRow(Cursor& in) {
+  const ExprPtr row = ParseExpr(in);
+  const auto* call = std::get_if<Call>(&row->node);
+  if (call == nullptr || call->name != "struct") return {row};
+  std::vector<ExprPtr> values = call->args;
+  for (ExprPtr& value : values) {
+    if (const auto* alias = std::get_if<Alias>(&value->node)) value = ExprPtr(alias->expr);
+  }
+  return values;
+}
+
+std::optional<Option> AcceptTimeTravel(Cursor& in) {
+  const std::size_t start = in.position();
+  if (in.At("FOR") && in.At("AS OF", 2)) in.Take();
+  if (!in.At("AS OF", 1)) return std::nullopt;
+  const std::string_view kind =
+      in.ExpectAny({"VERSION", "SYSTEM_VERSION", "TIMESTAMP", "SYSTEM_TIME"});
+  in.Expect("AS OF");
+  const ExprPtr point = ParseValue(in);
+  const auto* literal = std::get_if<Literal>(&point->node);
+  if (literal == nullptr) {
+    throw Error(codes::kUnsupported, point->location,
+                {.cause = "AS OF with an expression is not supported",
+                 .remedy = "give a version number, or a timestamp in quotes"});
+  }
+  return Option{.name = kind.ends_with("VERSION") ? "versionAsOf" : "timestampAsOf",
+                .value = FormatValue(literal->value, literal->type),
+                .location = in.From(start)};
+}
+
+void AcceptTableOptions(Cursor& in, Source& source) {
+  auto* table = std::get_if<TableRef>(&source);
+  if (table == nullptr) return;
+  if (auto option = AcceptTimeTravel(in)) table->options.push_back(*std::move(option));
+  if (!in.At("WITH (")) return;
+  in.Take();
+  for (Option& option : ParseOptions(in, "true")) table->options.push_back(std::move(option));
+}
+
+std::optional<Watermark> AcceptWatermark(Cursor& in) {
+  if (!AtClauseKeyword(in) || !in.Accept("WATERMARK")) return std::nullopt;
+  const std::size_t start = in.position();
+  ExprPtr time = ParseExpr(in);
+  if (in.Accept("AS") || (in.AtName() && in.At("DELAY OF", 1))) {
+    Identifier name = ParseColumnName(in);
+    time = MakeExpr(Alias{std::move(time), {std::move(name)}}, in.From(start));
+  }
+  in.Expect("DELAY OF");
+  return Watermark{std::move(time), ParsePrimary(in)};
+}
+
+Relation ParseTableOrFunction(Cursor& in, bool stream) {
+  if (in.At(TokenKind::kString)) {
+    in.Fail("a table", "to read files, write read_files('path'); to quote a name, use backticks");
+  }
+  if (!in.AtName() || in.AtAny({"WHERE", "GROUP BY", "ORDER BY"})) in.Fail("a table");
+  Name name = ParseQualifiedName(in);
+  const Location location = name.location;
+  if (!in.At("(")) {
+    Relation table = {TableRef{.name = std::move(name), .stream = stream}, location};
+    AcceptTableOptions(in, table.node);
+    return table;
+  }
+  const Identifier function = {weir::Join(name.parts, "."), location};
+  return {TableFunction{.name = function,
+                        .args = ParseArguments(in),
+                        .stream = stream || EqualsIgnoreCase(function.text, "cloud_files")},
+          location};
+}
+
+/// After STREAM.
+Relation ParseStream(Cursor& in) {
+  if (in.At("(") && AtQuery(in)) {
+    in.Refuse("STREAM around a query", "put STREAM before each table that the query streams");
+  }
+  if (!in.Accept("(")) return ParseTableOrFunction(in, true);
+  Relation source = ParseTableOrFunction(in, true);
+  in.Expect(")");
+  AcceptTableOptions(in, source.node);
+  return source;
+}
+
+void RefuseTableOperators(const Cursor& in) {
+  if (!AtClauseKeyword(in)) return;
+  if (in.At("PIVOT"))
+    in.Refuse("PIVOT", "write an aggregate with FILTER (WHERE ...) for each column");
+  if (in.At("UNPIVOT")) in.Refuse("UNPIVOT", "use stack(), or UNION ALL");
+  if (in.At("TABLESAMPLE")) in.Refuse("TABLESAMPLE", "use WHERE rand() < fraction, or LIMIT");
+}
+
+RelationPtr ParseUnaliasedTable(Cursor& in) {
+  if (!in.At("(")) return ParseSource(in);
+  if (AtQuery(in)) return Parenthesized(in, ParseQuery);
+  Cursor::Subtree subtree(in, 1);
+  in.Take();
+  RelationPtr joins = ParseJoins(in, nullptr, subtree);
+  in.Expect(")");
+  return joins;
+}
+
+RelationPtr ParseTable(Cursor& in) {
+  if (in.At("VALUES") && AtQuery(in) && !AtClauseKeyword(in, 1) && !in.At(TokenKind::kEnd, 1)) {
+    return ParseValues(in);
+  }
+  const bool is_subquery = in.At("(") && AtQuery(in);
+  const RelationPtr table = ParseUnaliasedTable(in);
+  RefuseTableOperators(in);
+  if (in.At("WATERMARK") && in.At("DELAY OF", 2)) {
+    in.Refuse("WATERMARK on a subquery", "put it on the table that the subquery streams");
+  }
+  const RelationPtr aliased = ParseAliasOf(in, table);
+  if (aliased != table || !is_subquery) return aliased;
+  return MakeRelation(Aliased{.input = table}, table->location);
+}
+
+/// Takes the words up to and including JOIN.
+std::optional<Join> AcceptJoinOperator(Cursor& in) {
+  const std::size_t start = in.position();
+  Join join = {.natural = in.Accept("NATURAL")};
+  const std::string_view kind = in.AcceptAny(
+      {"LEFT SEMI", "LEFT ANTI", "SEMI", "ANTI", "LEFT", "RIGHT", "FULL", "INNER", "CROSS"});
+  if (kind.ends_with("SEMI")) join.kind = JoinKind::kSemi;
+  if (kind.ends_with("ANTI")) join.kind = JoinKind::kAnti;
+  if (kind == "LEFT") join.kind = JoinKind::kLeft;
+  if (kind == "RIGHT") join.kind = JoinKind::kRight;
+  if (kind == "FULL") join.kind = JoinKind::kFull;
+  if (kind == "LEFT" || kind == "RIGHT" || kind == "FULL") in.Accept("OUTER");
+  if (in.Accept("JOIN")) return join;
+  if (in.position() != start) in.Fail("JOIN");
+  return std::nullopt;
+}
+
+/// The joins that follow `left`; or, if that is null, a table and those that follow it.
+RelationPtr ParseJoins(Cursor& in, RelationPtr left, Cursor::Subtree& chain) {
+  if (!left) left = ParseTable(in);
+  while (true) {
+    RefuseTableOperators(in);
+    const std::size_t start = in.position();
+    auto join = AcceptJoinOperator(in);
+    if (!join) return left;
+    const Location location = in.From(start);
+    join->left = std::move(left);
+    join->lateral = in.Accept("LATERAL");
+    join->right = ParseTable(in);
+    if (!join->natural && in.Accept("ON")) {
+      join->condition = ParseExpr(in);
+    } else if (!join->natural && in.Accept("USING")) {
+      join->using_columns = ParenthesizedList(in, ParseColumnName);
+    }
+    left = MakeRelation(*std::move(join), location);
+    chain.Grow();
+  }
+}
+
+/// After LATERAL VIEW.
+RelationPtr ParseLateralView(Cursor& in, RelationPtr input) {
+  LateralView view = {.input = std::move(input), .outer = in.Accept("OUTER")};
+  if (!in.AtName() || !in.At("(", 1)) in.Fail("a generator, such as explode(...)");
+  view.generator = ParsePrimary(in);
+  if (!in.At("AS")) view.name = in.ExpectIdentifier("a name for the view");
+  if (in.Accept("AS") || (in.AtName() && !AtClauseKeyword(in))) {
+    view.columns = CommaList(in, ParseColumnName);
+  }
+  const Location location = view.generator->location;
+  return MakeRelation(std::move(view), location);
+}
+
+}  // namespace
+
+RelationPtr ParseFrom(Cursor& in) {
+  Cursor::Subtree chain(in, 0);
+  RelationPtr from = ParseJoins(in, nullptr, chain);
+  // As in Spark, a comma binds no more loosely than JOIN: `a, b JOIN c` is `(a, b) JOIN c`.
+  while (in.Accept(",")) {
+    const Location location = in.From(in.position() - 1);
+    Join join = {.left = std::move(from), .lateral = in.Accept("LATERAL")};
+    join.right = ParseTable(in);
+    chain.Grow();
+    from = ParseJoins(in, MakeRelation(std::move(join), location), chain);
+  }
+  while (in.Accept("LATERAL VIEW")) {
+    from = ParseLateralView(in, std::move(from));
+    chain.Grow();
+  }
+  RefuseTableOperators(in);
+  return from;
+}
+
+RelationPtr ParseValues(Cursor& in) {
+  const Location location = in.Here();
+  in.Expect("VALUES");
+  return ParseAliasOf(in, MakeRelation(Values{CommaList(in, ParseRow)}, location));
+}
+
+RelationPtr ParseSource(Cursor& in) {
+  const bool is_stream = in.At("STREAM (") || (in.At("STREAM") && in.AtName(1) && !in.At("AS", 1) &&
+                                               !AtClauseKeyword(in, 1));
+  if (is_stream) in.Take();
+  Relation source = is_stream ? ParseStream(in) : ParseTableOrFunction(in, false);
+  auto* table = std::get_if<TableRef>(&source.node);
+  (table != nullptr ? table->watermark : std::get<TableFunction>(source.node).watermark) =
+      AcceptWatermark(in);
+  return MakeRelation(std::move(source.node), source.location);
+}
+
+RelationPtr ParseAliasOf(Cursor& in, RelationPtr input) {
+  auto name = AcceptAlias(in);
+  if (!name) return input;
+  const Location location = name->location;
+  Aliased aliased = {.input = std::move(input), .name = *std::move(name)};
+  if (in.At("(")) aliased.columns = ParenthesizedList(in, ParseColumnName);
+  return MakeRelation(std::move(aliased), location);
+}
+
+}  // namespace weir::sql::grammar
