@@ -32,6 +32,9 @@ inline constexpr ErrorCode kSyntax{"SYNTAX"};
 inline constexpr ErrorCode kUnknownParameter{"UNKNOWN_PARAMETER"};
 
 // Names and query structure.
+inline constexpr ErrorCode kAmbiguousName{"AMBIGUOUS_NAME"};
+inline constexpr ErrorCode kInvalidQuery{"INVALID_QUERY"};
+inline constexpr ErrorCode kUngroupedColumn{"UNGROUPED_COLUMN"};
 inline constexpr ErrorCode kUnknownColumn{"UNKNOWN_COLUMN"};
 inline constexpr ErrorCode kUnknownTable{"UNKNOWN_TABLE"};
 

@@ -98,7 +98,12 @@ struct Filter {
   ExprPtr condition;
 };
 
-/// The output is the keys and then the aggregates.
+/// The aggregate that tells grouping sets apart. Its arguments are positions among the keys, as INT
+/// literals. Its value has a bit for each, the first one highest, set if the row's set lacks it.
+inline constexpr const char* kGroupingFunction = "grouping_id";
+
+/// The output is the keys and then the aggregates. A key that is a column may keep its id. With
+/// grouping sets, no input gives no rows.
 struct Aggregate {
   std::vector<ExprPtr> keys;
   std::vector<std::vector<std::size_t>> sets;  ///< Grouping sets; empty for plain grouping.

@@ -10,7 +10,8 @@
 namespace weir::plan {
 
 /// Binds names and types by Spark's rules. The output has no hidden columns. The catalog is asked
-/// for each table in the order in which the query's text names them.
+/// once for each mention of a table, in the order of the text, except that a SELECT's FROM comes
+/// before its other clauses. The plans it returns are in the result as they are.
 PlanPtr ResolveQuery(const sql::RelationPtr& query, Catalog& catalog, const Session& session);
 
 /// A condition or value over one row of `columns`, which `qualifier` may qualify. Refuses

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "sql/ast.h"
+
+namespace weir::plan::resolve {
+
+/// How a name, a star or a subquery's outer columns are shown, which only binding can tell.
+struct Spelling {
+  std::string text;    ///< Within a larger expression.
+  std::string column;  ///< As a whole select item, if that differs.
+};
+using Spellings = std::unordered_map<const sql::Expr*, Spelling>;
+
+/// The name that Spark gives a select item that has no alias.
+std::string DefaultName(const sql::Expr& expr, const Spellings& spellings,
+                        const std::vector<sql::NamedWindow>& windows);
+
+}  // namespace weir::plan::resolve

@@ -1,0 +1,413 @@
+#include "plan/resolve/relations.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_set>
+#include <utility>
+
+#include "base/text.h"
+#include "plan/coercion.h"
+#include "plan/inspect.h"
+#include "plan/resolve/binder.h"
+#include "plan/resolve/select.h"
+
+namespace weir::plan::resolve {
+
+struct CommonTable {
+  std::string name;
+  PlanPtr plan;
+  /// One that reads an enclosing query's columns has no rows of its own to share.
+  bool correlated = false;
+  /// The Reference nodes made so far. They stay changeable until the WITH is resolved.
+  std::vector<std::shared_ptr<Plan>> uses;
+};
+
+namespace {
+
+/// Turns a Reference into a plain renaming of its input.
+void Inline(Plan& use) {
+  Project project;
+  for (const Column& column : use.inputs.front()->output) project.exprs.push_back(Ref(column));
+  use.node = std::move(project);
+}
+
+CommonTable* FindCommonTable(const sql::Name& name, const Environment& environment) {
+  if (name.parts.size() != 1) return nullptr;
+  for (const Environment* level = &environment; level != nullptr; level = level->parent) {
+    if (level->tables == nullptr) continue;
+    for (CommonTable& table : *level->tables) {
+      if (EqualsIgnoreCase(table.name, name.parts.front())) return &table;
+    }
+  }
+  return nullptr;
+}
+
+Relation Use(CommonTable& table, const Location& location) {
+  const auto use = std::make_shared<Plan>(
+      Plan{Reference{}, {table.plan}, NewColumns(VisibleSchema(*table.plan)), location});
+  if (table.correlated) Inline(*use);
+  table.uses.push_back(use);
+  return {use, Scope(use->output, {table.name})};
+}
+
+bool SeesOuterColumns(const Environment& environment) {
+  return environment.columns != nullptr ||
+         (environment.parent != nullptr && SeesOuterColumns(*environment.parent));
+}
+
+void RefuseWatermark(const std::optional<sql::Watermark>& watermark) {
+  if (!watermark) return;
+  throw Error(codes::kUnsupported, watermark->time->location,
+              {.cause = "WATERMARK is not supported",
+               .remedy = "read the stream without it, and aggregate in a materialized view"});
+}
+
+DataType Widen(const DataType& a, const DataType& b, std::string_view what,
+               const Location& location) {
+  if (a == b) return a;
+  if (const std::optional<DataType> common = CommonType(a, b)) return *common;
+  throw Error(codes::kTypeMismatch, location,
+              {.cause = fmt::format("{} mixes {} and {}", what, a.ToString(), b.ToString()),
+               .remedy = "CAST the values to one type"});
+}
+
+/// As Widen, but in VALUES text is never read as another type.
+DataType WidenValue(const DataType& so_far, const ExprPtr& value, const Location& location) {
+  const bool mixes_text = so_far.Is(TypeKind::kString) != value->type.Is(TypeKind::kString) &&
+                          !so_far.Is(TypeKind::kNull) && !value->type.Is(TypeKind::kNull);
+  if (!mixes_text) return Widen(so_far, value->type, "a column of VALUES", location);
+  throw Error(codes::kTypeMismatch, location,
+              {.cause = fmt::format("a column of VALUES mixes {} and {}", so_far.ToString(),
+                                    value->type.ToString()),
+               .remedy = "quote all of its values, or none"});
+}
+
+std::pair<SetKind, const char*> SetKindAndName(sql::SetKind kind) {
+  if (kind == sql::SetKind::kUnion) return {SetKind::kUnion, "UNION"};
+  if (kind == sql::SetKind::kIntersect) return {SetKind::kIntersect, "INTERSECT"};
+  return {SetKind::kExcept, "EXCEPT"};
+}
+
+Relation Requalify(Relation relation, const sql::Identifier& name,
+                   const std::vector<sql::Identifier>& columns, bool keep_hidden) {
+  const NameParts qualifier = name.text.empty() ? NameParts{} : NameParts{name.text};
+  Scope scope(Rename(relation.scope.Visible(), columns), qualifier);
+  for (const ScopeColumn& entry : relation.scope.columns()) {
+    if (keep_hidden && entry.column.hidden && !entry.merged_key) {
+      scope.Add({entry.column, qualifier});
+    }
+  }
+  return {std::move(relation.plan), std::move(scope)};
+}
+
+}  // namespace
+
+Relation Resolver::Resolve(const sql::Relation& relation, const Environment& environment) {
+  Relation result = std::visit(
+      [&](const auto& node) { return ResolveNode(node, {relation.location, environment}); },
+      relation.node);
+  if (Depth(result.plan) > kMaxPlanDepth) throw TooDeep(relation.location);
+  return result;
+}
+
+std::size_t Resolver::Depth(const PlanPtr& plan) {
+  if (const auto known = depths_.find(plan); known != depths_.end()) return known->second;
+  std::size_t below = 0;
+  for (const PlanPtr& input : plan->inputs) below = std::max(below, Depth(input));
+  for (const ExprPtr& expr : Expressions(*plan)) {
+    for (const PlanPtr& subquery : SubqueryPlans(expr)) below = std::max(below, Depth(subquery));
+  }
+  return depths_[plan] = below + 1;
+}
+
+Relation Resolver::ResolveNode(const sql::TableRef& table, Place place) {
+  RefuseWatermark(table.watermark);
+  if (CommonTable* common = FindCommonTable(table.name, place.environment)) {
+    if (table.stream || !table.options.empty()) {
+      throw Invalid(
+          table.name.location,
+          fmt::format("'{}' is defined by WITH, so it takes no STREAM, version or options",
+                      common->name),
+          "put them on the table that its query reads");
+    }
+    return Use(*common, place.location);
+  }
+  const Table found = catalog_.FindTable({table.name, table.stream, table.options});
+  return {found.plan, Scope(found.plan->output, found.full_name)};
+}
+
+Relation Resolver::ResolveNode(const sql::TableFunction& function, Place place) {
+  RefuseWatermark(function.watermark);
+  const std::string name = ToLower(function.name.text);
+  const bool is_generator = IsGenerator(name);
+  if (function.stream && (is_generator || name == "range")) {
+    throw Invalid(function.name.location, fmt::format("{}() is not a stream", name),
+                  "remove STREAM");
+  }
+  if (name == "range") return ResolveRange(function, place.environment);
+  if (is_generator) {
+    const Scope none;
+    const Generator generator =
+        Binder(*this, place.environment, none)
+            .BindGenerator({.name = name, .args = function.args}, function.name.location,
+                           {.name = "a table function's argument"});
+    return {ApplyGenerator(SingleRow(), generator), Scope(generator.columns, {})};
+  }
+  TableFunctionRequest request{.name = function.name, .stream = function.stream};
+  for (const sql::ExprPtr& arg : function.args) {
+    request.args.push_back(FoldArgument(arg, place.environment));
+  }
+  const PlanPtr plan = catalog_.CallTableFunction(request);
+  return {plan, Scope(plan->output, {})};
+}
+
+Relation Resolver::ResolveRange(const sql::TableFunction& function,
+                                const Environment& environment) {
+  const Location& location = function.name.location;
+  if (function.args.empty() || function.args.size() > 4) {
+    throw Invalid(location, "range() takes 1 to 4 arguments",
+                  "write range(end) or range(start, end, step)");
+  }
+  std::vector<std::int64_t> args;
+  for (const sql::ExprPtr& arg : function.args) {
+    const sql::Expr as_long{sql::Cast{arg, TypeKind::kLong}, arg->location};
+    args.push_back(FoldInteger(std::make_shared<sql::Expr>(as_long), "range()", environment));
+  }
+  if (args.size() == 1) args.insert(args.begin(), 0);
+  const Range range{.start = args[0], .end = args[1], .step = args.size() > 2 ? args[2] : 1};
+  if (range.step == 0) {
+    throw Invalid(function.args[2]->location, "the step of range() is 0", "use another step");
+  }
+  const PlanPtr plan = MakePlan(range, {}, {NewColumn("id", TypeKind::kLong)}, location);
+  return {plan, Scope(plan->output, {})};
+}
+
+Relation Resolver::ResolveNode(const sql::Values& values, Place place) {
+  const Scope none;
+  Binder binder(*this, place.environment, none);
+  std::vector<Column> output;
+  for (const sql::ExprPtr& value : values.rows.front()) {
+    const auto* alias = std::get_if<sql::Alias>(&value->node);
+    output.push_back(NewColumn(
+        alias != nullptr ? alias->names.front().text : fmt::format("col{}", output.size() + 1),
+        {}));
+  }
+  Values bound;
+  for (const auto& row : values.rows) {
+    if (row.size() != output.size()) {
+      throw Invalid(row.front()->location,
+                    fmt::format("this row has {}, but the first has {}",
+                                Count(std::ssize(row), "value"), output.size()),
+                    "give every row the same number of values");
+    }
+    auto& exprs = bound.rows.emplace_back();
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      exprs.push_back(binder.Bind(WithoutAlias(*row[i]), {.name = "VALUES"}));
+      output[i].type = WidenValue(output[i].type, exprs.back(), row[i]->location);
+    }
+  }
+  for (auto& row : bound.rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = MakeCast(row[i], output[i].type, place.location);
+    }
+  }
+  return {MakePlan(std::move(bound), {}, output, place.location), Scope(output, {})};
+}
+
+Relation Resolver::ResolveNode(const sql::Aliased& aliased, Place place) {
+  const bool is_join = std::holds_alternative<sql::Join>(aliased.input->node);
+  return Requalify(Resolve(*aliased.input, place.environment), aliased.name, aliased.columns,
+                   /*keep_hidden=*/!is_join);
+}
+
+Relation Resolver::ResolveNode(const sql::LateralView& view, Place place) {
+  Relation input = Resolve(*view.input, place.environment);
+  const sql::Call* call = AsGenerator(*view.generator);
+  if (call == nullptr) {
+    throw Invalid(view.generator->location, "LATERAL VIEW needs a generator",
+                  "use explode, posexplode, inline, stack or json_tuple");
+  }
+  Generator generator =
+      Binder(*this, place.environment, input.scope)
+          .BindGenerator(*call, view.generator->location, {.name = "LATERAL VIEW"});
+  generator.outer = generator.outer || view.outer;
+  generator.columns = Rename(std::move(generator.columns), view.columns);
+  input.plan = ApplyGenerator(input.plan, generator);
+  input.scope.Append(
+      Scope(generator.columns, view.name.text.empty() ? NameParts{} : NameParts{view.name.text}));
+  return input;
+}
+
+Relation Resolver::ResolveFrom(const sql::Select& select, const Environment& environment) {
+  return select.from ? Resolve(*select.from, environment) : Relation{SingleRow()};
+}
+
+Relation Resolver::ResolveNode(const sql::Select& select, Place place) {
+  return ResolveSelect(*this, place.environment, ResolveFrom(select, place.environment), select,
+                       {});
+}
+
+Relation Resolver::ResolveNode(const sql::Ordered& ordered, Place place) {
+  const Environment& environment = place.environment;
+  Relation result;
+  if (const auto* select = std::get_if<sql::Select>(&ordered.input->node)) {
+    result = ResolveSelect(*this, environment, ResolveFrom(*select, environment), *select, ordered);
+  } else {
+    const sql::Select all{.items = {std::make_shared<sql::Expr>(sql::Star{}, place.location)}};
+    result = ResolveSelect(*this, environment, Resolve(*ordered.input, environment), all, ordered);
+  }
+  if (!ordered.limit && !ordered.offset) return result;
+
+  const auto row_count = [&](const sql::ExprPtr& expr, const char* clause) {
+    const std::int64_t count = FoldInteger(expr, clause, environment);
+    if (count >= 0) return count;
+    throw Invalid(expr->location, fmt::format("{} is {}", clause, count), "use 0 or more");
+  };
+  Limit limit;
+  if (ordered.limit) limit.count = row_count(ordered.limit, "LIMIT");
+  if (ordered.offset) limit.offset = row_count(ordered.offset, "OFFSET");
+  result.plan = MakePlan(limit, {result.plan}, result.plan->output, place.location);
+  return result;
+}
+
+Relation Resolver::ResolveNode(const sql::SetOperation& operation, Place place) {
+  const auto [kind, name] = SetKindAndName(operation.kind);
+  std::vector<PlanPtr> inputs;
+  std::vector<DataType> types;
+  for (const sql::RelationPtr& input : operation.inputs) {
+    inputs.push_back(Finish(Resolve(*input, place.environment)));
+    const std::vector<Column>& first = inputs.front()->output;
+    const std::vector<Column>& columns = inputs.back()->output;
+    if (columns.size() != first.size()) {
+      throw Invalid(input->location,
+                    fmt::format("this side of the {} has {}, but the first has {}", name,
+                                Count(std::ssize(columns), "column"), first.size()),
+                    "select the same columns on every side, in the same order");
+    }
+    types.resize(first.size());
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      types[i] = Widen(types[i], columns[i].type,
+                       fmt::format("column {} of the {}, '{}',", i + 1, name, first[i].name),
+                       input->location);
+    }
+  }
+  std::vector<Column> output;
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (kind != SetKind::kUnion || !operation.all) {
+      RequireComparable(types[i], name, place.location);
+    }
+    output.push_back(NewColumn(inputs.front()->output[i].name, types[i]));
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    inputs[i] = ConvertColumns(inputs[i], types, operation.inputs[i]->location);
+  }
+  return {MakePlan(SetOperation{kind, operation.all}, std::move(inputs), output, place.location),
+          Scope(output, {})};
+}
+
+Relation Resolver::ResolveNode(const sql::With& with, Place place) {
+  if (with.recursive) {
+    throw Error(
+        codes::kUnsupported, place.location,
+        {.cause = "WITH RECURSIVE is not supported",
+         .remedy = "join once for each level, or make a series with sequence() or range()"});
+  }
+  std::vector<CommonTable> tables;
+  const Environment inner{.parent = &place.environment, .tables = &tables};
+  for (const sql::CommonTable& table : with.tables) {
+    if (FindCommonTable({{table.name.text}}, {.tables = &tables}) != nullptr) {
+      throw Invalid(table.name.location, fmt::format("WITH defines '{}' twice", table.name.text),
+                    "rename one of them");
+    }
+    const PlanPtr plan = Finish(
+        Requalify(Resolve(*table.query, inner), table.name, table.columns, /*keep_hidden=*/false));
+    tables.push_back({.name = table.name.text,
+                      .plan = plan,
+                      .correlated = SeesOuterColumns(inner) && !FreeColumns(plan).empty()});
+  }
+  Relation body = Resolve(*with.body, inner);
+  for (const CommonTable& table : tables) {
+    if (table.uses.size() == 1) Inline(*table.uses.front());
+  }
+  return body;
+}
+
+PlanPtr Finish(const Relation& relation) {
+  std::vector<Column> columns = relation.scope.Visible();
+  const std::vector<Column>& output = relation.plan->output;
+  const auto same = [](const Column& a, const Column& b) {
+    return a.id == b.id && a.name == b.name && a.hidden == b.hidden;
+  };
+  if (std::equal(columns.begin(), columns.end(), output.begin(), output.end(), same)) {
+    return relation.plan;
+  }
+  Project project;
+  std::unordered_set<ColumnId> taken;
+  for (Column& column : columns) {
+    project.exprs.push_back(Ref(column));
+    if (!taken.insert(column.id).second) column = NewColumn(column.name, column.type);
+  }
+  return MakePlan(std::move(project), {relation.plan}, std::move(columns));
+}
+
+PlanPtr SingleRow() {
+  Values values;
+  values.rows.emplace_back();
+  return MakePlan(std::move(values), {}, {});
+}
+
+PlanPtr Extend(const PlanPtr& input, const std::vector<Column>& columns,
+               const std::vector<ExprPtr>& exprs) {
+  if (columns.empty()) return input;
+  Project project;
+  std::vector<Column> output = input->output;
+  for (const Column& column : output) project.exprs.push_back(Ref(column));
+  project.exprs.insert(project.exprs.end(), exprs.begin(), exprs.end());
+  output.insert(output.end(), columns.begin(), columns.end());
+  return MakePlan(std::move(project), {input}, std::move(output));
+}
+
+PlanPtr ConvertColumns(const PlanPtr& input, const std::vector<DataType>& types,
+                       const Location& location) {
+  std::vector<NamedExpr> columns;
+  bool changed = false;
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    const Column& column = input->output[i];
+    changed = changed || column.type != types[i];
+    columns.push_back({column.name, MakeCast(Ref(column), types[i], location)});
+  }
+  return changed ? MakeProject(input, columns) : input;
+}
+
+std::vector<Column> Rename(std::vector<Column> columns, const std::vector<sql::Identifier>& names) {
+  if (!names.empty() && names.size() != columns.size()) {
+    throw Invalid(names.front().location,
+                  fmt::format("{} cannot name {}", Count(std::ssize(names), "name"),
+                              Count(std::ssize(columns), "column")),
+                  "give one name for each of: " + ListNames(ColumnNames(columns)));
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) columns[i].name = names[i].text;
+  return columns;
+}
+
+void RequireComparable(const DataType& type, const char* purpose, const Location& location) {
+  if (IsOrderable(type)) return;
+  throw Error(codes::kTypeMismatch, location,
+              {.cause = fmt::format("{} cannot compare values of {}", purpose, type.ToString()),
+               .remedy = "turn the map into an array with array_sort(map_entries(...))"});
+}
+
+Error Invalid(const Location& location, std::string cause, std::string remedy) {
+  return {codes::kInvalidQuery, location, {std::move(cause), std::move(remedy)}};
+}
+
+Error TooDeep(const Location& location) {
+  return {codes::kLimitExceeded,
+          location,
+          {.cause = fmt::format("the query has more than {} steps, one on top of another",
+                                WithThousands(kMaxPlanDepth)),
+           .remedy = "store a part of it in a materialized view"}};
+}
+
+}  // namespace weir::plan::resolve
