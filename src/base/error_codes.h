@@ -39,11 +39,27 @@ inline constexpr ErrorCode kUnknownColumn{"UNKNOWN_COLUMN"};
 inline constexpr ErrorCode kUnknownTable{"UNKNOWN_TABLE"};
 
 // Functions and types.
+inline constexpr ErrorCode kAmbiguousField{"AMBIGUOUS_FIELD"};
 inline constexpr ErrorCode kTypeMismatch{"TYPE_MISMATCH"};
 inline constexpr ErrorCode kUnknownFunction{"UNKNOWN_FUNCTION"};
+inline constexpr ErrorCode kWrongArgumentCount{"WRONG_ARGUMENT_COUNT"};
+
+// Values that an expression cannot work on, under Spark's names.
+inline constexpr ErrorCode kArithmeticOverflow{"ARITHMETIC_OVERFLOW"};
+inline constexpr ErrorCode kCastInvalidInput{"CAST_INVALID_INPUT"};
+inline constexpr ErrorCode kCastOverflow{"CAST_OVERFLOW"};
+inline constexpr ErrorCode kDivideByZero{"DIVIDE_BY_ZERO"};
+inline constexpr ErrorCode kDuplicatedMapKey{"DUPLICATED_MAP_KEY"};
+inline constexpr ErrorCode kInvalidArrayIndex{"INVALID_ARRAY_INDEX"};
+inline constexpr ErrorCode kInvalidElementIndex{"INVALID_ARRAY_INDEX_IN_ELEMENT_AT"};
+inline constexpr ErrorCode kInvalidIndexOfZero{"INVALID_INDEX_OF_ZERO"};
+inline constexpr ErrorCode kInvalidParameterValue{"INVALID_PARAMETER_VALUE"};
+inline constexpr ErrorCode kNullMapKey{"NULL_MAP_KEY"};
+inline constexpr ErrorCode kNumericValueOutOfRange{"NUMERIC_VALUE_OUT_OF_RANGE"};
+inline constexpr ErrorCode kRemainderByZero{"REMAINDER_BY_ZERO"};
+inline constexpr ErrorCode kUserRaised{"USER_RAISED_EXCEPTION"};
 
 // Execution.
-inline constexpr ErrorCode kArithmeticOverflow{"ARITHMETIC_OVERFLOW"};
 inline constexpr ErrorCode kDiskFull{"DISK_FULL"};
 inline constexpr ErrorCode kInvalidValue{"INVALID_VALUE"};
 inline constexpr ErrorCode kOutOfMemory{"OUT_OF_MEMORY"};

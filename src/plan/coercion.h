@@ -3,7 +3,7 @@
 // Spark's ANSI rules for changing types.
 
 #include <optional>
-#include <vector>
+#include <string>
 
 #include "plan/expr.h"
 
@@ -12,9 +12,21 @@ namespace weir::plan {
 /// The least common type, as UNION, CASE and coalesce need it; nothing if there is none.
 std::optional<DataType> CommonType(const DataType& a, const DataType& b);
 
+/// The type in which `a` and `b` are compared: CommonType, but the names of fields may differ.
+std::optional<DataType> ComparisonType(const DataType& a, const DataType& b);
+
+/// The narrowest decimal that holds every value of an integral or decimal `type`.
+DataType DecimalTypeFor(const DataType& type);
+
 /// CAST or TRY_CAST; `expr` itself if it has the type. Throws kTypeMismatch where Spark does.
 ExprPtr MakeCast(const ExprPtr& expr, const DataType& type, const Location& location,
                  bool is_try = false);
+
+/// MakeCast for a cast that the user did not write: a literal that is widened stays a literal.
+ExprPtr ImplicitCast(const ExprPtr& expr, const DataType& type, const Location& location);
+
+/// The value of a literal, or of simple arithmetic, casts, arrays and concatenations of literals.
+std::optional<Value> ConstantValue(const Expr& expr);
 
 /// Whether Spark lets a value of `from` be inserted into a column of `to`.
 bool CanStoreAssign(const DataType& from, const DataType& to);
@@ -24,5 +36,8 @@ ExprPtr AsCondition(const ExprPtr& expr, const char* clause);
 
 /// Whether values can be sorted, grouped and compared.
 bool IsOrderable(const DataType& type);
+
+/// "INT", "ARRAY<STRING>": a type as messages name it.
+std::string TypeName(const DataType& type);
 
 }  // namespace weir::plan

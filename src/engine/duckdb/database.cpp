@@ -8,6 +8,7 @@
 #include "base/cancel.h"
 #include "base/error.h"
 #include "engine/duckdb/explain.h"
+#include "engine/duckdb/functions/native.h"
 #include "engine/duckdb/vectors.h"
 
 namespace weir::engine::duck {
@@ -36,11 +37,14 @@ std::vector<std::pair<const char*, std::string>> Settings(const DatabaseOptions&
   };
 }
 
+[[noreturn]] void ThrowFailure(std::string_view message) {
+  ThrowIfCancelled();
+  RethrowKernelFailure(message);
+  throw Explain(message);
+}
+
 void ThrowIfFailed(Result& result) {
-  if (const char* message = duckdb_result_error(result.address())) {
-    ThrowIfCancelled();
-    throw Explain(message);
-  }
+  if (const char* message = duckdb_result_error(result.address())) ThrowFailure(message);
 }
 
 bool IsHeldAs(duckdb_logical_type actual, duckdb_logical_type expected) {
@@ -162,8 +166,7 @@ void Connection::Stream(const std::string& sql, const Schema& schema,
   ThrowIfCancelled();
   Handle<duckdb_prepared_statement, duckdb_destroy_prepare> statement;
   if (duckdb_prepare(get(), sql.c_str(), statement.address()) != DuckDBSuccess) {
-    ThrowIfCancelled();
-    throw Explain(duckdb_prepare_error(statement.get()));
+    ThrowFailure(duckdb_prepare_error(statement.get()));
   }
   Result result;
   duckdb_execute_prepared_streaming(statement.get(), result.address());

@@ -1,0 +1,205 @@
+#include "engine/duckdb/functions/table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "engine/duckdb/functions/native.h"
+#include "plan/coercion.h"
+
+namespace weir::engine::duck::functions {
+namespace {
+
+/// Longer text is not repeated, so that nested calls cannot double it at each level.
+constexpr std::size_t kLongestRepeatedText = 200;
+
+bool IsCheapToRepeat(const Sql& sql) {
+  const bool runs_kernel = sql.traits.has_kernel && sql.traits.reads_row;
+  return !runs_kernel && !sql.traits.is_random && sql.text.size() <= kLongestRepeatedText;
+}
+
+std::vector<std::string> Texts(const std::vector<Sql>& operands) {
+  std::vector<std::string> texts;
+  texts.reserve(operands.size());
+  for (const Sql& operand : operands) texts.push_back(operand.text);
+  return texts;
+}
+
+bool Repeats(std::string_view pattern, std::size_t index) {
+  const std::string mark = fmt::format("${}", index);
+  return pattern.find(mark) != pattern.rfind(mark);
+}
+
+std::string Substitute(std::string_view pattern, const std::vector<Sql>& operands) {
+  std::string text;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    const char next = pattern[i] == '$' && i + 1 < pattern.size() ? pattern[i + 1] : '\0';
+    if (next == '*') {
+      text += Join(Texts(operands), ", ");
+      ++i;
+    } else if (next >= '0' && next <= '9') {
+      text += operands.at(static_cast<std::size_t>(next - '0')).text;
+      ++i;
+    } else {
+      text += pattern[i];
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+void Traits::Add(const Traits& other) {
+  reads_row = reads_row || other.reads_row;
+  can_fail = can_fail || other.can_fail;
+  is_random = is_random || other.is_random;
+  has_kernel = has_kernel || other.has_kernel;
+  has_subquery = has_subquery || other.has_subquery;
+}
+
+Rendering::Rendering(const plan::Expr& expr, std::vector<plan::ExprPtr> args,
+                     RenderContext& context)
+    : expr_(expr), exprs_(std::move(args)), context_(context) {
+  args_.reserve(exprs_.size());
+  for (const plan::ExprPtr& arg : exprs_) args_.push_back(Part(*arg));
+}
+
+std::optional<Value> Rendering::Constant(std::size_t index) const {
+  return arg(index).traits.reads_row ? std::nullopt : plan::ConstantValue(arg_expr(index));
+}
+
+std::string Rendering::Expand(std::string_view pattern) {
+  return CastTo(Expand(pattern, args_), type());
+}
+
+std::string Rendering::Expand(std::string_view pattern, std::vector<Sql> operands) {
+  const std::function<std::string(std::size_t)> bind_from = [&](std::size_t index) {
+    while (index < operands.size() && !Repeats(pattern, index)) ++index;
+    if (index == operands.size()) return Substitute(pattern, operands);
+    return Once(Sql(operands[index]), [&](const Sql& bound) {
+      operands[index] = bound;
+      return bind_from(index + 1);
+    });
+  };
+  return fmt::format("({})", bind_from(0));
+}
+
+std::string Rendering::Once(const Sql& operand, const std::function<std::string(const Sql&)>& use) {
+  if (IsCheapToRepeat(operand)) return use(operand);
+  // DuckDB allows no subquery in a lambda.
+  const auto is_other_subquery = [&](const Sql& arg) {
+    return arg.traits.has_subquery && arg.text != operand.text;
+  };
+  if (std::ranges::any_of(args_, is_other_subquery)) {
+    if (!operand.traits.is_random) return use(operand);
+    throw Error(codes::kUnsupported,
+                {.cause = "a random value and a subquery cannot be combined in this expression",
+                 .remedy = "compute one of them as a column of an inner query"});
+  }
+  const Sql variable = NewVariable(operand.type);
+  return fmt::format("list_extract(list_transform([{}], lambda {}: {}), 1)", operand.text,
+                     variable.text, use(variable));
+}
+
+std::string Rendering::Native(Kernel kernel) { return Native(std::move(kernel), args_, type()); }
+
+std::string Rendering::Native(Kernel kernel, const std::vector<Sql>& operands,
+                              const DataType& type) {
+  if (kernel.is_random) MarkRandom();
+  // A constant is left for DuckDB to fold, so that a comparison with it can reach the scan.
+  const bool guarded = kernel.can_fail && traits_.reads_row;
+  traits_.Add({.can_fail = guarded, .has_kernel = true});
+  NativeCall call = {.type = type, .location = expr_.location};
+  call.pinned = guarded || kernel.is_random;
+  call.kernel = std::move(kernel);
+  for (const Sql& operand : operands) call.arg_types.push_back(operand.type);
+  return RenderNativeCall(std::move(call), Texts(operands), context_.execution);
+}
+
+std::string Rendering::Raise(const std::vector<Sql>& operands,
+                             std::function<Error(const Row&)> explain) {
+  traits_.reads_row = true;
+  const auto fail = [explain = std::move(explain)](const Row& values) -> Value {
+    throw explain(values);
+  };
+  return Native(ValueWise(fail), operands, type());
+}
+
+Sql Rendering::Part(const plan::Expr& expr) {
+  Sql part = Render(expr, context_);
+  traits_.Add(part.traits);
+  return part;
+}
+
+Sql Rendering::AsSql(std::string text, DataType type) const {
+  return {.text = std::move(text), .type = std::move(type), .traits = traits_};
+}
+
+Sql Rendering::NewVariable(const DataType& type) {
+  return {.text = ColumnName(plan::NewColumn("", type).id),
+          .type = type,
+          .traits = {.reads_row = traits_.reads_row}};
+}
+
+void Rendering::MarkRandom() { traits_.Add({.reads_row = true, .is_random = true}); }
+
+Renderer Template(std::string_view pattern) {
+  return [pattern = std::string(pattern)](Rendering& call) { return call.Expand(pattern); };
+}
+
+Renderer Native(Kernel kernel) {
+  return [kernel = std::move(kernel)](Rendering& call) { return call.Native(kernel); };
+}
+
+std::string CastTo(std::string_view text, const DataType& type) {
+  return fmt::format("CAST({} AS {})", text, RenderType(type));
+}
+
+std::string FieldOf(const Sql& base, std::size_t index) {
+  return fmt::format("struct_extract({}, {})", base.text,
+                     QuoteString(StructFieldName(base.type, index)));
+}
+
+std::string MakeStruct(const std::vector<std::string>& fields, const DataType& type) {
+  if (fields.empty()) return RenderLiteral({Row()}, type);
+  std::vector<std::string> named;
+  named.reserve(fields.size());
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    named.push_back(fmt::format("{} := {}", QuoteIdentifier(StructFieldName(type, i)), fields[i]));
+  }
+  return fmt::format("struct_pack({})", Join(named, ", "));
+}
+
+DataType EntriesType(const DataType& type) {
+  return DataType::Array(DataType::Struct(type.fields()));
+}
+
+std::string MapFromEntries(Rendering& call, const Sql& entries, const DataType& type) {
+  const auto build = [key = type.key()](const Value& pairs) {
+    return MakeMap(pairs.AsList(), key);
+  };
+  return call.Native(RowWise(build), {entries}, type);
+}
+
+std::string Orderable(Rendering& call, const Sql& operand) {
+  const auto flagged = [&](const Sql& part) {
+    return fmt::format("row({} IS NOT NULL, {})", part.text, Orderable(call, part));
+  };
+  if (operand.type.Is(kArray)) {
+    const Sql element = call.NewVariable(operand.type.element());
+    return fmt::format("list_transform({}, lambda {}: {})", operand.text, element.text,
+                       flagged(element));
+  }
+  if (!operand.type.Is(kStruct) || operand.type.fields().empty()) return operand.text;
+  return call.Once(operand, [&](const Sql& base) {
+    std::vector<std::string> parts;
+    for (std::size_t i = 0; i < base.type.fields().size(); ++i) {
+      parts.push_back(flagged({FieldOf(base, i), base.type.fields()[i].type, base.traits}));
+    }
+    return fmt::format("CASE WHEN {} IS NOT NULL THEN row({}) END", base.text, Join(parts, ", "));
+  });
+}
+
+}  // namespace weir::engine::duck::functions

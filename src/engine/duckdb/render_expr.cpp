@@ -1,0 +1,102 @@
+// Expressions as DuckDB SQL. What each function becomes is in functions/.
+
+#include <fmt/format.h>
+
+#include <map>
+#include <utility>
+
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "engine/duckdb/functions/aggregate.h"
+#include "engine/duckdb/functions/table.h"
+#include "engine/duckdb/render.h"
+
+namespace weir::engine::duck {
+namespace functions {
+namespace {
+
+std::map<std::string_view, Renderer> BuildTable() {
+  std::map<std::string_view, Renderer> table;
+  for (const auto family : {
+           ArithmeticFunctions,
+           LogicFunctions,
+       }) {
+    for (Function& function : family()) {
+      const bool is_new = table.emplace(function.name, std::move(function.render)).second;
+      Require(is_new, fmt::format("'{}' is rendered in one way", function.name));
+    }
+  }
+  return table;
+}
+
+Sql RenderCall(const plan::Expr& expr, const plan::Call& node, RenderContext& context) {
+  static const std::map<std::string_view, Renderer> table = BuildTable();
+  const auto found = table.find(node.name);
+  if (found == table.end()) Require(false, fmt::format("DuckDB can run '{}'", node.name));
+  Rendering call(expr, node.args, context);
+  std::string text = found->second(call);
+  return call.AsSql(std::move(text), expr.type);
+}
+
+Sql RenderCastNode(const plan::Expr& expr, const plan::Cast& node, RenderContext& context) {
+  Rendering call(expr, {node.operand}, context);
+  std::string text = RenderCast(call, call.arg(0), expr.type, node.is_try);
+  return call.AsSql(std::move(text), expr.type);
+}
+
+Sql RenderField(const plan::Expr& expr, const plan::GetField& node, RenderContext& context) {
+  const Sql base = Render(*node.base, context);
+  // DuckDB gives a field of a constant NULL no type.
+  return {CastTo(FieldOf(base, node.index), expr.type), expr.type, base.traits};
+}
+
+Sql RenderSubquery(const plan::Expr& expr, const plan::Subquery& node, RenderContext& context) {
+  Rendering call(expr, node.operands, context);
+  const std::string query = context.render_subquery(node.plan);
+  std::string text = fmt::format("({})", query);
+  if (node.kind == plan::Subquery::Kind::kExists) text = fmt::format("(EXISTS {})", text);
+  if (node.kind == plan::Subquery::Kind::kIn) {
+    text = fmt::format("({} IN {})", call.Expand("$*", call.args()), text);
+  }
+  Sql sql = call.AsSql(std::move(text), expr.type);
+  sql.traits.Add({.reads_row = true, .has_subquery = true});
+  return sql;
+}
+
+}  // namespace
+
+Sql Render(const plan::Expr& expr, RenderContext& context) try {
+  return std::visit(
+      Overloaded{
+          [&](const plan::ColumnRef& node) {
+            return Sql{ColumnName(node.id), expr.type, {.reads_row = true}};
+          },
+          [&](const plan::Literal& node) {
+            return Sql{RenderLiteral(node.value, expr.type), expr.type, {}};
+          },
+          [&](const plan::Call& node) { return RenderCall(expr, node, context); },
+          [&](const plan::Cast& node) { return RenderCastNode(expr, node, context); },
+          [&](const plan::GetField& node) { return RenderField(expr, node, context); },
+          [&](const plan::Lambda& node) { return Render(*node.body, context); },
+          [&](const plan::AggregateCall&) { return RenderAggregate(expr, context); },
+          [&](const plan::WindowCall&) { return RenderAggregate(expr, context); },
+          [&](const plan::Subquery& node) { return RenderSubquery(expr, node, context); },
+      },
+      expr.node);
+} catch (const Error& error) {
+  throw error.OrAt(expr.location);
+}
+
+}  // namespace functions
+
+std::string RenderExpr(const plan::Expr& expr, RenderContext& context) {
+  return functions::Render(expr, context).text;
+}
+
+std::string RenderSortKey(const plan::SortKey& key, RenderContext& context) {
+  functions::Rendering call(*key.expr, {key.expr}, context);
+  return fmt::format("{} {} NULLS {}", functions::Orderable(call, call.arg(0)),
+                     key.descending ? "DESC" : "ASC", key.nulls_first ? "FIRST" : "LAST");
+}
+
+}  // namespace weir::engine::duck
