@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/widening.h"
 #include "delta/actions.h"
 
 namespace weir::delta {
@@ -29,8 +30,7 @@ Field PortableField(Field field);
 
 bool IsPartitionColumn(const Metadata& metadata, const Field& column);
 
-/// Whether Delta lets files that hold `from` stay in a column of `to`. Not for nested types.
-bool IsWidening(const DataType& from, const DataType& to);
+using weir::IsWidening;
 
 /// Why files written under `before` would be misread under `after`; nothing if they would not.
 std::optional<std::string> FindIncompatibleChange(const Metadata& before, const Metadata& after);
