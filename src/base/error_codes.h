@@ -23,8 +23,13 @@ inline constexpr ErrorCode kIo{"IO"};
 inline constexpr ErrorCode kPathNotFound{"PATH_NOT_FOUND"};
 
 // Landed files.
+inline constexpr ErrorCode kFileChanged{"FILE_CHANGED"};
 inline constexpr ErrorCode kInvalidOption{"INVALID_OPTION"};
 inline constexpr ErrorCode kMalformedFile{"MALFORMED_FILE"};
+inline constexpr ErrorCode kMalformedRecord{"MALFORMED_RECORD"};
+inline constexpr ErrorCode kNoSchema{"NO_SCHEMA"};
+inline constexpr ErrorCode kNewColumn{"NEW_COLUMN"};
+inline constexpr ErrorCode kStreamPathChanged{"STREAM_PATH_CHANGED"};
 
 // SQL text.
 inline constexpr ErrorCode kInvalidDatePattern{"INVALID_DATE_PATTERN"};

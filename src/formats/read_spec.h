@@ -1,23 +1,88 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "base/types.h"
 
 namespace weir::formats {
 
+/// The longest CSV or JSON record.
+inline constexpr std::size_t kMaxRecordBytes = std::size_t{128} << 20;
+/// The most fields in a CSV record, and the most columns and nested fields that are inferred.
+inline constexpr std::size_t kMaxColumns = 20480;
+/// The most JSON objects and arrays inside one another.
+inline constexpr int kMaxNesting = 64;
+
 enum class Format : std::uint8_t { kCsv, kJson, kParquet };
+
+/// What becomes of a malformed record.
+enum class Mode : std::uint8_t { kPermissive, kDropMalformed, kFailFast };
+
+/// What is absent here is detected in each file.
+struct CsvSpec {
+  bool header = false;
+  bool by_position = false;  ///< The header's names are not used.
+  std::optional<std::string> separator;
+  std::optional<char> quote = '"';  ///< Absent: nothing is quoted.
+  std::optional<char> escape;
+  std::optional<char> comment;
+  std::optional<std::int64_t> skip_rows;
+  std::optional<char> decimal_point;
+  bool trim_leading = false;
+  bool trim_trailing = false;
+  std::string null_value;
+  std::string empty_value;  ///< What `""` stands for.
+};
+
+/// The departures from standard JSON that are accepted.
+struct JsonSpec {
+  bool single_quotes = true;
+  bool non_numeric_numbers = true;
+  bool comments = false;
+  bool unquoted_names = false;
+  bool control_characters = false;
+  bool leading_zeros = false;
+  bool any_escape = false;
+};
+
+/// How values are spelled. An empty format is ISO 8601.
+struct ValueSpec {
+  std::string date_format;
+  std::string timestamp_format;
+  std::string timestamp_ntz_format;
+  std::string time_zone = "UTC";  ///< For timestamps that give none.
+  std::string nan = "NaN";
+  std::string positive_infinity = "Inf";
+  std::string negative_infinity = "-Inf";
+};
 
 /// How the bytes of landed files become rows.
 struct ReadSpec {
   Format format = Format::kCsv;
-  Schema schema;               ///< The columns that come from the files' contents.
+  Schema schema;  ///< The columns that come from the files' contents.
+  /// The columns whose types nobody declared. They refuse text that their type would change, such
+  /// as `007` in an INT.
+  std::vector<std::string> inferred_columns;
   std::string rescued_column;  ///< Empty if there is none.
   std::string corrupt_column;  ///< Empty if there is none.
+
+  Mode mode = Mode::kPermissive;
+  bool case_sensitive = false;
+  std::string encoding;            ///< Empty: detected in each file.
+  std::optional<bool> multi_line;  ///< Absent: detected in each file.
+  CsvSpec csv;
+  JsonSpec json;
+  ValueSpec values;
 };
 
 /// Text that is equal for two specs exactly when they read every file alike.
 std::string Describe(const ReadSpec& spec);
+
+/// The type of the hidden `_metadata` column.
+DataType MetadataType();
 
 }  // namespace weir::formats

@@ -1,0 +1,351 @@
+#include "formats/csv_layout.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <span>
+#include <tuple>
+#include <utility>
+
+#include "base/text.h"
+#include "formats/json_document.h"
+#include "formats/names.h"
+#include "formats/values.h"
+
+namespace weir::formats {
+namespace {
+
+constexpr std::size_t kSampleRecords = 50;
+constexpr std::size_t kMostTitleLines = 12;
+constexpr std::size_t kMostSampleBytes = std::size_t{4} << 20;
+constexpr std::array<std::string_view, 4> kSeparators = {",", ";", "\t", "|"};
+
+/// One of a file's first records.
+struct SampleRecord {
+  std::string_view text;
+  std::size_t end = 0;  ///< Where the next line starts.
+  std::vector<std::string> cells;
+  std::size_t filled = 0;  ///< Cells that are not blank.
+  bool faulty = false;
+  bool after_gap = false;  ///< A blank line or an empty row comes before it.
+};
+
+/// The first records as one separator splits them.
+struct Sample {
+  CsvDialect dialect;
+  std::vector<SampleRecord> records;
+  std::size_t titles = 0;  ///< The records before the header.
+
+  [[nodiscard]] const SampleRecord& First() const { return records[titles]; }
+  [[nodiscard]] std::size_t Width() const { return records.empty() ? 0 : First().cells.size(); }
+  /// How many records are split alike, if they are split at all.
+  [[nodiscard]] std::size_t Agreeing() const {
+    if (Width() < 2) return 0;
+    return std::ranges::count_if(
+        records, [&](const SampleRecord& record) { return record.cells.size() == Width(); });
+  }
+};
+
+std::size_t LineLength(std::string_view text) {
+  const std::size_t end = text.find_first_of("\r\n");
+  if (end == std::string_view::npos) return text.size();
+  return end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
+}
+
+std::vector<SampleRecord> SplitSample(const CsvDialect& dialect, std::string_view text) {
+  std::vector<SampleRecord> records;
+  CsvSplitter splitter(dialect, text, /*last=*/true);
+  while (records.size() < kSampleRecords) {
+    const CsvRecord* record = splitter.Next();
+    if (record == nullptr) break;
+    SampleRecord sampled{.text = record->text, .end = splitter.position()};
+    sampled.faulty = record->fault != CsvRecord::Fault::kNone;
+    sampled.after_gap = !records.empty() && record->text.data() != text.data() + records.back().end;
+    for (const CsvField& field : record->fields) {
+      sampled.cells.emplace_back(Trim(field.text));
+      if (!sampled.cells.back().empty()) ++sampled.filled;
+    }
+    if (sampled.filled > 0 || sampled.faulty) records.push_back(std::move(sampled));
+  }
+  return records;
+}
+
+/// Whether some number is plainly written with `point`: not `1,234`, which may be a thousand.
+bool ShowsDecimalPoint(const Sample& sample, char point) {
+  for (const SampleRecord& record : sample.records) {
+    for (const std::string& cell : record.cells) {
+      const auto number = ScanNumber(cell, point);
+      if (!number || number->fraction.empty()) continue;
+      if (number->fraction.size() != 3 || number->whole.size() > 3 || number->whole == "0") {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+/// Works out one file's layout from its first lines.
+class LayoutDetector {
+ public:
+  LayoutDetector(const ReadSpec& spec, const std::string& path, Remarks& remarks)
+      : spec_(spec),
+        csv_(spec.csv),
+        path_(path),
+        remarks_(remarks),
+        known_(spec.schema, spec.case_sensitive) {}
+
+  /// Sets `start` to where the records begin in `text`.
+  CsvLayout Detect(std::string_view text, std::size_t& start) {
+    start = 0;
+    for (auto rows = csv_.skip_rows.value_or(0); rows > 0 && start < text.size(); --rows) {
+      start += LineLength(text.substr(start));
+    }
+    std::optional<std::string> separator = csv_.separator;
+    const std::string_view first = text.substr(start, LineLength(text.substr(start)));
+    if (const auto announced = AnnouncedSeparator(first)) {
+      separator = separator.value_or(*announced);
+      start += first.size();
+    }
+    text.remove_prefix(start);
+
+    const Sample sample = separator ? Take(text, *separator) : TakeBest(text);
+    CsvLayout layout{.dialect = sample.dialect};
+    if (sample.records.empty()) return layout;
+    if (!separator && sample.dialect.separator != ",") {
+      Tell(fmt::format("read with the separator '{}'; the option `sep` overrides this",
+                       Printable(sample.dialect.separator)));
+    }
+    if (csv_.header) {
+      CheckHeader(sample, text);
+      if (sample.titles > 0) {
+        Tell("the lines above the header were skipped; the option `skipRows` overrides this",
+             sample.records.front().text);
+      }
+      layout.header = sample.First().text;
+      start += sample.First().end;
+    }
+    layout.columns = ByName() ? NamedColumns(sample.First().cells) : NumberedColumns(sample);
+    layout.dialect.width = layout.columns.size();
+    layout.decimal_point = csv_.decimal_point ? *csv_.decimal_point : DetectDecimalPoint(sample);
+    return layout;
+  }
+
+ private:
+  [[nodiscard]] bool ByName() const { return csv_.header && !csv_.by_position; }
+
+  void Tell(const std::string& what, std::string_view quote = "") {
+    remarks_.Add(Notice::Level::kInfo, path_, 0, what, quote);
+  }
+
+  [[noreturn]] void Refuse(Explanation explanation) const {
+    throw Error(codes::kMalformedFile, Location::InFile(path_), std::move(explanation));
+  }
+
+  /// Excel's `sep=;` line.
+  static std::optional<std::string> AnnouncedSeparator(std::string_view line) {
+    constexpr std::string_view kPrefix = "sep=";
+    line = line.substr(0, line.find_first_of("\r\n"));
+    if (line.size() != kPrefix.size() + 1 || !ToLower(line).starts_with(kPrefix)) return {};
+    return std::string(line.substr(kPrefix.size()));
+  }
+
+  [[nodiscard]] Sample Take(std::string_view text, std::string_view separator) const {
+    Sample sample{.dialect = {.separator = std::string(separator),
+                              .quote = csv_.quote,
+                              .escape = csv_.escape,
+                              .comment = csv_.comment,
+                              .multi_line = spec_.multi_line.value_or(true),
+                              .trim_leading = csv_.trim_leading,
+                              .trim_trailing = csv_.trim_trailing}};
+    sample.records = SplitSample(sample.dialect, text);
+    if (csv_.header && !csv_.skip_rows) sample.titles = CountTitles(sample.records);
+    return sample;
+  }
+
+  /// The separator that finds the most known names, or else splits the most records alike.
+  [[nodiscard]] Sample TakeBest(std::string_view text) const {
+    const auto score = [&](const Sample& sample) {
+      const std::size_t names = ByName() && sample.Width() > 0 ? KnownNames(sample.First()) : 0;
+      const bool expected = !ByName() && sample.Width() == spec_.schema.size();
+      return std::tuple(names, expected, sample.Agreeing(), sample.Width());
+    };
+    Sample best = Take(text, kSeparators.front());
+    const std::string_view seen =
+        best.records.size() < kSampleRecords ? text : text.substr(0, best.records.back().end);
+    for (const std::string_view separator : std::span(kSeparators).subspan(1)) {
+      if (seen.find(separator) == std::string_view::npos) continue;
+      Sample other = Take(text, separator);
+      // Without a header to vouch for it, a separator must split every record alike.
+      if (!csv_.header && other.Agreeing() < other.records.size()) continue;
+      if (other.Width() > 1 && score(other) > score(best)) best = std::move(other);
+    }
+    return best;
+  }
+
+  [[nodiscard]] std::size_t KnownNames(const SampleRecord& record) const {
+    return std::ranges::count_if(
+        record.cells, [&](const std::string& cell) { return known_.Find(cell).has_value(); });
+  }
+
+  [[nodiscard]] std::size_t CountTitles(const std::vector<SampleRecord>& records) const {
+    const std::size_t candidates = std::min(records.size(), kMostTitleLines + 1);
+    for (std::size_t i = 0; i < candidates; ++i) {
+      // A title may happen to hold one known name, but the header holds more.
+      const std::size_t names = KnownNames(records[i]);
+      if (names > 1 || (names == 1 && i == 0)) return i;
+    }
+    std::map<std::size_t, std::size_t> records_by_width;
+    std::size_t usual_width = 0;
+    for (const SampleRecord& record : records) {
+      const std::size_t count = ++records_by_width[record.cells.size()];
+      if (count >= records_by_width[usual_width]) usual_width = record.cells.size();
+    }
+    for (std::size_t i = 0; i < candidates; ++i) {
+      const SampleRecord& record = records[i];
+      const bool narrow = record.cells.size() < usual_width || record.filled * 2 < usual_width;
+      if (narrow) continue;
+      return i > 0 && IsHeaderBelowTitles(std::span(records).first(i), record) ? i : 0;
+    }
+    return 0;
+  }
+
+  /// Titles are prose of one cell each, or set apart by a gap; a header is all words.
+  static bool IsHeaderBelowTitles(std::span<const SampleRecord> titles,
+                                  const SampleRecord& header) {
+    const auto is_number = [](const std::string& cell) { return ScanNumber(cell).has_value(); };
+    if (header.faulty || std::ranges::any_of(header.cells, is_number)) return false;
+    return header.after_gap || std::ranges::all_of(titles, [](const SampleRecord& title) {
+             const bool prose = title.text.find_first_of(" :#") != std::string_view::npos;
+             return title.filled == 1 && (prose || title.cells.size() > 1);
+           });
+  }
+
+  void CheckHeader(const Sample& sample, std::string_view text) const {
+    const SampleRecord& header = sample.First();
+    if (header.faulty) {
+      Refuse({.cause = fmt::format("the header has an unclosed quote, or more than {} columns",
+                                   kMaxColumns),
+              .remedy = "repair the file, or set the options `quote` and `sep`"});
+    }
+    if (!IsValidUtf8(header.text) || header.text.find('\0') != std::string_view::npos) {
+      Refuse({.cause = "the header is not UTF-8 text",
+              .remedy = "set the option `encoding` to the file's encoding"});
+    }
+    if (!csv_.separator || sample.Width() > 1 || KnownNames(header) > 0) return;
+    if (const Sample best = TakeBest(text); best.Agreeing() > 0) {
+      Refuse({.cause = fmt::format("the file's separator is '{}', but the option `sep` is '{}'",
+                                   Printable(best.dialect.separator), Printable(*csv_.separator)),
+              .remedy = "correct the option, or leave it out to have it detected in each file"});
+    }
+  }
+
+  [[nodiscard]] std::vector<CsvLayout::Column> NamedColumns(
+      const std::vector<std::string>& names) const {
+    std::map<std::string, int> uses;
+    for (const std::string& name : names) ++uses[ToLower(name)];
+    std::vector<bool> taken(spec_.schema.size());
+    const auto take = [&](const std::string& name) -> std::optional<std::size_t> {
+      const auto target = known_.Find(name);
+      if (!target || taken[*target]) return std::nullopt;
+      taken[*target] = true;
+      return target;
+    };
+
+    std::vector<CsvLayout::Column> columns;
+    for (const std::string& name : names) {
+      CsvLayout::Column column{.name = name, .unnamed = name.empty(), .target = take(name)};
+      if (!column.target && (name.empty() || uses[ToLower(name)] > 1)) {
+        column.name = name.empty() ? PositionalName(columns.size())
+                                   : fmt::format("{}{}", name, columns.size());
+        while (uses[ToLower(column.name)]++ > 0) column.name += '_';
+        column.target = take(column.name);
+      }
+      columns.push_back(std::move(column));
+    }
+    if (!taken.empty() && std::ranges::count(taken, true) == 0) {
+      Refuse(
+          {.cause = fmt::format("the header ({}) names none of the columns ({})",
+                                Printable(ListNames(names)), ListNames(FieldNames(spec_.schema))),
+           .remedy = "check the options `header`, `sep` and `skipRows`; with a `schema`, "
+                     "`enforceSchema` true reads columns by position"});
+    }
+    return columns;
+  }
+
+  /// Inferred columns are as many as the file has, and declared ones as many as the schema has.
+  [[nodiscard]] std::vector<CsvLayout::Column> NumberedColumns(const Sample& sample) const {
+    const bool inferred = spec_.schema.empty() || known_.Find(PositionalName(0)).has_value();
+    std::vector<CsvLayout::Column> columns(inferred ? sample.Width() : spec_.schema.size());
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      columns[i].name = PositionalName(i);
+      columns[i].target = inferred ? known_.Find(columns[i].name) : i;
+    }
+    return columns;
+  }
+
+  /// Spreadsheets write semicolons or tabs where the comma is the decimal point.
+  char DetectDecimalPoint(const Sample& sample) {
+    const std::string& separator = sample.dialect.separator;
+    if (separator != ";" && separator != "\t") return '.';
+    if (!ShowsDecimalPoint(sample, ',') || ShowsDecimalPoint(sample, '.')) return '.';
+    Tell("numbers were read with a decimal comma; the option `locale` overrides this");
+    return ',';
+  }
+
+  const ReadSpec& spec_;
+  const CsvSpec& csv_;
+  const std::string& path_;
+  Remarks& remarks_;
+  NameIndex known_;
+};
+
+class CsvFramer final : public Framer {
+ public:
+  CsvFramer(const ReadSpec& spec, const std::string& path, Remarks& remarks)
+      : spec_(spec), path_(path), remarks_(remarks) {}
+
+  std::size_t Cut(Block& block, bool last) override {
+    const std::string_view text = block.text;
+    block.start = 0;
+    if (!layout_) {
+      if (!last && !HoldsSample(text)) return 0;
+      layout_ = std::make_shared<CsvLayout>(
+          LayoutDetector(spec_, path_, remarks_)
+              .Detect(last ? text : text.substr(0, WholeLines(text)), block.start));
+    }
+    block.layout = layout_;
+    if (last) return text.size();
+    return block.start + WholeCsvRecords(layout_->dialect, text.substr(block.start));
+  }
+
+ private:
+  /// Whether there are enough lines to judge by, blank lines and comments aside.
+  [[nodiscard]] bool HoldsSample(std::string_view text) const {
+    const CsvDialect lines{.quote = std::nullopt, .comment = spec_.csv.comment};
+    CsvSplitter splitter(lines, text.substr(0, WholeLines(text)), /*last=*/false);
+    const std::size_t least = static_cast<std::size_t>(spec_.csv.skip_rows.value_or(0)) + 2;
+    const std::size_t wanted = least + (text.size() < kMostSampleBytes ? kSampleRecords : 0);
+    for (std::size_t count = 0; count < wanted; ++count) {
+      if (splitter.Next() == nullptr) return false;
+    }
+    return true;
+  }
+
+  const ReadSpec& spec_;
+  const std::string& path_;
+  Remarks& remarks_;
+  std::shared_ptr<const CsvLayout> layout_;
+};
+
+}  // namespace
+
+std::string PositionalName(std::size_t index) { return fmt::format("_c{}", index); }
+
+std::unique_ptr<Framer> MakeCsvFramer(const ReadSpec& spec, const std::string& path,
+                                      Remarks& remarks) {
+  return std::make_unique<CsvFramer>(spec, path, remarks);
+}
+
+}  // namespace weir::formats
