@@ -30,10 +30,15 @@ class Handle {
   Raw raw_{};
 };
 
+inline void DestroySelection(duckdb_selection_vector* selection) {
+  duckdb_destroy_selection_vector(*selection);
+}
+
 using DataChunk = Handle<duckdb_data_chunk, duckdb_destroy_data_chunk>;
 using DuckValue = Handle<duckdb_value, duckdb_destroy_value>;
 using LogicalType = Handle<duckdb_logical_type, duckdb_destroy_logical_type>;
 using ScalarFunctionHandle = Handle<duckdb_scalar_function, duckdb_destroy_scalar_function>;
+using Selection = Handle<duckdb_selection_vector, DestroySelection>;
 using TableFunctionHandle = Handle<duckdb_table_function, duckdb_destroy_table_function>;
 
 /// The callback with which DuckDB frees a `T` that we allocated and handed over.

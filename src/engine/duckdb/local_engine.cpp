@@ -10,6 +10,7 @@
 #include "base/cancel.h"
 #include "base/text.h"
 #include "engine/duckdb/database.h"
+#include "engine/duckdb/parquet_schema.h"
 #include "engine/duckdb/registration.h"
 #include "engine/duckdb/render.h"
 #include "engine/duckdb/write.h"
@@ -78,7 +79,11 @@ class LocalEngine final : public Engine {
   }
 
   std::vector<Schema> ReadParquetSchemas(const std::vector<std::string>& paths) override {
-    throw Error(codes::kUnsupported, {"cannot read the schemas of " + ListNames(paths), ""});
+    std::vector<Schema> schemas;
+    for (const DataType& type : duck::ReadParquetTypes(Start(), paths)) {
+      schemas.push_back(type.fields());
+    }
+    return schemas;
   }
 
  private:

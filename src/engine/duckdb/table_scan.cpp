@@ -22,10 +22,6 @@ using plan::TableScan;
 constexpr const char* kFileIndex = "CAST(file_index AS BIGINT)";
 constexpr const char* kRowIndex = "file_row_number";
 
-void DestroySelection(duckdb_selection_vector* selection) {
-  duckdb_destroy_selection_vector(*selection);
-}
-
 const std::int64_t* BigintArgument(duckdb_data_chunk input, idx_t index) {
   return VectorData<std::int64_t>(duckdb_data_chunk_get_vector(input, index));
 }
@@ -44,8 +40,7 @@ void FillConstants(const plan::PlanPtr& plan, std::size_t column, duckdb_data_ch
 
   const Handle<duckdb_vector, duckdb_destroy_vector> values(
       duckdb_create_vector(MakeLogicalType(type).get(), count));
-  const Handle<duckdb_selection_vector, DestroySelection> selection(
-      duckdb_create_selection_vector(count));
+  const Selection selection(duckdb_create_selection_vector(count));
   sel_t* sources = duckdb_selection_vector_get_data_ptr(selection.get());
   sel_t written = 0;
   for (idx_t row = 0; row < count; ++row) {

@@ -1,0 +1,300 @@
+// A FileScan of CSV or JSON files, as a table function over the readers of formats/.
+
+#include "engine/duckdb/file_scan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+#include "engine/duckdb/registration.h"
+#include "engine/duckdb/render.h"
+#include "engine/duckdb/vectors.h"
+#include "formats/row_reader.h"
+#include "storage/storage.h"
+
+namespace weir::engine::duck {
+namespace {
+
+constexpr const char* kFunctionName = "weir_files";
+
+class VectorWriter final : public formats::ColumnWriter {
+ public:
+  explicit VectorWriter(DataType type) : type_(std::move(type)) {
+    for (const Field& field : type_.fields()) children_.emplace_back(field.type);
+  }
+
+  /// Must be called again whenever the vector's buffers may have moved.
+  void Attach(duckdb_vector vector) {
+    vector_ = vector;
+    data_ = duckdb_vector_get_data(vector);
+    if (type_.Is(TypeKind::kArray)) {
+      children_.front().Attach(duckdb_list_vector_get_child(vector));
+      return;
+    }
+    duckdb_vector parent = type_.Is(TypeKind::kMap) ? duckdb_list_vector_get_child(vector) : vector;
+    for (std::size_t i = 0; i < children_.size(); ++i) {
+      children_[i].Attach(duckdb_struct_vector_get_child(parent, i));
+    }
+  }
+
+  void SetNull(std::size_t row) override { WriteNull(vector_, row, type_); }
+
+  void SetInteger(std::size_t row, std::int64_t value) override {
+    switch (type_.kind()) {
+      case TypeKind::kBoolean:
+      case TypeKind::kByte:
+        return Store<std::int8_t>(row, value);
+      case TypeKind::kShort:
+        return Store<std::int16_t>(row, value);
+      case TypeKind::kInt:
+      case TypeKind::kDate:
+        return Store<std::int32_t>(row, value);
+      default:
+        return Store<std::int64_t>(row, value);
+    }
+  }
+
+  void SetFloating(std::size_t row, double value) override {
+    if (type_.Is(TypeKind::kFloat)) return Store<float>(row, value);
+    Store<double>(row, value);
+  }
+
+  void SetDecimal(std::size_t row, Int128 unscaled) override {
+    WriteDecimal(vector_, row, unscaled, type_.precision());
+  }
+
+  void SetBytes(std::size_t row, std::string_view bytes) override {
+    // A short string lies in the vector itself, padded with zeros, and needs no call into DuckDB.
+    auto& slot = static_cast<duckdb_string_t*>(data_)[row].value.inlined;
+    if (bytes.size() > sizeof(slot.inlined)) return WriteString(vector_, row, bytes);
+    slot = {.length = static_cast<std::uint32_t>(bytes.size())};
+    for (std::size_t i = 0; i < bytes.size(); ++i) slot.inlined[i] = bytes[i];
+  }
+
+  std::size_t SetList(std::size_t row, std::size_t length) override {
+    const idx_t first = AppendList(vector_, row, length);
+    Attach(vector_);
+    return first;
+  }
+
+  formats::ColumnWriter& Child(std::size_t index) override { return children_[index]; }
+
+ private:
+  template <class Stored, class Given>
+  void Store(std::size_t row, Given value) {
+    static_cast<Stored*>(data_)[row] = static_cast<Stored>(value);
+  }
+
+  DataType type_;
+  duckdb_vector vector_ = nullptr;
+  void* data_ = nullptr;
+  std::vector<VectorWriter> children_;
+};
+
+/// Writes `value` once, and lets DuckDB copy it to `count` rows.
+void Repeat(const Value& value, const DataType& type, duckdb_vector output, idx_t count) {
+  const Handle<duckdb_vector, duckdb_destroy_vector> single(
+      duckdb_create_vector(MakeLogicalType(type).get(), 1));
+  WriteValue(single.get(), 0, value, type);
+  const Selection zeros(duckdb_create_selection_vector(count));
+  std::fill_n(duckdb_selection_vector_get_data_ptr(zeros.get()), count, 0);
+  duckdb_vector_copy_sel(single.get(), output, zeros.get(), count, 0, 0);
+}
+
+struct Source {
+  Execution* execution;
+  plan::PlanPtr plan;
+
+  [[nodiscard]] const plan::FileScan& scan() const { return *plan->As<plan::FileScan>(); }
+};
+
+std::vector<formats::InputFile> InputFiles(const plan::FileScan& scan) {
+  std::vector<formats::InputFile> files;
+  files.reserve(scan.files.size());
+  for (const plan::LandedFile& file : scan.files) {
+    files.push_back({.path = file.path, .size = file.size, .modified = file.modified});
+  }
+  return files;
+}
+
+/// What the threads of one scan share.
+struct Work {
+  explicit Work(const Source& source)
+      : queue(source.execution->storage(), *source.scan().spec, InputFiles(source.scan())) {}
+
+  formats::BlockQueue queue;
+  std::vector<idx_t> columns;  ///< Those of the plan's output that the query uses.
+};
+
+/// One thread's part of a scan.
+class Worker {
+ public:
+  Worker(const Source& source, Work& work)
+      : source_(source),
+        work_(work),
+        reader_(formats::MakeRowReader(work.queue, source.execution->RejectsRescued())) {
+    row_.columns.assign(source.scan().spec->schema.size(), &formats::Discard());
+    writers_.reserve(work.columns.size());
+    for (const idx_t index : work.columns) {
+      VectorWriter* writer = &writers_.emplace_back(source.plan->output.at(index).type);
+      const FileColumn column = ClassifyColumn(source.scan(), index);
+      if (column.kind == FileColumn::Kind::kData) row_.columns[column.index] = writer;
+      if (column.kind == FileColumn::Kind::kCorrupt) row_.corrupt = writer;
+      if (column.kind == FileColumn::Kind::kRescued) row_.rescued = writer;
+    }
+  }
+
+  /// Leaves `output` empty only at the end.
+  void Fill(duckdb_data_chunk output) {
+    for (idx_t i = 0; i < writers_.size(); ++i) {
+      writers_[i].Attach(duckdb_data_chunk_get_vector(output, i));
+    }
+    idx_t rows = 0;
+    while (rows == 0 && !reader_->done()) {
+      rows = reader_->Read(row_, duckdb_vector_size());
+      ReportTally(*source_.execution, reader_->TakeTally());
+    }
+    source_.execution->Report({.notices = work_.queue.remarks().Take()});
+    if (rows > 0) FillConstants(output, rows);
+    duckdb_data_chunk_set_size(output, rows);
+  }
+
+ private:
+  void FillConstants(duckdb_data_chunk output, idx_t rows) const {
+    Row constants;
+    for (idx_t i = 0; i < work_.columns.size(); ++i) {
+      const FileColumn column = ClassifyColumn(source_.scan(), work_.columns[i]);
+      if (column.kind != FileColumn::Kind::kConstant) continue;
+      if (constants.empty()) constants = FileConstants(source_.scan().files[reader_->file()]);
+      Repeat(constants[column.index], source_.plan->output[work_.columns[i]].type,
+             duckdb_data_chunk_get_vector(output, i), rows);
+    }
+  }
+
+  const Source& source_;
+  Work& work_;
+  std::unique_ptr<formats::RowReader> reader_;
+  std::vector<VectorWriter> writers_;
+  formats::RowWriter row_;
+};
+
+/// Good enough for DuckDB to tell the large side of a join from the small one.
+idx_t EstimateRows(const plan::FileScan& scan) {
+  const std::int64_t bytes_per_value = scan.spec->format == formats::Format::kCsv ? 8 : 24;
+  std::int64_t bytes = 0;
+  for (const plan::LandedFile& file : scan.files) bytes += file.size;
+  return 1 + (bytes / (bytes_per_value * (std::ssize(scan.spec->schema) + 1)));
+}
+
+void Bind(duckdb_bind_info info) {
+  const DuckValue handle(duckdb_bind_get_parameter(info, 0));
+  auto& source = Execution::Attached<Source>(duckdb_get_int64(handle.get()));
+  for (const plan::Column& column : source.plan->output) {
+    duckdb_bind_add_result_column(info, ColumnName(column.id).c_str(),
+                                  MakeLogicalType(column.type).get());
+  }
+  duckdb_bind_set_cardinality(info, EstimateRows(source.scan()), /*is_exact=*/false);
+  duckdb_bind_set_bind_data(info, &source, nullptr);
+}
+
+void Start(duckdb_init_info info) {
+  auto work = std::make_unique<Work>(*static_cast<Source*>(duckdb_init_get_bind_data(info)));
+  for (idx_t i = 0; i < duckdb_init_get_column_count(info); ++i) {
+    work->columns.push_back(duckdb_init_get_column_index(info, i));
+  }
+  duckdb_init_set_max_threads(info, work->queue.Parallelism());
+  duckdb_init_set_init_data(info, work.release(), DeleteAs<Work>);
+}
+
+/// The worker is made on first use, because a thread's start does not see the shared state.
+using WorkerSlot = std::unique_ptr<Worker>;
+
+void StartThread(duckdb_init_info info) {
+  duckdb_init_set_init_data(info, std::make_unique<WorkerSlot>().release(), DeleteAs<WorkerSlot>);
+}
+
+void Scan(duckdb_function_info info, duckdb_data_chunk output) {
+  const auto& source = *static_cast<Source*>(duckdb_function_get_bind_data(info));
+  auto& work = *static_cast<Work*>(duckdb_function_get_init_data(info));
+  auto& worker = *static_cast<WorkerSlot*>(duckdb_function_get_local_init_data(info));
+  const bool filled = source.execution->Guard([&] {
+    if (!worker) worker = std::make_unique<Worker>(source, work);
+    worker->Fill(output);
+  });
+  if (!filled) duckdb_function_set_error(info, "a file could not be read");
+}
+
+}  // namespace
+
+FileColumn ClassifyColumn(const plan::FileScan& scan, std::size_t output_index) {
+  using Kind = FileColumn::Kind;
+  std::size_t index = output_index;
+  if (index < scan.spec->schema.size()) return {.kind = Kind::kData, .index = index};
+  index -= scan.spec->schema.size();
+  if (!scan.spec->corrupt_column.empty()) {
+    if (index == 0) return {.kind = Kind::kCorrupt};
+    --index;
+  }
+  if (!scan.spec->rescued_column.empty() && index >= scan.partition_columns.size()) {
+    if (index == scan.partition_columns.size()) return {.kind = Kind::kRescued};
+    --index;
+  }
+  return {.kind = Kind::kConstant, .index = index};
+}
+
+Row FileConstants(const plan::LandedFile& file) {
+  const std::string uri = formats::FileUri(file.path);
+  Row constants = file.partition_values;
+  constants.push_back({Row{{uri},
+                           {storage::BaseName(uri)},
+                           {file.size},
+                           {std::int64_t{0}},
+                           {file.size},
+                           {file.modified}}});
+  constants.push_back({file.origin});
+  return constants;
+}
+
+void ReportTally(Execution& execution, formats::Tally tally) {
+  execution.Report({.records = tally.records,
+                    .rescued = tally.rescued,
+                    .malformed = tally.malformed,
+                    .rescued_by_column = std::move(tally.rescued_by_column)});
+  std::vector<Row> rows;
+  for (formats::Reject& reject : tally.rejects) {
+    rows.push_back({{std::string(reject.malformed ? "malformed" : "rescued")},
+                    {std::move(reject.file)},
+                    reject.line > 0 ? Value{reject.line} : Value(),
+                    {std::move(reject.text)}});
+  }
+  execution.Reject(std::move(rows));
+}
+
+void RegisterFileScans(duckdb_connection connection) {
+  const TableFunctionHandle function(duckdb_create_table_function());
+  duckdb_table_function_set_name(function.get(), kFunctionName);
+  duckdb_table_function_add_parameter(function.get(), MakeLogicalType(TypeKind::kLong).get());
+  duckdb_table_function_set_bind(function.get(), Bind);
+  duckdb_table_function_set_init(function.get(), Start);
+  duckdb_table_function_set_local_init(function.get(), StartThread);
+  duckdb_table_function_set_function(function.get(), Scan);
+  duckdb_table_function_supports_projection_pushdown(function.get(), true);
+  Require(duckdb_register_table_function(connection, function.get()) == DuckDBSuccess,
+          "DuckDB accepts the scan of files");
+}
+
+std::string RenderFileScan(const plan::PlanPtr& plan, Execution& execution) {
+  const plan::FileScan& scan = *plan->As<plan::FileScan>();
+  if (scan.spec->format == formats::Format::kParquet && !scan.files.empty()) {
+    return RenderParquetFileScan(plan, execution);
+  }
+  const std::int64_t handle = execution.Attach(std::make_shared<Source>(Source{&execution, plan}));
+  return fmt::format("SELECT * FROM {}({})", kFunctionName, handle);
+}
+
+}  // namespace weir::engine::duck

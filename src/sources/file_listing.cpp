@@ -1,0 +1,125 @@
+#include "sources/file_listing.h"
+
+#include <fmt/format.h>
+
+#include "base/cancel.h"
+#include "base/text.h"
+#include "storage/storage.h"
+
+namespace weir::sources {
+namespace {
+
+/// Below the 40 links at which Linux gives up, so that a loop of links is an error and does not
+/// list each file many times.
+constexpr int kMaxFolderDepth = 32;
+
+bool IsHidden(std::string_view name, bool is_folder) {
+  const bool is_partition = is_folder && name.find('=') != std::string_view::npos;
+  return name.starts_with('.') || (name.starts_with('_') && !is_partition) ||
+         name.ends_with("._COPYING_");
+}
+
+std::string Loosened(std::string_view pattern) {
+  std::string loose;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    loose += pattern[i];
+    if (pattern[i] == '*') loose += '*';
+    if (pattern[i] == '\\' && i + 1 < pattern.size()) loose += pattern[++i];
+  }
+  return loose + "**";
+}
+
+class Lister {
+ public:
+  Lister(storage::Storage& storage, const FileFilter& filter, Listing& listing)
+      : storage_(storage), filter_(filter), listing_(listing) {}
+
+  void AddFile(storage::FileInfo file) {
+    if (file.size == 0 || (filter_.modified_after && file.modified <= *filter_.modified_after) ||
+        (filter_.modified_before && file.modified >= *filter_.modified_before) ||
+        (filter_.name && !filter_.name->Matches(storage::BaseName(file.path)))) {
+      return;
+    }
+    listing_.files.push_back(
+        {.path = std::move(file.path), .size = file.size, .modified = file.modified});
+  }
+
+  /// With no `glob`, everything in the folder is wanted.
+  void AddFolder(const std::string& folder, const Glob* glob, int depth) {
+    ThrowIfCancelled();
+    if (depth > kMaxFolderDepth) {
+      throw Error(codes::kLimitExceeded, Location::InFile(folder),
+                  {.cause = fmt::format("folders are nested more than {} deep", kMaxFolderDepth),
+                   .remedy = "look for a link to a folder above it"});
+    }
+    for (storage::FileInfo& entry : storage_.List(folder)) {
+      if (IsHidden(Below(folder, entry.path), entry.is_folder)) continue;
+      const std::string_view path = Below(listing_.root, entry.path);
+      const bool wanted = glob == nullptr || glob->Matches(path);
+      if (!entry.is_folder) {
+        if (wanted) AddFile(std::move(entry));
+      } else if (wanted || glob->MayContinue(std::string(path) + '/')) {
+        AddFolder(entry.path, wanted ? nullptr : glob, depth + 1);
+      }
+    }
+  }
+
+ private:
+  storage::Storage& storage_;
+  const FileFilter& filter_;
+  Listing& listing_;
+};
+
+}  // namespace
+
+Listing ListFiles(storage::Storage& storage, const std::string& base, const std::string& pattern,
+                  const FileFilter& filter) {
+  Listing listing{.root = base};
+  std::vector<std::string> rest;
+  for (const std::string& name : Split(pattern, '/')) {
+    if (name.empty()) continue;
+    // A name that exists, such as `report[1].csv`, stands for itself.
+    const std::string path = storage::JoinPath(listing.root, name);
+    if (rest.empty() && (!Glob::IsPattern(name) || storage.Stat(path))) {
+      listing.root = path;
+    } else {
+      rest.push_back(name);
+    }
+  }
+  std::optional<Glob> glob;
+  if (!rest.empty()) glob.emplace(filter.strict_glob ? Join(rest, "/") : Loosened(Join(rest, "/")));
+
+  const auto root = storage.Stat(listing.root);
+  listing.exists = root.has_value();
+  Lister lister(storage, filter, listing);
+  if (root && root->is_folder) {
+    lister.AddFolder(listing.root, glob ? &*glob : nullptr, 0);
+  } else if (root && !glob) {
+    lister.AddFile(*root);
+  }
+  return listing;
+}
+
+std::string_view Below(std::string_view folder, std::string_view path) {
+  path.remove_prefix(folder.size());
+  if (path.starts_with('/')) path.remove_prefix(1);
+  return path;
+}
+
+std::vector<std::pair<std::string, std::optional<std::string>>> PartitionFolders(
+    const std::string& root, const std::string& path) {
+  std::vector<std::pair<std::string, std::optional<std::string>>> folders;
+  std::vector<std::string> names = Split(Below(root, path), '/');
+  if (!names.empty()) names.pop_back();
+  for (const std::string& name : names) {
+    const std::size_t equals = name.find('=');
+    if (equals == 0 || equals == std::string::npos) continue;
+    const std::string value = PercentDecode(name.substr(equals + 1));
+    const bool is_null = value.empty() || value == "__HIVE_DEFAULT_PARTITION__";
+    folders.emplace_back(PercentDecode(name.substr(0, equals)),
+                         is_null ? std::nullopt : std::optional(value));
+  }
+  return folders;
+}
+
+}  // namespace weir::sources

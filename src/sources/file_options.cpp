@@ -1,0 +1,169 @@
+#include "sources/file_options.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "formats/options.h"
+#include "formats/values.h"
+
+namespace weir::sources {
+namespace {
+
+using formats::OptionReader;
+using Dialect = FileRequest::Dialect;
+
+constexpr std::array<std::string_view, 3> kFormatNames = {"csv", "json", "parquet"};
+constexpr const char* kRescuedColumn = "_rescued_data";
+constexpr const char* kCorruptColumn = "_corrupt_record";
+
+void TakeFormat(OptionReader& reader, FileOptions& options) {
+  const Option* option = reader.Find("format");
+  if (option == nullptr) return;
+  options.format = FindFormat(option->value);
+  if (options.format) return;
+  throw Error(codes::kUnsupported, option->location,
+              {.cause = fmt::format("the format '{}' is not supported", Printable(option->value)),
+               .remedy = DidYouMean(option->value, {kFormatNames.begin(), kFormatNames.end()},
+                                    "convert the files to CSV, JSON or Parquet")});
+}
+
+void TakeSchema(OptionReader& reader, FileOptions& options) {
+  const Option* hints = reader.Find("schemaHints");
+  if (const Option* schema = reader.Find("schema")) {
+    const DataType type = sql::ParseDataType(schema->value, schema->location);
+    if (!type.Is(TypeKind::kStruct) || type.fields().empty()) {
+      OptionReader::Fail(*schema, "is not a list of columns", "write it as 'id INT, name STRING'");
+    }
+    options.schema = type.fields();
+    for (std::size_t i = 0; i < type.fields().size(); ++i) {
+      const std::string& name = type.fields()[i].name;
+      if (FindField(type.fields(), name) == i) continue;
+      OptionReader::Fail(*schema, fmt::format("has two columns '{}'", Printable(name)), "keep one");
+    }
+  } else if (hints != nullptr && !Trim(hints->value).empty()) {
+    options.hints = sql::ParseSchemaHints(hints->value, hints->location);
+  }
+  options.spec.csv.by_position &= options.schema.has_value();
+}
+
+/// Takes `column` out of the schema or the hints. False if it was not there.
+bool Undeclare(FileOptions& options, const std::string& column) {
+  const auto is_field = [&](const Field& field) { return EqualsIgnoreCase(field.name, column); };
+  const auto is_hint = [&](const sql::SchemaHint& hint) {
+    return EqualsIgnoreCase(hint.path.front(), column);
+  };
+  return (options.schema ? std::erase_if(*options.schema, is_field)
+                         : std::erase_if(options.hints, is_hint)) > 0;
+}
+
+void TakeEvolution(OptionReader& reader, Dialect dialect, FileOptions& options) {
+  const auto mode = reader.Choice(
+      "schemaEvolutionMode",
+      {"addNewColumns", "rescue", "failOnNewColumns", "none", "addNewColumnsWithTypeWidening"});
+  const bool adds = mode && (*mode == 0 || *mode > static_cast<std::size_t>(Evolution::kNone));
+  if (adds && options.schema) {
+    OptionReader::Fail(*reader.Find("schemaEvolutionMode"), "cannot add columns to a `schema`",
+                       "give the columns as `schemaHints` instead");
+  }
+  if (mode && !adds) options.evolution = static_cast<Evolution>(*mode);
+  if (!mode && options.schema) options.evolution = Evolution::kNone;
+
+  bool rescues = options.evolution == Evolution::kRescue;
+  if (dialect == Dialect::kReadFiles) rescues = !mode || options.evolution != Evolution::kNone;
+  if (dialect == Dialect::kCloudFiles) rescues |= !options.schema;
+  const auto rescued = reader.Text("rescuedDataColumn");
+  const std::string name = rescued.value_or(kRescuedColumn);
+  if (Undeclare(options, name) || rescued || rescues) options.spec.rescued_column = name;
+
+  const auto corrupt = reader.Text("columnNameOfCorruptRecord");
+  if (Undeclare(options, corrupt.value_or(kCorruptColumn)) || (corrupt && !options.schema)) {
+    options.spec.corrupt_column = corrupt.value_or(kCorruptColumn);
+  }
+}
+
+void TakeInference(OptionReader& reader, Dialect dialect, FileOptions& options) {
+  // Auto Loader accepts Spark's `inferSchema`, but goes by its own option.
+  const auto spark = reader.Flag("inferSchema");
+  options.infer_types = reader.Flag("inferColumnTypes");
+  if (!options.infer_types && dialect == Dialect::kCloudFiles) options.infer_types = false;
+  if (!options.infer_types) options.infer_types = spark;
+  if (!options.infer_types && dialect == Dialect::kReadFiles) options.infer_types = true;
+
+  for (const sql::SchemaHint& hint : options.hints) {
+    auto& names = hint.path.size() == 1 ? options.inference.skipped : options.inference.structured;
+    names.push_back(hint.path.front());
+  }
+  if (reader.Find("header") == nullptr) {
+    options.spec.csv.header =
+        dialect == Dialect::kReadFiles || (dialect == Dialect::kCloudFiles && !options.schema);
+  }
+}
+
+std::optional<Micros> TakeTime(OptionReader& reader, std::string_view name,
+                               const std::string& zone) {
+  const Option* option = reader.Find(name);
+  if (option == nullptr) return std::nullopt;
+  const auto time = formats::ValueParser({.time_zone = zone}).Timestamp(option->value);
+  if (!time) OptionReader::Fail(*option, "is not a time", "write it as '2026-03-01T08:00:00'");
+  return time;
+}
+
+void TakeDiscovery(OptionReader& reader, Dialect dialect, FileOptions& options) {
+  FileFilter& filter = options.filter;
+  filter.strict_glob = reader.Flag("useStrictGlobber").value_or(dialect != Dialect::kCloudFiles);
+  if (const auto name = reader.Text("pathGlobFilter", "fileNamePattern"))
+    filter.name.emplace(*name);
+  filter.modified_after = TakeTime(reader, "modifiedAfter", options.spec.values.time_zone);
+  filter.modified_before = TakeTime(reader, "modifiedBefore", options.spec.values.time_zone);
+  options.include_existing = reader.Flag("includeExistingFiles").value_or(true);
+  options.allow_overwrites = reader.Flag("allowOverwrites").value_or(false);
+
+  if (reader.Flag("recursiveFileLookup") == true) options.partition_columns.emplace();
+  if (const auto names = reader.Text("partitionColumns")) {
+    options.partition_columns.emplace();
+    for (const std::string& name : Split(*names, ',')) {
+      if (!Trim(name).empty()) options.partition_columns->emplace_back(Trim(name));
+    }
+  }
+
+  reader.Ignore({"maxFilesPerTrigger", "maxBytesPerTrigger", "maxFileAge", "backfillInterval",
+                 "useNotifications", "useManagedFileEvents", "useIncrementalListing",
+                 "validateOptions", "schemaLocation", "cleanSource.retentionDuration",
+                 "cleanSource.moveDestination"});
+  reader.Restrict("cleanSource", {"OFF"}, "remove it, and move old files away after the update");
+  reader.Restrict("ignoreCorruptFiles", {"false"},
+                  "remove it; a damaged file is named, and loads once it is replaced");
+  reader.Restrict("ignoreMissingFiles", {"false"},
+                  "remove it; a file that has gone is not listed on the next run");
+  reader.Restrict("ignoredPathSegmentRegex", {"^[._]"}, "choose files with `pathGlobFilter`");
+}
+
+}  // namespace
+
+FileOptions ParseFileOptions(const FileRequest& request) {
+  OptionReader reader(request.options);
+  FileOptions options;
+  TakeFormat(reader, options);
+  TakeFormatOptions(reader, options.spec, options.inference);
+  TakeSchema(reader, options);
+  TakeEvolution(reader, request.dialect, options);
+  TakeInference(reader, request.dialect, options);
+  TakeDiscovery(reader, request.dialect, options);
+  reader.RefuseUnknown();
+  return options;
+}
+
+std::string FormatName(formats::Format format) {
+  return std::string(kFormatNames.at(static_cast<std::size_t>(format)));
+}
+
+std::optional<formats::Format> FindFormat(std::string_view name) {
+  const auto* found = std::ranges::find(kFormatNames, ToLower(name));
+  if (found == kFormatNames.end()) return std::nullopt;
+  return static_cast<formats::Format>(found - kFormatNames.begin());
+}
+
+}  // namespace weir::sources

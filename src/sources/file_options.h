@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/inference.h"
+#include "sources/file_listing.h"
+#include "sources/file_source.h"
+#include "sql/parser.h"
+
+namespace weir::sources {
+
+/// What a stream does with columns that its schema lacks.
+enum class Evolution : std::uint8_t { kAddNewColumns, kRescue, kFailOnNewColumns, kNone };
+
+/// A request's options, with the defaults of its dialect.
+struct FileOptions {
+  std::optional<formats::Format> format;
+  formats::ReadSpec spec;  ///< Without its format and schema.
+  formats::InferenceOptions inference;
+  std::optional<bool> infer_types;  ///< Absent: JSON has types and CSV has none, as in Spark.
+
+  /// Neither has the rescued or the corrupt-record column. With a schema there are no hints.
+  std::optional<Schema> schema;
+  std::vector<sql::SchemaHint> hints;
+  Evolution evolution = Evolution::kAddNewColumns;
+  std::optional<std::vector<std::string>> partition_columns;  ///< Absent: as the folders show.
+
+  FileFilter filter;
+  bool include_existing = true;
+  bool allow_overwrites = false;
+};
+
+/// Throws kInvalidOption or kUnsupported.
+FileOptions ParseFileOptions(const FileRequest& request);
+
+/// The value of the option `format`.
+std::string FormatName(formats::Format format);
+std::optional<formats::Format> FindFormat(std::string_view name);
+
+}  // namespace weir::sources

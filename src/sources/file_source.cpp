@@ -1,0 +1,256 @@
+#include "sources/file_source.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "base/ids.h"
+#include "base/text.h"
+#include "delta/actions.h"
+#include "delta/json.h"
+#include "sources/file_ledger.h"
+#include "sources/file_schema.h"
+
+namespace weir::sources {
+namespace {
+
+using delta::Json;
+using formats::InputFile;
+
+void StoreSchema(const FileSchema& schema, Json& position) {
+  position.Set("format", Json::String(FormatName(schema.format)));
+  position.Set("columns", Json::String(delta::SerializeSchema(schema.columns)));
+  position.Set("partitions", Json::String(delta::SerializeSchema(schema.partitions)));
+}
+
+std::optional<FileSchema> StoredSchema(const Json& position) {
+  const auto format = FindFormat(position["format"].text());
+  if (!format) return std::nullopt;
+  return FileSchema{.format = *format,
+                    .columns = delta::ParseSchema(position["columns"].text()),
+                    .partitions = delta::ParseSchema(position["partitions"].text())};
+}
+
+std::vector<plan::Column> OutputColumns(const formats::ReadSpec& spec, const Schema& partitions) {
+  Schema visible = spec.schema;
+  if (!spec.corrupt_column.empty()) visible.push_back({spec.corrupt_column, TypeKind::kString});
+  visible.insert(visible.end(), partitions.begin(), partitions.end());
+  if (!spec.rescued_column.empty()) visible.push_back({spec.rescued_column, TypeKind::kString});
+  std::vector<plan::Column> columns = plan::NewColumns(visible);
+  // As in Spark, a file's own `_metadata` column pushes the hidden one aside.
+  const char* metadata = FindField(visible, "_metadata") ? "__metadata" : "_metadata";
+  columns.emplace_back(plan::NewColumn(metadata, formats::MetadataType())).hidden = true;
+  columns.emplace_back(plan::NewColumn(plan::kOriginColumn, TypeKind::kLong)).hidden = true;
+  return columns;
+}
+
+/// One call of Source::Read.
+class Reading {
+ public:
+  Reading(storage::Storage& storage, engine::Engine& engine, const FileRequest& request,
+          const FileOptions& options)
+      : request_(request),
+        options_(options),
+        listing_(ListFiles(storage, request.base, request.pattern, options.filter)),
+        resolver_(storage, engine, options, listing_.root, batch_.notices) {}
+
+  Batch ReadAll(const Position& since) {
+    if (!listing_.exists) {
+      throw Error(codes::kPathNotFound,
+                  {.cause = fmt::format("there is no file or folder '{}'", Label()),
+                   .remedy = fmt::format("check the path; it was looked for at {}",
+                                         Printable(listing_.root))});
+    }
+    const Json before = Json::Parse(since.json).value_or(Json());
+    Json position = Json::Object();
+    position.Set("listing", Json::String(Fingerprint()));
+    const bool unchanged = before["listing"].text() == position["listing"].text();
+    std::optional<FileSchema> schema = unchanged ? StoredSchema(before) : std::nullopt;
+    if (!schema) schema = resolver_.Discover(listing_.files);
+    StoreSchema(*schema, position);
+    batch_.position.json = position.ToString();
+    return Finish(*schema, listing_.files, /*first_origin=*/0);
+  }
+
+  Batch ReadNew(const Position& since, const AttachmentReader& attachments) {
+    const FileLedger ledger(since.attachments, attachments);
+    Json position = Json::Parse(since.json).value_or(Json::Object());
+    if (!since.attachments.empty()) CheckSamePath(position, ledger);
+    std::vector<InputFile> files = Unread(ledger);
+    if (since.attachments.empty()) {
+      position.Set("base", Json::String(PercentEncode(request_.base, "/")));
+      position.Set("pattern", Json::String(Pattern()));
+      position.Set("label", Json::String(Label()));
+    }
+
+    const std::optional<FileSchema> known = StoredSchema(position);
+    const FileSchema schema =
+        known ? resolver_.Evolve(*known, files) : resolver_.Discover(listing_.files);
+    if (known || (!listing_.files.empty() && !schema.columns.empty()))
+      StoreSchema(schema, position);
+    batch_.position.json = position.ToString();
+
+    const bool pass_over = since.json.empty() && !options_.include_existing;
+    const std::int64_t first_origin = pass_over ? 0 : TakeOrigins(files.size());
+    std::vector<FileLedger::Entry> entries;
+    for (const InputFile& file : files) {
+      entries.push_back({.path = Relative(file),
+                         .size = file.size,
+                         .modified = file.modified,
+                         .origin = pass_over ? 0 : first_origin + std::ssize(entries)});
+    }
+    ledger.Save(entries, batch_);
+    if (pass_over) files.clear();
+    return Finish(schema, files, first_origin);
+  }
+
+ private:
+  [[nodiscard]] std::string Label() const { return Printable(request_.label); }
+
+  [[nodiscard]] std::string Pattern() const {
+    std::vector<std::string> names = Split(request_.pattern, '/');
+    std::erase(names, "");
+    return PercentEncode(Join(names, "/"), "/");
+  }
+
+  [[nodiscard]] std::string_view Relative(const InputFile& file) const {
+    return Below(request_.base, file.path);
+  }
+
+  [[nodiscard]] std::int64_t TakeOrigins(std::size_t count) const {
+    if (request_.origins == nullptr) return 0;
+    return request_.origins->fetch_add(static_cast<std::int64_t>(count));
+  }
+
+  /// Equal exactly when the files are, and the options that their schema was inferred under.
+  [[nodiscard]] std::string Fingerprint() const {
+    std::string text = fmt::format("{} {}", static_cast<int>(request_.dialect), Pattern());
+    const auto out = std::back_inserter(text);
+    for (const Option& option : request_.options) {
+      fmt::format_to(out, "{:?}={:?}", option.name, option.value);
+    }
+    for (const InputFile& file : listing_.files) {
+      fmt::format_to(out, "{}{} {} {}", '\0', file.size, file.modified, Relative(file));
+    }
+    return Sha256Hex(text);
+  }
+
+  /// The base may differ, since projects move, if something else shows the place to be the same.
+  void CheckSamePath(const Json& position, const FileLedger& ledger) const {
+    const auto was_read = [&](const InputFile& file) {
+      const FileLedger::Entry* entry = ledger.Find(Relative(file));
+      return entry != nullptr && entry->size == file.size && entry->modified == file.modified;
+    };
+    if (position["pattern"].text() == Pattern() &&
+        (position["base"].text() == PercentEncode(request_.base, "/") ||
+         position["label"].text() == Label() || std::ranges::any_of(listing_.files, was_read))) {
+      return;
+    }
+    throw Error(codes::kStreamPathChanged,
+                {.cause = fmt::format("this stream has been reading '{}', and cannot turn to '{}'",
+                                      position["label"].text(), Label()),
+                 .remedy = "add a new flow for the new path, or rebuild the table from it with "
+                           "--full-refresh"});
+  }
+
+  /// In order of arrival.
+  std::vector<InputFile> Unread(const FileLedger& ledger) {
+    std::vector<InputFile> files;
+    std::vector<std::string> changed;
+    for (const InputFile& file : listing_.files) {
+      const FileLedger::Entry* entry = ledger.Find(Relative(file));
+      if (entry != nullptr && entry->size == file.size && entry->modified == file.modified)
+        continue;
+      if (entry == nullptr || options_.allow_overwrites) {
+        files.push_back(file);
+      } else {
+        changed.push_back(Printable(Relative(file)));
+      }
+    }
+    if (!changed.empty()) {
+      batch_.notices.push_back(
+          {.level = Notice::Level::kWarning,
+           .message = fmt::format("{} changed after being read, and will not be read again "
+                                  "without the option `allowOverwrites`: {}",
+                                  Count(std::ssize(changed), "file"), ListNames(changed))});
+    }
+    std::ranges::stable_sort(files, {}, &InputFile::modified);
+    return files;
+  }
+
+  Batch Finish(const FileSchema& schema, const std::vector<InputFile>& files,
+               std::int64_t first_origin) {
+    if (schema.columns.empty() && schema.partitions.empty()) FailWithoutSchema();
+    plan::FileScan scan{.label = request_.label,
+                        .streaming = request_.stream,
+                        .spec = std::make_shared<formats::ReadSpec>(resolver_.Spec(schema)),
+                        .partition_columns = schema.partitions};
+    for (const InputFile& file : files) {
+      scan.files.push_back({.path = file.path,
+                            .size = file.size,
+                            .modified = file.modified,
+                            .origin = request_.stream ? first_origin + std::ssize(scan.files) : 0,
+                            .partition_values = resolver_.PartitionValues(schema, file.path)});
+    }
+    std::vector<plan::Column> output = OutputColumns(*scan.spec, schema.partitions);
+    batch_.plan = plan::MakePlan(std::move(scan), {}, std::move(output), request_.location);
+    batch_.has_rows = !files.empty();
+    batch_.files = std::ssize(files);
+    return std::move(batch_);
+  }
+
+  [[noreturn]] void FailWithoutSchema() const {
+    std::string state = "has no file with a well-formed record";
+    if (listing_.files.empty()) state = listing_.exists ? "has no files yet" : "does not exist";
+    throw Error(codes::kNoSchema,
+                {.cause = fmt::format("'{}' {}, so its columns are not known", Label(), state),
+                 .remedy = "check the path and the format, or declare the columns with the option "
+                           "`schema` or `schemaHints`"});
+  }
+
+  const FileRequest& request_;
+  const FileOptions& options_;
+  Listing listing_;
+  Batch batch_;
+  SchemaResolver resolver_;
+};
+
+class FileSource final : public Source {
+ public:
+  FileSource(storage::Storage& storage, engine::Engine& engine, FileRequest request)
+      : storage_(storage),
+        engine_(engine),
+        request_(std::move(request)),
+        options_(ParseFileOptions(request_)) {}
+
+  Batch Read(const Position& since, const AttachmentReader& attachments) override {
+    try {
+      Reading reading(storage_, engine_, request_, options_);
+      return request_.stream ? reading.ReadNew(since, attachments) : reading.ReadAll(since);
+    } catch (const Error& error) {
+      throw error.OrAt(request_.location);
+    }
+  }
+
+ private:
+  storage::Storage& storage_;
+  engine::Engine& engine_;
+  FileRequest request_;
+  FileOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> OpenFileSource(storage::Storage& storage, engine::Engine& engine,
+                                       FileRequest request) {
+  const Location location = request.location;
+  try {
+    return std::make_unique<FileSource>(storage, engine, std::move(request));
+  } catch (const Error& error) {
+    throw error.OrAt(location);
+  }
+}
+
+}  // namespace weir::sources
