@@ -27,8 +27,8 @@ inline constexpr ErrorCode kFileChanged{"FILE_CHANGED"};
 inline constexpr ErrorCode kInvalidOption{"INVALID_OPTION"};
 inline constexpr ErrorCode kMalformedFile{"MALFORMED_FILE"};
 inline constexpr ErrorCode kMalformedRecord{"MALFORMED_RECORD"};
-inline constexpr ErrorCode kNoSchema{"NO_SCHEMA"};
 inline constexpr ErrorCode kNewColumn{"NEW_COLUMN"};
+inline constexpr ErrorCode kNoSchema{"NO_SCHEMA"};
 inline constexpr ErrorCode kStreamPathChanged{"STREAM_PATH_CHANGED"};
 
 // SQL text.
@@ -51,14 +51,21 @@ inline constexpr ErrorCode kWrongArgumentCount{"WRONG_ARGUMENT_COUNT"};
 
 // Values that an expression cannot work on, under Spark's names.
 inline constexpr ErrorCode kArithmeticOverflow{"ARITHMETIC_OVERFLOW"};
+inline constexpr ErrorCode kCannotParseTimestamp{"CANNOT_PARSE_TIMESTAMP"};
 inline constexpr ErrorCode kCastInvalidInput{"CAST_INVALID_INPUT"};
 inline constexpr ErrorCode kCastOverflow{"CAST_OVERFLOW"};
+inline constexpr ErrorCode kComparatorReturnsNull{"COMPARATOR_RETURNS_NULL"};
+inline constexpr ErrorCode kDatetimeFieldOutOfBounds{"DATETIME_FIELD_OUT_OF_BOUNDS"};
+inline constexpr ErrorCode kDatetimeOverflow{"DATETIME_OVERFLOW"};
 inline constexpr ErrorCode kDivideByZero{"DIVIDE_BY_ZERO"};
 inline constexpr ErrorCode kDuplicatedMapKey{"DUPLICATED_MAP_KEY"};
 inline constexpr ErrorCode kInvalidArrayIndex{"INVALID_ARRAY_INDEX"};
 inline constexpr ErrorCode kInvalidElementIndex{"INVALID_ARRAY_INDEX_IN_ELEMENT_AT"};
+inline constexpr ErrorCode kInvalidFormat{"INVALID_FORMAT"};
 inline constexpr ErrorCode kInvalidIndexOfZero{"INVALID_INDEX_OF_ZERO"};
 inline constexpr ErrorCode kInvalidParameterValue{"INVALID_PARAMETER_VALUE"};
+inline constexpr ErrorCode kInvalidRegex{"INVALID_REGEX"};
+inline constexpr ErrorCode kInvalidTimezone{"INVALID_TIMEZONE"};
 inline constexpr ErrorCode kNullMapKey{"NULL_MAP_KEY"};
 inline constexpr ErrorCode kNumericValueOutOfRange{"NUMERIC_VALUE_OUT_OF_RANGE"};
 inline constexpr ErrorCode kRemainderByZero{"REMAINDER_BY_ZERO"};
@@ -80,8 +87,28 @@ inline constexpr ErrorCode kSourceReplaced{"SOURCE_REPLACED"};
 inline constexpr ErrorCode kSourceRowsChanged{"SOURCE_ROWS_CHANGED"};
 inline constexpr ErrorCode kSourceSchemaChanged{"SOURCE_SCHEMA_CHANGED"};
 
+// Change data capture.
+inline constexpr ErrorCode kDuplicateKey{"DUPLICATE_KEY"};
+inline constexpr ErrorCode kInvalidSnapshotVersion{"INVALID_SNAPSHOT_VERSION"};
+inline constexpr ErrorCode kNullSequence{"NULL_SEQUENCE"};
+inline constexpr ErrorCode kSequenceTie{"SEQUENCE_TIE"};
+
 // Warehouses, projects and updates.
+inline constexpr ErrorCode kConcurrentUpdate{"CONCURRENT_UPDATE"};
+inline constexpr ErrorCode kConstraintViolated{"CONSTRAINT_VIOLATED"};
+inline constexpr ErrorCode kCorruptWarehouse{"CORRUPT_WAREHOUSE"};
+inline constexpr ErrorCode kCycle{"CYCLE"};
+inline constexpr ErrorCode kDuplicateName{"DUPLICATE_NAME"};
 inline constexpr ErrorCode kExpectationFailed{"EXPECTATION_FAILED"};
+inline constexpr ErrorCode kInvalidDefinition{"INVALID_DEFINITION"};
+inline constexpr ErrorCode kInvalidName{"INVALID_NAME"};
+inline constexpr ErrorCode kInvalidProject{"INVALID_PROJECT"};
+inline constexpr ErrorCode kNeedsFullRefresh{"NEEDS_FULL_REFRESH"};
+inline constexpr ErrorCode kNotOwner{"NOT_OWNER"};
+inline constexpr ErrorCode kSchemaMismatch{"SCHEMA_MISMATCH"};
+inline constexpr ErrorCode kTableBlocked{"TABLE_BLOCKED"};
+inline constexpr ErrorCode kUnknownRelease{"UNKNOWN_RELEASE"};
+inline constexpr ErrorCode kWouldLoseData{"WOULD_LOSE_DATA"};
 
 }  // namespace codes
 }  // namespace weir
