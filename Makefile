@@ -53,6 +53,7 @@ sanitize: ## Run the unit tests and scenarios under AddressSanitizer and UBSan
 
 package: build ## Pack weir and its libraries into an archive in dist/ that runs anywhere
 	@.deps/build/bin/cpack --config build/CPackConfig.cmake
+	@rm -rf dist/_CPack_Packages
 
 clean: ## Delete build/ and dist/, but not .deps/
 	rm -rf build dist

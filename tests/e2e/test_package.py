@@ -10,6 +10,20 @@ from harness import ROOT, WEIR, Project
 
 GLIBC = re.compile(r"ld-linux|lib(c|dl|m|pthread|rt)\.so")
 
+# The folder that holds a library's licence, where it has another name than the library.
+PACKAGES = {
+    "crypto": "openssl",
+    "duckdb": "libduckdb",
+    "gcc_s": "gcc-libs",
+    "icudata": "icu",
+    "icui18n": "icu",
+    "icuuc": "icu",
+    "pcre2-8": "pcre2",
+    "roaring": "croaring",
+    "stdc++": "libstdc++",
+    "z": "libzlib",
+}
+
 pytestmark = pytest.mark.xdist_group("package")
 
 
@@ -43,12 +57,7 @@ def test_runs_a_pipeline_with_an_empty_environment(unpacked, tmp_path):
 
 
 def test_carries_the_licence_of_each_library(unpacked):
-    licensed_as = {"crypto": "openssl", "gcc_s": "gcc-libs", "z": "libzlib"}
-    folders = [path.parent.name for path in unpacked.glob("share/weir/licenses/*/*")]
+    licensed = {path.parent.name for path in unpacked.glob("share/weir/licenses/*/*")}
     for library in (unpacked / "lib/weir").iterdir():
         name = library.name.removeprefix("lib").split(".")[0]
-        package = licensed_as.get(name, name)
-        assert any(
-            package.startswith(folder.removeprefix("lib")) or package == folder
-            for folder in folders
-        ), library.name
+        assert PACKAGES.get(name, name) in licensed
