@@ -24,6 +24,7 @@ Table BuildTable() {
   for (const auto family : {
            functions::OperatorFunctions,
            functions::ConditionalFunctions,
+           functions::StringFunctions,
            functions::AggregateFunctions,
        }) {
     for (const Function& function : family()) {

@@ -19,7 +19,11 @@ std::map<std::string_view, Renderer> BuildTable() {
   std::map<std::string_view, Renderer> table;
   for (const auto family : {
            ArithmeticFunctions,
+           EncodingFunctions,
+           HashFunctions,
            LogicFunctions,
+           PatternFunctions,
+           StringFunctions,
        }) {
     for (Function& function : family()) {
       const bool is_new = table.emplace(function.name, std::move(function.render)).second;

@@ -122,6 +122,7 @@ struct Function {
 /// "temporal-", "temporal*", "temporal/" and "temporal-div", with the operands as they are.
 std::vector<Function> OperatorFunctions();
 std::vector<Function> ConditionalFunctions();
+std::vector<Function> StringFunctions();
 std::vector<Function> AggregateFunctions();
 
 }  // namespace weir::plan::functions

@@ -1,0 +1,121 @@
+#include "base/unicode.h"
+
+#include <fmt/format.h>
+#include <unicode/bytestream.h>
+#include <unicode/casemap.h>
+#include <unicode/stringoptions.h>
+#include <unicode/utf8.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace weir {
+namespace {
+
+constexpr std::size_t kMaxTextBytes = std::size_t{1} << 30;
+
+int CharactersBegunBy(char byte) { return U8_IS_TRAIL(byte) ? 0 : 1; }
+
+int Utf16UnitsBegunBy(char byte) {
+  return static_cast<unsigned char>(byte) >= 0xF0 ? 2 : CharactersBegunBy(byte);
+}
+
+template <int (*kUnitsBegunBy)(char)>
+std::int64_t CountUnits(std::string_view text) {
+  std::int64_t count = 0;
+  for (const char byte : text) count += kUnitsBegunBy(byte);
+  return count;
+}
+
+template <int (*kUnitsBegunBy)(char)>
+std::string_view FirstUnits(std::string_view text, std::int64_t count) {
+  if (count >= std::ssize(text)) return text;
+  std::size_t end = 0;
+  for (; end < text.size(); ++end) {
+    count -= kUnitsBegunBy(text[end]);
+    if (count < 0) break;
+  }
+  return text.substr(0, end);
+}
+
+/// Appends `text` with the 26 letters from `first` in their other case, if it is all ASCII.
+bool AppendAsciiCase(std::string& out, std::string_view text, char first) {
+  const std::size_t start = out.size();
+  out += text;
+  char* const bytes = out.data() + start;
+  unsigned char all_bits = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(bytes[i]);
+    all_bits |= byte;
+    bytes[i] = static_cast<char>(byte ^ (static_cast<unsigned char>(byte - first) < 26 ? 0x20 : 0));
+  }
+  if (all_bits >= 0x80) out.resize(start);
+  return all_bits < 0x80;
+}
+
+using Mapping = void (*)(const char*, std::uint32_t, icu::StringPiece, icu::ByteSink&, icu::Edits*,
+                         UErrorCode&);
+
+void AppendMapped(std::string& out, std::string_view text, Mapping map) {
+  RequireTextFits(text.size());
+  icu::StringByteSink<std::string> sink(&out);
+  UErrorCode status = U_ZERO_ERROR;
+  map(/*locale=*/"", /*options=*/0, text, sink, /*edits=*/nullptr, status);
+  Require(U_SUCCESS(status) != 0, "ICU maps the case of any text");
+}
+
+void ToTitle(const char* locale, std::uint32_t options, icu::StringPiece text, icu::ByteSink& sink,
+             icu::Edits* edits, UErrorCode& status) {
+  options |= U_TITLECASE_WHOLE_STRING | U_TITLECASE_NO_BREAK_ADJUSTMENT;
+  icu::CaseMap::utf8ToTitle(locale, options, nullptr, text, sink, edits, status);
+}
+
+}  // namespace
+
+void RequireTextFits(std::size_t bytes) {
+  if (bytes <= kMaxTextBytes) return;
+  throw Error(codes::kLimitExceeded,
+              {fmt::format("a value would have {} bytes, and the limit is 1 GiB",
+                           WithThousands(static_cast<std::int64_t>(bytes))),
+               "check the length or the count that the function is given"});
+}
+
+std::int64_t CountCharacters(std::string_view text) { return CountUnits<CharactersBegunBy>(text); }
+std::int64_t CountUtf16Units(std::string_view text) { return CountUnits<Utf16UnitsBegunBy>(text); }
+
+std::string_view FirstCharacters(std::string_view text, std::int64_t count) {
+  return FirstUnits<CharactersBegunBy>(text, count);
+}
+
+std::string_view FirstUtf16Units(std::string_view text, std::int64_t count) {
+  return FirstUnits<Utf16UnitsBegunBy>(text, count);
+}
+
+std::u32string CodePoints(std::string_view text) {
+  std::u32string code_points;
+  for (std::size_t i = 0; i < text.size();) {
+    UChar32 c = 0;
+    U8_NEXT_OR_FFFD(text, i, text.size(), c);
+    code_points += static_cast<char32_t>(c);
+  }
+  return code_points;
+}
+
+void AppendUpperCase(std::string& out, std::string_view text) {
+  if (!AppendAsciiCase(out, text, 'a')) AppendMapped(out, text, icu::CaseMap::utf8ToUpper);
+}
+
+void AppendLowerCase(std::string& out, std::string_view text) {
+  if (!AppendAsciiCase(out, text, 'A')) AppendMapped(out, text, icu::CaseMap::utf8ToLower);
+}
+
+void AppendCapitalized(std::string& out, std::string_view word) {
+  const std::size_t start = out.size();
+  if (!AppendAsciiCase(out, word, 'A')) {
+    AppendMapped(out, word, ToTitle);
+  } else if (!word.empty() && out[start] >= 'a' && out[start] <= 'z') {
+    out[start] -= 'a' - 'A';
+  }
+}
+
+}  // namespace weir
