@@ -205,7 +205,9 @@ class LayoutDetector {
     for (std::size_t i = 0; i < candidates; ++i) {
       const SampleRecord& record = records[i];
       const bool narrow = record.cells.size() < usual_width || record.filled * 2 < usual_width;
-      if (narrow) continue;
+      const bool set_apart = record.filled == 1 && usual_width > 1 && i + 1 < records.size() &&
+                             !record.cells.front().empty() && records[i + 1].after_gap;
+      if (narrow || set_apart) continue;
       return i > 0 && IsHeaderBelowTitles(std::span(records).first(i), record) ? i : 0;
     }
     return 0;
@@ -216,10 +218,11 @@ class LayoutDetector {
                                   const SampleRecord& header) {
     const auto is_number = [](const std::string& cell) { return ScanNumber(cell).has_value(); };
     if (header.faulty || std::ranges::any_of(header.cells, is_number)) return false;
-    return header.after_gap || std::ranges::all_of(titles, [](const SampleRecord& title) {
-             const bool prose = title.text.find_first_of(" :#") != std::string_view::npos;
-             return title.filled == 1 && (prose || title.cells.size() > 1);
-           });
+    return std::ranges::all_of(titles, [&](const SampleRecord& title) {
+      const bool prose = title.text.find_first_of(" :#") != std::string_view::npos;
+      return title.filled < header.filled &&
+             (header.after_gap || (title.filled == 1 && (prose || title.cells.size() > 1)));
+    });
   }
 
   void CheckHeader(const Sample& sample, std::string_view text) const {

@@ -182,15 +182,14 @@ void Evidence::NoteNumber(std::string_view text, const Number& number) {
 }
 
 void Evidence::NoteText(std::string_view text, const ValueParser& values, char decimal_point) {
-  // With a date format such as yyyyMMdd, a date looks like a number.
-  if (values.HasDateFormat() && values.Date(text)) {
-    kinds |= values.Timestamp(text) ? kDate : kDateOnly;
-  } else if (const auto number = ScanNumber(text, decimal_point); number && number->IsPlain()) {
+  if (const auto number = ScanNumber(text, decimal_point); number && number->IsPlain()) {
     NoteNumber(text, *number);
+    numbers_are_dates = numbers_are_dates && values.Date(text);
+    numbers_are_timestamps = numbers_are_timestamps && values.Timestamp(text);
   } else if (values.Timestamp(text)) {
     const bool is_date = text.find(':') == std::string_view::npos && values.Date(text);
     kinds |= is_date ? kDate : kTimestamp;
-  } else if (text.find(':') == std::string_view::npos && values.Date(text)) {
+  } else if (values.Date(text)) {
     kinds |= kDateOnly;
   } else if (ParseBoolean(text)) {
     kinds |= kBoolean;
@@ -203,6 +202,8 @@ void Evidence::Merge(const Evidence& other) {
   skipped |= other.skipped;
   kinds |= other.kinds;
   fits_double &= other.fits_double;
+  numbers_are_dates &= other.numbers_are_dates;
+  numbers_are_timestamps &= other.numbers_are_timestamps;
   whole_digits = std::max(whole_digits, other.whole_digits);
   scale = std::max(scale, other.scale);
   for (const Evidence& theirs : other.fields) {

@@ -47,6 +47,9 @@ struct Evidence {
   bool fits_double = true;  ///< True of every number.
   int whole_digits = 0;     ///< The most before the point.
   int scale = 0;            ///< The most after it.
+  /// With a format such as `yyyyMMdd`, every number may be a date as well.
+  bool numbers_are_dates = true;
+  bool numbers_are_timestamps = true;
 
   std::vector<Evidence> fields;
   std::map<std::string, std::size_t> field_positions;  ///< By name in lower case.

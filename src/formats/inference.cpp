@@ -107,18 +107,30 @@ class Typer {
       return TypeKind::kString;
     }
     if (seen.HasOnly(Evidence::kBoolean)) return TypeKind::kBoolean;
+    if (const auto time = ChooseTime(seen)) return *time;
     if (seen.HasOnly(Evidence::kNumber)) {
       const DataType type = NumberType(seen, is_json_ && options_.json_decimals);
       return is_json_ && type.Is(TypeKind::kInt) ? TypeKind::kLong : type;
     }
-    if (options_.csv_dates && seen.HasOnly(Evidence::kDate | Evidence::kDateOnly)) {
-      return TypeKind::kDate;
-    }
-    if (seen.HasOnly(Evidence::kDate | Evidence::kTimestamp)) return TypeKind::kTimestamp;
     return TypeKind::kString;
   }
 
  private:
+  [[nodiscard]] std::optional<DataType> ChooseTime(const Evidence& seen) const {
+    const auto numbers_if = [&](bool fit) {
+      return fit && !is_json_ ? Evidence::kNumber & ~Evidence::kNonFinite : 0;
+    };
+    if (options_.csv_dates &&
+        seen.HasOnly(Evidence::kDate | Evidence::kDateOnly | numbers_if(seen.numbers_are_dates))) {
+      return TypeKind::kDate;
+    }
+    if (seen.HasOnly(Evidence::kDate | Evidence::kTimestamp |
+                     numbers_if(seen.numbers_are_timestamps))) {
+      return TypeKind::kTimestamp;
+    }
+    return std::nullopt;
+  }
+
   /// Nothing but nulls, and arrays and objects of them.
   static bool IsEmpty(const Evidence& seen) {
     return seen.HasOnly(Evidence::kArray | Evidence::kObject) &&

@@ -27,6 +27,7 @@ constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
 struct Signature {
   std::string_view magic;
   std::string_view name;
+  std::size_t offset = 0;
 };
 
 constexpr std::array kByteOrderMarks = {
@@ -43,7 +44,7 @@ constexpr std::array kNotText = {
     Signature{.magic = "\x28\xb5\x2f\xfd", .name = "compressed with zstd"},
     Signature{.magic = "\xfd\x37zXZ", .name = "compressed with xz"},
     Signature{.magic = "\x04\x22\x4d\x18", .name = "compressed with lz4"},
-    Signature{.magic = "BZh91AY", .name = "compressed with bzip2"},
+    Signature{.magic = "1AY&SY", .name = "compressed with bzip2", .offset = 4},
     Signature{.magic = kGzipMagic, .name = "compressed twice"},
     Signature{.magic = "PAR1\x15", .name = "Parquet"},
     Signature{.magic = "Obj\1", .name = "Avro"},
@@ -283,8 +284,8 @@ std::string GuessUtf16(std::string_view head) {
 }
 
 void RefuseUnlessText(std::string_view head, const std::string& path) {
-  for (const auto& [magic, name] : kNotText) {
-    if (!head.starts_with(magic)) continue;
+  for (const auto& [magic, name, offset] : kNotText) {
+    if (!head.substr(std::min(offset, head.size())).starts_with(magic)) continue;
     throw Error(codes::kUnsupported, Location::InFile(path),
                 {.cause = fmt::format("the file is {}, not plain or gzipped text", name),
                  .remedy = "convert it, or leave it out with the option `pathGlobFilter`"});

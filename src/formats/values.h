@@ -53,7 +53,6 @@ class ValueParser {
   bool Parse(std::string_view text, const DataType& type, ValueStyle style, ColumnWriter& out,
              std::size_t row) const;
 
-  [[nodiscard]] bool HasDateFormat() const { return date_pattern_.has_value(); }
   [[nodiscard]] std::optional<std::int64_t> Date(std::string_view text) const;
   [[nodiscard]] std::optional<Micros> Timestamp(std::string_view text) const;
   [[nodiscard]] std::optional<double> NonFinite(std::string_view text) const;

@@ -1,17 +1,11 @@
 #include "sources/file_listing.h"
 
-#include <fmt/format.h>
-
 #include "base/cancel.h"
 #include "base/text.h"
 #include "storage/storage.h"
 
 namespace weir::sources {
 namespace {
-
-/// Below the 40 links at which Linux gives up, so that a loop of links is an error and does not
-/// list each file many times.
-constexpr int kMaxFolderDepth = 32;
 
 bool IsHidden(std::string_view name, bool is_folder) {
   const bool is_partition = is_folder && name.find('=') != std::string_view::npos;
@@ -23,8 +17,11 @@ std::string Loosened(std::string_view pattern) {
   std::string loose;
   for (std::size_t i = 0; i < pattern.size(); ++i) {
     loose += pattern[i];
-    if (pattern[i] == '*') loose += '*';
-    if (pattern[i] == '\\' && i + 1 < pattern.size()) loose += pattern[++i];
+    if (pattern.substr(i).starts_with("**") || (pattern[i] == '\\' && i + 1 < pattern.size())) {
+      loose += pattern[++i];
+    } else if (pattern[i] == '*') {
+      loose += "**";  // Three cross folders as two do, but `**/` may also stand for nothing.
+    }
   }
   return loose + "**";
 }
@@ -45,13 +42,8 @@ class Lister {
   }
 
   /// With no `glob`, everything in the folder is wanted.
-  void AddFolder(const std::string& folder, const Glob* glob, int depth) {
+  void AddFolder(const std::string& folder, const Glob* glob) {
     ThrowIfCancelled();
-    if (depth > kMaxFolderDepth) {
-      throw Error(codes::kLimitExceeded, Location::InFile(folder),
-                  {.cause = fmt::format("folders are nested more than {} deep", kMaxFolderDepth),
-                   .remedy = "look for a link to a folder above it"});
-    }
     for (storage::FileInfo& entry : storage_.List(folder)) {
       if (IsHidden(Below(folder, entry.path), entry.is_folder)) continue;
       const std::string_view path = Below(listing_.root, entry.path);
@@ -59,7 +51,7 @@ class Lister {
       if (!entry.is_folder) {
         if (wanted) AddFile(std::move(entry));
       } else if (wanted || glob->MayContinue(std::string(path) + '/')) {
-        AddFolder(entry.path, wanted ? nullptr : glob, depth + 1);
+        AddFolder(entry.path, wanted ? nullptr : glob);
       }
     }
   }
@@ -93,7 +85,7 @@ Listing ListFiles(storage::Storage& storage, const std::string& base, const std:
   listing.exists = root.has_value();
   Lister lister(storage, filter, listing);
   if (root && root->is_folder) {
-    lister.AddFolder(listing.root, glob ? &*glob : nullptr, 0);
+    lister.AddFolder(listing.root, glob ? &*glob : nullptr);
   } else if (root && !glob) {
     lister.AddFile(*root);
   }

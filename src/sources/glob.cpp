@@ -89,7 +89,7 @@ Glob::Steps Glob::Compile(std::string_view pattern) {
       const bool starts_name =
           rest.size() == pattern.size() || pattern[pattern.size() - rest.size() - 1] == '/';
       rest.remove_prefix(stars);
-      if (stars > 1 && starts_name && rest.starts_with('/')) steps.push_back({Kind::kFolders});
+      if (stars == 2 && starts_name && rest.starts_with('/')) steps.push_back({Kind::kFolders});
       step.kind = stars > 1 ? Kind::kPath : Kind::kName;
     } else if (rest.starts_with('?')) {
       rest.remove_prefix(1);
