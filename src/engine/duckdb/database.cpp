@@ -29,9 +29,6 @@ std::vector<std::pair<const char*, std::string>> Settings(const DatabaseOptions&
       // The first rewrites "latest row for each key" into a form that cannot spill. The second
       // hoists a repeated cast out of the coalesce that guards it.
       {"disabled_optimizers", "top_n_window_elimination,common_subexpressions"},
-      // Casts from the zoneless timestamps of other writers' files must not follow the machine.
-      {"TimeZone", "UTC"},
-      {"Calendar", "gregorian"},
       // Caching local files would only take memory from joins and sorts.
       {"enable_external_file_cache", "false"},
   };
