@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <span>
 
+#include "base/calendar.h"
 #include "base/error.h"
 #include "base/scanner.h"
 #include "base/text.h"
@@ -24,8 +25,6 @@ constexpr std::size_t kAnyWidth = 18;
 constexpr auto kMonths =
     std::to_array<std::string_view>({"January", "February", "March", "April", "May", "June", "July",
                                      "August", "September", "October", "November", "December"});
-constexpr auto kWeekdays = std::to_array<std::string_view>(
-    {"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"});
 constexpr auto kQuarters =
     std::to_array<std::string_view>({"1st quarter", "2nd quarter", "3rd quarter", "4th quarter"});
 constexpr auto kShortEras = std::to_array<std::string_view>({"BC", "AD"});
@@ -359,6 +358,8 @@ std::optional<TimeZone> TakeZoneName(Scanner& in, const Item& item) {
            std::string_view("/_+-:").find(c) != std::string_view::npos;
   });
   for (; !name.empty(); name.remove_suffix(1)) {
+    const bool is_abbreviation = name.size() <= 4 && name.ends_with('T') && name != "GMT";
+    if (item.letter == 'V' && is_abbreviation) continue;
     if (auto zone = FindNamedZone(name)) {
       in.Skip(name.size());
       return zone;
@@ -551,7 +552,7 @@ void DatePattern::Format(Micros time, std::string& out) const {
         AppendPadded(out, days - DaysFromCivil({date.year, 1, 1}) + 1, item.count);
         break;
       case 'E':
-        out += kWeekdays.at(FloorMod(days + 3, 7)).substr(0, NameLength(item));
+        out += kWeekdayNames.at(Weekday(days)).substr(0, NameLength(item));
         break;
       case 'F':
         AppendPadded(out, ((date.day - 1) % 7) + 1, 1);
@@ -573,6 +574,11 @@ std::optional<Micros> DatePattern::ParseTimestampNtz(std::string_view text) cons
   const auto parsed = Parse(items_, text);
   if (!parsed || parsed->zone) return std::nullopt;
   return MakeTimestamp(parsed->days, parsed->time_of_day);
+}
+
+std::optional<Micros> DatePattern::ParseIgnoringZone(std::string_view text) const {
+  const auto parsed = Parse(items_, text);
+  return parsed ? MakeTimestamp(parsed->days, parsed->time_of_day) : std::nullopt;
 }
 
 std::optional<std::int64_t> DatePattern::ParseDate(std::string_view text) const {

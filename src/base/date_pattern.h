@@ -28,6 +28,7 @@ class DatePattern {
   [[nodiscard]] std::optional<Micros> ParseTimestamp(std::string_view text) const;
   /// Text that gives a zone does not match.
   [[nodiscard]] std::optional<Micros> ParseTimestampNtz(std::string_view text) const;
+  [[nodiscard]] std::optional<Micros> ParseIgnoringZone(std::string_view text) const;
   /// Days since 1970-01-01, of the date as it is written, whatever the time and the zone.
   [[nodiscard]] std::optional<std::int64_t> ParseDate(std::string_view text) const;
 

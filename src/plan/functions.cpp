@@ -26,6 +26,7 @@ Table BuildTable() {
            functions::ConditionalFunctions,
            functions::StringFunctions,
            functions::AggregateFunctions,
+           functions::DatetimeFunctions,
        }) {
     for (const Function& function : family()) {
       for (std::string& name : Split(function.names, ' ')) {

@@ -52,10 +52,9 @@ std::optional<Literal> DecimalLiteral(std::string_view number) {
     const int exponent_sign = in.TakeSign();
     scale -= exponent_sign * in.TakeNumber(1, 4).value_or(0);
   }
+  digits.erase(0, std::min(digits.find_first_not_of('0'), digits.size() - 1));
   if (scale < 0) digits.append(-std::exchange(scale, 0), '0');
-  digits.erase(0, digits.find_first_not_of('0'));
-  const auto precision =
-      std::max({static_cast<std::int64_t>(digits.size()), scale, std::int64_t{1}});
+  const auto precision = std::max(static_cast<std::int64_t>(digits.size()), scale);
   if (!in.AtEnd() || precision > kMaxDecimalPrecision) return std::nullopt;
 
   Int128 unscaled = 0;
@@ -169,9 +168,7 @@ ExprPtr RelativeTime(std::string_view word, const Location& location) {
 
 std::optional<std::int64_t> ParseTimeText(std::string_view text, TypeKind kind) {
   if (kind == TypeKind::kDate) return ParseSparkDate(text);
-  if (kind == TypeKind::kTimestamp) return ParseSparkTimestamp(text);
-  const auto parts = SplitSparkTimestamp(text);
-  return parts && parts->zone ? std::nullopt : ParseSparkTimestampNtz(text);
+  return kind == TypeKind::kTimestamp ? ParseSparkTimestamp(text) : ParseSparkTimestampNtz(text);
 }
 
 /// After the type's name, which was at `start`.

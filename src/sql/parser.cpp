@@ -23,6 +23,13 @@ auto ParseAll(std::string_view text, const Location& location, Parse parse) {
   return result;
 }
 
+/// `SET key` with no value shows the setting in a notebook, and does nothing in a pipeline.
+bool AtShowSetting(const Cursor& in) {
+  std::size_t ahead = 1;
+  while (in.AtName(ahead) && in.At(".", ahead + 1)) ahead += 2;
+  return in.At("SET") && in.AtName(ahead) && in.At(TokenKind::kEnd, ahead + 1);
+}
+
 Command ParseOneCommand(Cursor& in) {
   if (in.Accept("SHOW")) {
     in.Expect("TABLES");
@@ -62,7 +69,7 @@ std::vector<Statement> ParsePipelineFile(const std::shared_ptr<const SourceFile>
   StatementSplitter splitter(file);
   while (const auto source = splitter.Next(definitions)) {
     Cursor in(*source, parameters.named);
-    if (in.At(TokenKind::kEnd)) continue;
+    if (in.At(TokenKind::kEnd) || AtShowSetting(in)) continue;
     statements.push_back(grammar::ParseStatement(in));
     in.ExpectEnd();
     if (const auto* set = std::get_if<Set>(&statements.back().node))

@@ -19,6 +19,7 @@ std::map<std::string_view, Renderer> BuildTable() {
   std::map<std::string_view, Renderer> table;
   for (const auto family : {
            ArithmeticFunctions,
+           DatetimeFunctions,
            EncodingFunctions,
            HashFunctions,
            LogicFunctions,

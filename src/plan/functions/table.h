@@ -124,5 +124,6 @@ std::vector<Function> OperatorFunctions();
 std::vector<Function> ConditionalFunctions();
 std::vector<Function> StringFunctions();
 std::vector<Function> AggregateFunctions();
+std::vector<Function> DatetimeFunctions();
 
 }  // namespace weir::plan::functions

@@ -136,6 +136,7 @@ TEST(Statements, UseAndSet) {
   EXPECT_EQ(ParseOne<Use>("USE CATALOG c").catalog, "c");
   EXPECT_EQ(ParseOne<Use>("USE catalog").schema, "catalog");
   EXPECT_EQ(ParseOne<Use>("USE SCHEMA c.s").catalog, "c");
+  EXPECT_TRUE(ParseFile("SET my.key;").empty());
   const auto set = ParseOne<Set>("SET my.start-date = 's3://a;b' ? -- why");
   EXPECT_EQ(set.key, "my.start-date");
   EXPECT_EQ(set.value, "'s3://a;b' ?");

@@ -132,6 +132,7 @@ std::string RenderCast(Rendering& call, const Sql& operand, const DataType& to, 
 
 // The families, each in the file of its name.
 std::vector<Function> ArithmeticFunctions();
+std::vector<Function> DatetimeFunctions();
 std::vector<Function> EncodingFunctions();
 std::vector<Function> HashFunctions();
 std::vector<Function> LogicFunctions();

@@ -1,0 +1,411 @@
+// Dates, timestamps and intervals. The session is always in UTC.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+
+#include "base/date_pattern.h"
+#include "base/text.h"
+#include "plan/functions/table.h"
+
+namespace weir::plan::functions {
+namespace {
+
+constexpr std::string_view kDefaultPattern = "yyyy-MM-dd HH:mm:ss";
+
+Parameter AnyTimestamp() { return OneOf({kTimestamp, kTimestampNtz}); }
+Parameter TextOrTime() { return OneOf({kString, kDate, kTimestamp, kTimestampNtz}); }
+
+ExprPtr CastResult(const Binding& call, const ExprPtr& expr, const DataType& type) {
+  return MakeCast(expr, type, call.location());
+}
+
+// The clock.
+
+Function Clock(std::string_view names, TypeKind kind) {
+  const auto resolve = [kind](Binding& call) {
+    call.Expect({});
+    const Micros now = call.session().now;
+    call.args().push_back(MakeLiteral({kind == kDate ? FloorDiv(now, kMicrosPerDay) : now}, kind));
+    return call.Result(kind);
+  };
+  return {.names = names, .resolve = resolve, .stability = Stability::kReadsClock};
+}
+
+ExprPtr ResolveCurrentTimezone(Binding& call) {
+  call.Expect({});
+  return StringLiteral("UTC");
+}
+
+// Fields.
+
+struct FieldName {
+  std::string_view spellings;  ///< Separated by spaces. Plans hold the first.
+  std::string_view function;   ///< The function that gives it for a date or a time, if one does.
+  std::optional<IntervalUnit> unit;
+};
+
+constexpr auto kFieldNames = std::to_array<FieldName>({
+    {"year y years yr yrs", "year", IntervalUnit::kYear},
+    {"yearofweek", ""},
+    {"quarter qtr", "quarter"},
+    {"month mon mons months", "month", IntervalUnit::kMonth},
+    {"week w weeks", "weekofyear"},
+    {"day d days", "day", IntervalUnit::kDay},
+    {"dayofweek dow", "dayofweek"},
+    {"dayofweek_iso dow_iso", ""},
+    {"doy", "dayofyear"},
+    {"hour h hours hr hrs", "hour", IntervalUnit::kHour},
+    {"minute m min mins minutes", "minute", IntervalUnit::kMinute},
+    {"second s sec seconds secs", "", IntervalUnit::kSecond},
+});
+
+bool HasField(const DataType& type, const FieldName& field) {
+  if (!type.IsInterval()) return true;
+  return field.unit && *field.unit >= type.first_unit() && *field.unit <= type.last_unit();
+}
+
+/// The field that the first argument names, which becomes its first spelling.
+const FieldName& ExpectField(Binding& call) {
+  const std::string written = call.Constant(0).AsString();
+  std::vector<std::string> known;
+  for (const FieldName& field : kFieldNames) {
+    if (!HasField(call.type(1), field)) continue;
+    const std::vector<std::string> spellings = Split(field.spellings, ' ');
+    if (std::ranges::find(spellings, ToLower(written)) != spellings.end()) {
+      call.args()[0] = StringLiteral(spellings.front());
+      return field;
+    }
+    known.push_back(ToUpper(spellings.front()));
+  }
+  call.Fail(codes::kInvalidParameterValue,
+            fmt::format("{} has no field '{}'", TypeName(call.type(1)), Printable(written)),
+            DidYouMean(written, known, "use one of " + ListNames(known)));
+}
+
+ExprPtr ResolveExtract(Binding& call) {
+  call.Expect({Exactly(kString),
+               OneOf({kTimestamp, kTimestampNtz, kDate, kDayTimeInterval, kYearMonthInterval})});
+  if (call.Constant(0).IsNull()) return NullOf(kDouble);
+  const FieldName& field = ExpectField(call);
+  const bool of_interval = call.type(1).IsInterval();
+  if (!of_interval && !field.function.empty()) {
+    return call.Rewrite(std::string(field.function), {call.arg(1)});
+  }
+  if (field.unit == IntervalUnit::kSecond) return call.Result(DataType::Decimal(8, 6));
+  const bool is_unbounded = field.unit == IntervalUnit::kYear || field.unit == IntervalUnit::kDay;
+  return call.Result(of_interval && !is_unbounded ? kByte : kInt);
+}
+
+// Text.
+
+/// Refuses a constant pattern that is wrong while the pipeline is being checked.
+void CheckPattern(const Binding& call, DatePattern::Use use) {
+  const std::optional<Value> pattern = ConstantValue(*call.arg(1));
+  if (!pattern || pattern->IsNull()) return;
+  try {
+    DatePattern(pattern->AsString(), use);
+  } catch (const Error& error) {
+    throw error.OrAt(call.arg(1)->location).OrAt(call.location());
+  }
+}
+
+ExprPtr ResolveDateFormat(Binding& call) {
+  call.Expect({kTimestamp, kString});
+  CheckPattern(call, DatePattern::Use::kFormat);
+  return call.Result(kString);
+}
+
+/// to_date, to_timestamp and their kin: a cast, unless there is both text and a pattern.
+Resolver Conversion(TypeKind kind) {
+  return [kind](Binding& call) {
+    const bool is_try = call.name().starts_with("try_");
+    const bool takes_number = kind == kTimestamp && call.size() == 1 && call.type(0).IsNumeric();
+    if (!takes_number) call.Expect({TextOrTime(), Optional(kString)});
+    if (call.size() == 1 || !call.type(0).Is(kString)) {
+      return MakeCast(call.arg(0), kind, call.location(), is_try);
+    }
+    CheckPattern(call, DatePattern::Use::kParse);
+    if (kind == kTimestampNtz) return call.Result(kind);
+    return CastResult(call, call.ResultAs(is_try ? "try_to_timestamp" : "to_timestamp", kTimestamp),
+                      kind);
+  };
+}
+
+ExprPtr ResolveUnixTimestamp(Binding& call) {
+  if (call.size() == 0 && call.site().name == "unix_timestamp") {
+    call.args().push_back(call.Rewrite("current_timestamp", {}));
+  }
+  call.Expect({Exactly(TextOrTime()), Optional(kString)});
+  if (call.size() == 1) call.args().push_back(StringLiteral(std::string(kDefaultPattern)));
+  call.args() = {call.Rewrite("to_timestamp", call.args())};
+  return call.Result(kLong);
+}
+
+ExprPtr ResolveFromUnixTime(Binding& call) {
+  call.Expect({kLong, Optional(kString)});
+  return call.Rewrite(
+      "date_format", {call.Rewrite("timestamp_seconds", {call.arg(0)}),
+                      call.size() > 1 ? call.arg(1) : StringLiteral(std::string(kDefaultPattern))});
+}
+
+Resolver Formatted(const char* pattern) {
+  return [pattern](Binding& call) {
+    call.Expect({kDate});
+    return call.Rewrite("date_format", {call.arg(0), StringLiteral(pattern)});
+  };
+}
+
+// Building values.
+
+Resolver FromFields(TypeKind kind) {
+  return [kind](Binding& call) {
+    std::vector<Parameter> parameters = {kInt, kInt, kInt, kInt, kInt, kDecimal};
+    if (kind == kTimestamp) parameters.push_back(Optional(kString));
+    call.Expect(parameters);
+    call.CastArg(5, DataType::Decimal(16, 6));
+    const ExprPtr zone = call.size() > 6 ? call.arg(6) : nullptr;
+    call.args().resize(6);
+    ExprPtr local = call.ResultAs(
+        call.name().starts_with("try_") ? "try_make_timestamp" : "make_timestamp", kind);
+    return zone ? call.Rewrite("to_utc_timestamp", {local, zone}) : local;
+  };
+}
+
+/// Every argument may be left out, for zero.
+Resolver IntervalFromFields(std::vector<DataType> fields, TypeKind kind) {
+  return [fields = std::move(fields), kind](Binding& call) {
+    call.ExpectCount(0, fields.size());
+    call.args().resize(fields.size(), IntLiteral(0));
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      if (!call.type(i).IsNumeric() && !call.type(i).Is(kString) && !call.type(i).Is(kNull)) {
+        call.Mismatch(i, "a number");
+      }
+      call.CastArg(i, fields[i]);
+    }
+    return call.Result(kind);
+  };
+}
+
+ExprPtr RefuseMakeInterval(Binding& call) {
+  call.Fail(codes::kUnsupported, "an interval that mixes months and days is not supported",
+            "add a make_ym_interval() and then a make_dt_interval()");
+}
+
+ExprPtr ResolveFromUnixDate(Binding& call) {
+  call.Expect({kInt});
+  return call.Rewrite("date_add", {MakeLiteral({std::int64_t{0}}, kDate), call.arg(0)});
+}
+
+ExprPtr ResolveConvertTimezone(Binding& call) {
+  call.ExpectCount(2, 3);
+  if (call.size() == 2) call.args().insert(call.args().begin(), StringLiteral("UTC"));
+  call.Expect({kString, kString, kTimestampNtz});
+  const ExprPtr instant = call.Rewrite("to_utc_timestamp", {call.arg(2), call.arg(0)});
+  return CastResult(call, call.Rewrite("from_utc_timestamp", {instant, call.arg(1)}),
+                    kTimestampNtz);
+}
+
+// Arithmetic.
+
+ExprPtr ResolveAddDays(Binding& call) {
+  call.ExpectCount(2, 2);
+  if (call.type(1).Is(kString)) call.CastArg(1, kInt);
+  call.Expect({kDate, Exactly(OneOf({kInt, kShort, kByte}))});
+  return call.Result(kDate);
+}
+
+/// The unit that the first argument names becomes one in lower case.
+void ExpectUnit(Binding& call) {
+  std::vector<std::string> units = {"YEAR", "QUARTER", "MONTH",  "WEEK",        "DAY",
+                                    "HOUR", "MINUTE",  "SECOND", "MILLISECOND", "MICROSECOND"};
+  std::string unit = ToUpper(call.RequiredConstant(0).AsString());
+  if (unit == "DAYOFYEAR" && call.name() == "timestampadd") unit = "DAY";
+  if (std::ranges::find(units, unit) == units.end()) {
+    call.Fail(codes::kInvalidParameterValue,
+              fmt::format("'{}' is not a unit of time", Printable(unit)),
+              DidYouMean(unit, units, "use one of " + ListNames(units)));
+  }
+  call.args()[0] = StringLiteral(ToLower(unit));
+}
+
+ExprPtr ResolveTimestampAdd(Binding& call) {
+  call.Expect({Exactly(kString), kLong, AnyTimestamp()});
+  ExpectUnit(call);
+  return call.Result(call.type(2));
+}
+
+ExprPtr ResolveTimestampDiff(Binding& call) {
+  call.Expect({Exactly(kString), kTimestamp, kTimestamp});
+  ExpectUnit(call);
+  return call.Result(kLong);
+}
+
+ExprPtr ResolveMonthsBetween(Binding& call) {
+  call.Expect({kTimestamp, kTimestamp, Optional(kBoolean)});
+  if (call.size() == 2) call.args().push_back(BoolLiteral(true));
+  return call.Result(kDouble);
+}
+
+/// `symbol` is the operator as the user wrote it.
+[[noreturn]] void RefuseOperands(const Binding& call, std::string_view symbol) {
+  const bool has_number = call.type(0).IsNumeric() || call.type(1).IsNumeric();
+  call.Fail(codes::kTypeMismatch,
+            fmt::format("'{}' cannot be applied to {} and {}", symbol, TypeName(call.type(0)),
+                        TypeName(call.type(1))),
+            has_number && (symbol == "+" || symbol == "-")
+                ? "give the number a unit, as in n * INTERVAL 1 DAY"
+                : "CAST the operands to types that it takes");
+}
+
+bool IsPointInTime(const DataType& type) { return type.Is(kDate) || type.IsTimestamp(); }
+
+/// The first argument moved by the second, which is an interval; null if it cannot be.
+ExprPtr ResolveShift(Binding& call) {
+  const DataType interval = call.type(1);
+  if (call.type(0).Is(kNull)) call.CastArg(0, interval);
+  const DataType type = call.type(0);
+  if (type.kind() == interval.kind()) {
+    return call.Result(DataType::Interval(std::min(type.first_unit(), interval.first_unit()),
+                                          std::max(type.last_unit(), interval.last_unit())));
+  }
+  if (type.Is(kString) && interval.Is(kDayTimeInterval)) {
+    call.CastArg(0, kTimestamp);
+    return CastResult(call, call.Result(kTimestamp), kString);
+  }
+  if (!IsPointInTime(type)) return nullptr;
+  if (type.Is(kDate) && interval.last_unit() > IntervalUnit::kDay) call.CastArg(0, kTimestamp);
+  return call.Result(call.type(0));
+}
+
+bool IsDayCount(const DataType& type) { return type.IsIntegral() && !type.Is(kLong); }
+
+ExprPtr ResolveSum(Binding& call) {
+  const Binding written = call;
+  // The operand that is moved goes first.
+  if (IsPointInTime(call.type(1)) || (call.type(0).IsInterval() && !call.type(1).IsInterval())) {
+    std::swap(call.args()[0], call.args()[1]);
+  }
+  if (call.type(1).Is(kNull)) call.CastArg(1, kDayTimeInterval);
+  if (call.type(0).Is(kDate) && IsDayCount(call.type(1)))
+    return call.Rewrite("date_add", call.args());
+  if (ExprPtr shifted = call.type(1).IsInterval() ? ResolveShift(call) : nullptr) return shifted;
+  RefuseOperands(written, "+");
+}
+
+ExprPtr ResolveDifference(Binding& call) {
+  if (call.type(0).IsInterval() && call.type(1).Is(kNull)) call.CastArg(1, call.type(0));
+  if (call.type(0).Is(kDate) && IsDayCount(call.type(1)))
+    return call.Rewrite("date_sub", call.args());
+  if (ExprPtr shifted = call.type(1).IsInterval() ? ResolveShift(call) : nullptr) return shifted;
+  const std::optional<DataType> common = CommonType(call.type(0), call.type(1));
+  if (!common || !IsPointInTime(*common)) RefuseOperands(call, "-");
+  call.UnifyAll();
+  return call.Result(DataType::Interval(
+      IntervalUnit::kDay, common->Is(kDate) ? IntervalUnit::kDay : IntervalUnit::kSecond));
+}
+
+/// An interval times a number or over one. The number becomes a DOUBLE or a DECIMAL.
+Resolver Scaling(std::string_view symbol) {
+  return [symbol](Binding& call) {
+    if (symbol == "*" && call.type(1).IsInterval()) std::swap(call.args()[0], call.args()[1]);
+    const DataType factor = call.type(1);
+    if (!call.type(0).IsInterval() ||
+        !(factor.IsNumeric() || factor.Is(kString) || factor.Is(kNull))) {
+      RefuseOperands(call, symbol);
+    }
+    call.CastArg(1, factor.IsIntegral() || factor.Is(kDecimal) ? DecimalTypeFor(factor) : kDouble);
+    return call.Result(call.type(0).kind());
+  };
+}
+
+ExprPtr ResolveIntervalDiv(Binding& call) {
+  if (!call.type(0).IsInterval() || call.type(0).kind() != call.type(1).kind()) {
+    RefuseOperands(call, "div");
+  }
+  return call.Result(kLong);
+}
+
+}  // namespace
+
+std::vector<Function> DatetimeFunctions() {
+  const Resolver date_field = Signature({kDate}, kInt);
+  const Resolver time_field = Signature({AnyTimestamp()}, kInt);
+  const Resolver since_epoch = Signature({Exactly(kTimestamp)}, kLong);
+  const Resolver in_zone = Signature({kTimestamp, kString}, kTimestamp);
+  return {
+      Clock("current_timestamp now", kTimestamp),
+      Clock("current_date curdate", kDate),
+      Clock("localtimestamp", kTimestampNtz),
+      {"current_timezone", ResolveCurrentTimezone},
+
+      {"year", date_field},
+      {"quarter", date_field},
+      {"month", date_field},
+      {"day dayofmonth", date_field},
+      {"dayofweek", date_field},
+      {"weekday", date_field},
+      {"dayofyear", date_field},
+      {"weekofyear", date_field},
+      {"hour", time_field},
+      {"minute", time_field},
+      {"second", time_field},
+      {"extract date_part datepart", ResolveExtract},
+      {"date_trunc", Signature({kString, kTimestamp}, kTimestamp)},
+      {"trunc", Signature({kDate, kString}, kDate)},
+      {"last_day", Signature({kDate}, kDate)},
+      {"next_day", Signature({kDate, kString}, kDate)},
+
+      {"date_format", ResolveDateFormat},
+      {"monthname", Formatted("MMM")},
+      {"dayname", Formatted("E")},
+      {"from_unixtime", ResolveFromUnixTime},
+      {"to_date", Conversion(kDate)},
+      {"try_to_date", Conversion(kDate)},
+      {"to_timestamp to_timestamp_ltz", Conversion(kTimestamp)},
+      {"try_to_timestamp", Conversion(kTimestamp)},
+      {"to_timestamp_ntz", Conversion(kTimestampNtz)},
+      {"to_unix_timestamp unix_timestamp", ResolveUnixTimestamp},
+
+      {"unix_date", Signature({Exactly(kDate)}, kInt)},
+      {"unix_seconds", since_epoch},
+      {"unix_millis", since_epoch},
+      {"unix_micros", since_epoch},
+      {"date_from_unix_date", ResolveFromUnixDate},
+      {"timestamp_seconds", Signature({Exactly(Numeric())}, kTimestamp)},
+      {"timestamp_millis", Signature({Integral()}, kTimestamp)},
+      {"timestamp_micros", Signature({Integral()}, kTimestamp)},
+
+      {"make_date", Signature({kInt, kInt, kInt}, kDate)},
+      {"make_timestamp make_timestamp_ltz", FromFields(kTimestamp)},
+      {"try_make_timestamp try_make_timestamp_ltz", FromFields(kTimestamp)},
+      {"make_timestamp_ntz", FromFields(kTimestampNtz)},
+      {"try_make_timestamp_ntz", FromFields(kTimestampNtz)},
+      {"make_ym_interval", IntervalFromFields({kInt, kInt}, kYearMonthInterval)},
+      {"make_dt_interval",
+       IntervalFromFields({kInt, kInt, kInt, DataType::Decimal(18, 6)}, kDayTimeInterval)},
+      {"make_interval try_make_interval", RefuseMakeInterval},
+
+      {"from_utc_timestamp", in_zone},
+      {"to_utc_timestamp", in_zone},
+      {"convert_timezone", ResolveConvertTimezone},
+
+      {"date_add dateadd", ResolveAddDays},
+      {"date_sub", ResolveAddDays},
+      {"datediff date_diff", Signature({kDate, kDate}, kInt)},
+      {"add_months", Signature({kDate, kInt}, kDate)},
+      {"months_between", ResolveMonthsBetween},
+      {"timestampadd", ResolveTimestampAdd},
+      {"timestampdiff", ResolveTimestampDiff},
+      {"temporal+", ResolveSum},
+      {"temporal-", ResolveDifference},
+      {"temporal*", Scaling("*")},
+      {"temporal/", Scaling("/")},
+      {"temporal-div", ResolveIntervalDiv},
+  };
+}
+
+}  // namespace weir::plan::functions
