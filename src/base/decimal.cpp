@@ -141,8 +141,9 @@ Floating Nearest(Int128 unscaled, int scale) {
   }
   const std::string text = fmt::format("{}e{}", unscaled, -scale);
   Floating result = 0;
-  std::from_chars(text.data(), text.data() + text.size(), result);
-  return result;
+  const std::errc status = std::from_chars(text.data(), text.data() + text.size(), result).ec;
+  if (status == std::errc() || scale >= 0) return result;
+  return std::numeric_limits<Floating>::infinity() * (unscaled < 0 ? -1 : 1);
 }
 
 bool TakeSign(std::string_view& text) {

@@ -27,6 +27,9 @@ Table BuildTable() {
            functions::StringFunctions,
            functions::AggregateFunctions,
            functions::DatetimeFunctions,
+           functions::MathFunctions,
+           functions::CollectionFunctions,
+           functions::HigherOrderFunctions,
        }) {
     for (const Function& function : family()) {
       for (std::string& name : Split(function.names, ' ')) {

@@ -7,8 +7,8 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "engine/duckdb/callback.h"
 #include "engine/duckdb/explain.h"
-#include "engine/duckdb/functions/native.h"
 #include "engine/duckdb/vectors.h"
 
 namespace weir::engine::duck {
@@ -36,7 +36,7 @@ std::vector<std::pair<const char*, std::string>> Settings(const DatabaseOptions&
 
 [[noreturn]] void ThrowFailure(std::string_view message) {
   ThrowIfCancelled();
-  RethrowKernelFailure(message);
+  RethrowCallbackFailure(message);
   throw Explain(message);
 }
 

@@ -98,7 +98,6 @@ class LocalEngine final : public Engine {
     if (database_) return *database_;
     auto database = std::make_unique<duck::Database>(ChooseSettings(options_, Folder()));
     const duck::Connection connection(*database);
-    duck::RegisterNativeFunctions(connection.get());
     duck::RegisterFileScans(connection.get());
     duck::RegisterRowsScan(connection.get());
     database_ = std::move(database);

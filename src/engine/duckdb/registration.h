@@ -6,7 +6,6 @@
 
 namespace weir::engine::duck {
 
-void RegisterNativeFunctions(duckdb_connection connection);
 void RegisterFileScans(duckdb_connection connection);
 void RegisterRowsScan(duckdb_connection connection);
 

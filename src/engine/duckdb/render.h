@@ -12,6 +12,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 #include "engine/duckdb/execution.h"
 #include "plan/plan.h"
@@ -37,12 +38,21 @@ struct RenderContext {
   Execution& execution;
   /// Renders the plan of a subquery as a SELECT.
   std::function<std::string(const plan::PlanPtr&)> render_subquery;
+  /// What the parameters of the enclosing lambdas stand for.
+  std::unordered_map<plan::ColumnId, std::string> parameters;
+  /// A join's keys must be free to move down to the join, even if they can fail.
+  bool in_join_key = false;
 };
 
 // render_expr.cpp
 /// An expression of exactly RenderType(expr.type), safe as an operand without parentheses.
 std::string RenderExpr(const plan::Expr& expr, RenderContext& context);
 std::string RenderSortKey(const plan::SortKey& key, RenderContext& context);
+
+// render_condition.cpp
+/// The condition of `node`, a Filter or a Join, for a place where NULL counts as false.
+std::string RenderCondition(const plan::Expr& condition, const plan::Plan& node,
+                            RenderContext& context);
 
 // render_plan.cpp
 /// A whole SELECT, whose columns are the plan's output, in order.

@@ -25,6 +25,9 @@ std::map<std::string_view, Renderer> BuildTable() {
            LogicFunctions,
            PatternFunctions,
            StringFunctions,
+           MathFunctions,
+           CollectionFunctions,
+           HigherOrderFunctions,
        }) {
     for (Function& function : family()) {
       const bool is_new = table.emplace(function.name, std::move(function.render)).second;
@@ -74,7 +77,10 @@ Sql Render(const plan::Expr& expr, RenderContext& context) try {
   return std::visit(
       Overloaded{
           [&](const plan::ColumnRef& node) {
-            return Sql{ColumnName(node.id), expr.type, {.reads_row = true}};
+            const auto found = context.parameters.find(node.id);
+            return Sql{found == context.parameters.end() ? ColumnName(node.id) : found->second,
+                       expr.type,
+                       {.reads_row = true}};
           },
           [&](const plan::Literal& node) {
             return Sql{RenderLiteral(node.value, expr.type), expr.type, {}};
@@ -82,7 +88,7 @@ Sql Render(const plan::Expr& expr, RenderContext& context) try {
           [&](const plan::Call& node) { return RenderCall(expr, node, context); },
           [&](const plan::Cast& node) { return RenderCastNode(expr, node, context); },
           [&](const plan::GetField& node) { return RenderField(expr, node, context); },
-          [&](const plan::Lambda& node) { return Render(*node.body, context); },
+          [&](const plan::Lambda&) { return Sql{.type = expr.type}; },
           [&](const plan::AggregateCall&) { return RenderAggregate(expr, context); },
           [&](const plan::WindowCall&) { return RenderAggregate(expr, context); },
           [&](const plan::Subquery& node) { return RenderSubquery(expr, node, context); },

@@ -250,7 +250,7 @@ class PlanRenderer {
   // column that can fail. So a SELECT for each Filter is what makes it a guard.
   void EmitNode(const plan::Filter& filter, Step step) {
     EmitSelect("*", step.input(), step.sort);
-    Append(" WHERE " + Expr(filter.condition));
+    Append(" WHERE " + RenderCondition(*filter.condition, *step.plan, context_));
   }
 
   void EmitNode(const plan::Aggregate& aggregate, Step step) {
@@ -281,7 +281,8 @@ class PlanRenderer {
 
   void EmitNode(const plan::Join& join, Step step) {
     const PlanPtr& right = step.plan->inputs.back();
-    const std::string condition = join.condition ? Expr(join.condition) : "true";
+    const std::string condition =
+        join.condition ? RenderCondition(*join.condition, *step.plan, context_) : "true";
     const bool has_subquery = join.condition && !plan::SubqueryPlans(join.condition).empty();
     const auto emit_matches = [&](std::string_view before, std::string_view after) {
       Append(before);

@@ -107,11 +107,14 @@ void Binding::Expect(const std::vector<Parameter>& parameters) {
   const bool open_ended = !parameters.empty() && parameters.back().repeated;
   ExpectCount(static_cast<std::size_t>(required), open_ended ? kAnyNumber : parameters.size());
   for (std::size_t i = 0; i < size(); ++i) {
-    const Parameter& parameter = parameters[std::min(i, parameters.size() - 1)];
-    const std::optional<DataType> target = ImplicitType(type(i), parameter);
-    if (!target) Mismatch(i, Describe(parameter));
-    CastArg(i, *target);
+    Coerce(i, parameters[std::min(i, parameters.size() - 1)]);
   }
+}
+
+void Binding::Coerce(std::size_t index, const Parameter& parameter) {
+  const std::optional<DataType> target = ImplicitType(type(index), parameter);
+  if (!target) Mismatch(index, Describe(parameter));
+  CastArg(index, *target);
 }
 
 void Binding::ExpectCount(std::size_t least, std::size_t most) const {
@@ -215,6 +218,14 @@ Resolver SameType(std::vector<Parameter> parameters) {
     call.Expect(parameters);
     return call.Result(call.type(0));
   };
+}
+
+DataType MapType(const Binding& call, DataType key, DataType value) {
+  if (key.Contains(kMap)) {
+    call.Fail(codes::kTypeMismatch, fmt::format("a map's keys cannot be {}", TypeName(key)),
+              "use array_sort(map_entries(...)) as the key");
+  }
+  return DataType::Map(std::move(key), std::move(value));
 }
 
 }  // namespace weir::plan::functions

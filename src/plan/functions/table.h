@@ -64,6 +64,8 @@ class Binding {
   void Expect(const std::vector<Parameter>& parameters);
   void ExpectCount(std::size_t least, std::size_t most) const;
   void ExpectOrderable(const DataType& type) const;
+  /// Casts one argument as its parameter says.
+  void Coerce(std::size_t index, const Parameter& parameter);
   /// Casts one argument as CAST would.
   void CastArg(std::size_t index, const DataType& type);
   /// Casts the arguments at `indexes`, or all of them, to their common type, and returns it.
@@ -102,6 +104,9 @@ Resolver Signature(std::vector<Parameter> parameters, DataType result);
 /// Resolves a scalar function whose result has the type of its first argument.
 Resolver SameType(std::vector<Parameter> parameters);
 
+/// Throws unless a map can have such keys.
+DataType MapType(const Binding& call, DataType key, DataType value);
+
 enum class Stability : std::uint8_t { kStable, kReadsClock, kRandom };
 
 struct Function {
@@ -125,5 +130,8 @@ std::vector<Function> ConditionalFunctions();
 std::vector<Function> StringFunctions();
 std::vector<Function> AggregateFunctions();
 std::vector<Function> DatetimeFunctions();
+std::vector<Function> MathFunctions();
+std::vector<Function> CollectionFunctions();
+std::vector<Function> HigherOrderFunctions();
 
 }  // namespace weir::plan::functions

@@ -264,7 +264,7 @@ CallSite Binder::BindArguments(const sql::Call& call, const Location& location,
                 .distinct = call.distinct,
                 .ignore_nulls = call.ignore_nulls,
                 .location = location};
-  const bool is_struct = call.name == "struct";
+  const bool is_struct = call.name == "struct" || call.name == "arrays_zip";
   const auto add = [&](ExprPtr arg, std::string name) {
     site.args.push_back(std::move(arg));
     if (is_struct) site.arg_names.push_back(std::move(name));

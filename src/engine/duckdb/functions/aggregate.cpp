@@ -228,18 +228,35 @@ std::string RenderCollect(Aggregation& call) {
   return fmt::format("coalesce(list_filter({0}, lambda {1}: {1} IS NOT NULL), [])", all, item.text);
 }
 
-/// DuckDB's statistics fail on NaN and infinities, where Spark's give NaN. With fewer than
-/// `least_rows`, the result is NULL.
+/// DuckDB's statistics fail on NaN and infinities, where Spark's give NaN. So `compute` is given
+/// the condition that leaves them out. With fewer than `least_rows`, the result is NULL.
+std::string RenderStatistic(Aggregation& call, int least_rows,
+                            const std::function<std::string(const std::string&)>& compute) {
+  const std::string present = EachInput(call, "{} IS NOT NULL");
+  const std::string finite = EachInput(call, "isfinite({})");
+  return fmt::format("CASE WHEN {} < {} THEN NULL WHEN {} THEN {} ELSE 'NaN' END",
+                     call.Apply("count", fmt::format("row({})", call.AllInputs()), present),
+                     least_rows, call.Apply("bool_and", finite, present), compute(finite));
+}
+
 AggregateRenderer Statistic(std::string_view function, int least_rows) {
   return [function, least_rows](Aggregation& call) {
-    const std::string present = EachInput(call, "{} IS NOT NULL");
-    const std::string finite = EachInput(call, "isfinite({})");
-    const std::string counted = fmt::format("row({})", call.AllInputs());
-    return fmt::format("CASE WHEN {} < {} THEN NULL WHEN {} THEN {} ELSE 'NaN' END",
-                       call.Apply("count", counted, present), least_rows,
-                       call.Apply("bool_and", finite, present),
-                       call.Apply(function, call.AllInputs(), finite));
+    return RenderStatistic(call, least_rows, [&](const std::string& finite) {
+      return call.Apply(function, call.AllInputs(), finite);
+    });
   };
+}
+
+std::string RenderCorrelation(Aggregation& call) {
+  const std::string failure = call.Raise({}, [](const Row& /*operands*/) {
+    return Error(codes::kDivideByZero,
+                 {.cause = "corr divides by zero, because one of its arguments never varies",
+                  .remedy = "use try_divide(covar_pop(x, y), stddev_pop(x) * stddev_pop(y))"});
+  });
+  return RenderStatistic(call, 2, [&](const std::string& finite) {
+    return fmt::format("CASE WHEN isnan({0}) THEN {1} ELSE {0} END",
+                       call.Apply("corr", call.AllInputs(), finite), failure);
+  });
 }
 
 /// The standardised moment of the population, less `offset`.
@@ -300,7 +317,7 @@ std::map<std::string_view, AggregateRenderer> BuildTable() {
       {"stddev_pop", Statistic("stddev_pop", 1)},
       {"var_samp", Statistic("var_samp", 2)},
       {"var_pop", Statistic("var_pop", 1)},
-      {"corr", Statistic("corr", 2)},
+      {"corr", RenderCorrelation},
       {"covar_samp", Statistic("covar_samp", 2)},
       {"covar_pop", Statistic("covar_pop", 1)},
       {"skewness", Moment(3, 0)},

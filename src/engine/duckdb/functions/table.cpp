@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "engine/duckdb/functions/native.h"
+#include "engine/duckdb/callback.h"
 #include "plan/coercion.h"
 
 namespace weir::engine::duck::functions {
@@ -15,16 +15,29 @@ namespace {
 /// Longer text is not repeated, so that nested calls cannot double it at each level.
 constexpr std::size_t kLongestRepeatedText = 200;
 
+struct KernelCall {
+  Kernel kernel;
+  std::vector<DataType> arg_types;
+  DataType type;
+  Location location;
+
+  void operator()(duckdb_data_chunk input, duckdb_vector output) const {
+    Batch batch = {.rows = duckdb_data_chunk_get_size(input), .result = {output, type}};
+    batch.args.reserve(arg_types.size());
+    for (const DataType& arg_type : arg_types) {
+      batch.args.emplace_back(duckdb_data_chunk_get_vector(input, batch.args.size()), arg_type);
+    }
+    try {
+      kernel.run(batch);
+    } catch (const Error& error) {
+      throw error.OrAt(location);
+    }
+  }
+};
+
 bool IsCheapToRepeat(const Sql& sql) {
   const bool runs_kernel = sql.traits.has_kernel && sql.traits.reads_row;
   return !runs_kernel && !sql.traits.is_random && sql.text.size() <= kLongestRepeatedText;
-}
-
-std::vector<std::string> Texts(const std::vector<Sql>& operands) {
-  std::vector<std::string> texts;
-  texts.reserve(operands.size());
-  for (const Sql& operand : operands) texts.push_back(operand.text);
-  return texts;
 }
 
 bool Repeats(std::string_view pattern, std::size_t index) {
@@ -111,11 +124,13 @@ std::string Rendering::Native(Kernel kernel, const std::vector<Sql>& operands,
   // A constant is left for DuckDB to fold, so that a comparison with it can reach the scan.
   const bool guarded = kernel.can_fail && traits_.reads_row;
   traits_.Add({.can_fail = guarded, .has_kernel = true});
-  NativeCall call = {.type = type, .location = expr_.location};
-  call.pinned = guarded || kernel.is_random;
-  call.kernel = std::move(kernel);
+  Callback callback = {.result = type};
+  if (guarded || kernel.is_random) callback.purity = Callback::Purity::kVolatile;
+  if (guarded && !context_.in_join_key) callback.purity = Callback::Purity::kGuarded;
+  KernelCall call = {.kernel = std::move(kernel), .type = type, .location = expr_.location};
   for (const Sql& operand : operands) call.arg_types.push_back(operand.type);
-  return RenderNativeCall(std::move(call), Texts(operands), context_.execution);
+  callback.run = std::move(call);
+  return RenderCallback(context_.execution, std::move(callback), Texts(operands));
 }
 
 std::string Rendering::Raise(const std::vector<Sql>& operands,
@@ -131,6 +146,14 @@ Sql Rendering::Part(const plan::Expr& expr) {
   Sql part = Render(expr, context_);
   traits_.Add(part.traits);
   return part;
+}
+
+std::string Rendering::Body(std::size_t index, const std::vector<Sql>& values) {
+  const auto& lambda = std::get<plan::Lambda>(arg_expr(index).node);
+  for (std::size_t i = 0; i < lambda.parameters.size(); ++i) {
+    context_.parameters[lambda.parameters[i].id] = values.at(i).text;
+  }
+  return Part(*lambda.body).text;
 }
 
 Sql Rendering::AsSql(std::string text, DataType type) const {
@@ -151,6 +174,13 @@ Renderer Template(std::string_view pattern) {
 
 Renderer Native(Kernel kernel) {
   return [kernel = std::move(kernel)](Rendering& call) { return call.Native(kernel); };
+}
+
+std::vector<std::string> Texts(const std::vector<Sql>& operands) {
+  std::vector<std::string> texts;
+  texts.reserve(operands.size());
+  for (const Sql& operand : operands) texts.push_back(operand.text);
+  return texts;
 }
 
 std::string CastTo(std::string_view text, const DataType& type) {

@@ -46,8 +46,8 @@ struct Sql {
 
 Sql Render(const plan::Expr& expr, RenderContext& context);
 
-/// One expression, while it is being rendered. Its arguments are rendered already; a lambda's text
-/// is that of its body.
+/// One expression, while it is being rendered. Its arguments are rendered already, but for
+/// lambdas.
 class Rendering {
  public:
   Rendering(const plan::Expr& expr, std::vector<plan::ExprPtr> args, RenderContext& context);
@@ -89,6 +89,9 @@ class Rendering {
 
   /// Renders another expression, to be a part of this one.
   Sql Part(const plan::Expr& expr);
+  /// The body of the lambda at `index`, with its parameters standing for the first of `values`,
+  /// which must be cheap to repeat.
+  std::string Body(std::size_t index, const std::vector<Sql>& values);
   /// Text that was made from this expression's parts, as an operand.
   [[nodiscard]] Sql AsSql(std::string text, DataType type) const;
   /// The parameter of a lambda that is being written by hand.
@@ -116,6 +119,7 @@ struct Function {
   Renderer render;
 };
 
+std::vector<std::string> Texts(const std::vector<Sql>& operands);
 /// "CAST(text AS type)".
 std::string CastTo(std::string_view text, const DataType& type);
 std::string FieldOf(const Sql& base, std::size_t index);
@@ -128,6 +132,10 @@ std::string MapFromEntries(Rendering& call, const Sql& entries, const DataType& 
 
 /// An expression that DuckDB orders as Spark orders `operand`: with nested NULLs first.
 std::string Orderable(Rendering& call, const Sql& operand);
+/// arrays_zip, giving `type`.
+std::string ZipArrays(Rendering& call, const std::vector<Sql>& arrays, const DataType& type);
+/// array_contains.
+std::string HasElement(Rendering& call, const Sql& array, const Sql& element);
 std::string RenderCast(Rendering& call, const Sql& operand, const DataType& to, bool is_try);
 
 // The families, each in the file of its name.
@@ -138,5 +146,8 @@ std::vector<Function> HashFunctions();
 std::vector<Function> LogicFunctions();
 std::vector<Function> PatternFunctions();
 std::vector<Function> StringFunctions();
+std::vector<Function> MathFunctions();
+std::vector<Function> CollectionFunctions();
+std::vector<Function> HigherOrderFunctions();
 
 }  // namespace weir::engine::duck::functions

@@ -2,6 +2,7 @@
 
 // Spark's rules for single values, which kernels of several families share.
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -18,6 +19,10 @@ class IntegerRange {
   [[nodiscard]] std::optional<std::int64_t> Fit(Int128 value) const {
     if (value > largest_ || value < -largest_ - 1) return std::nullopt;
     return static_cast<std::int64_t>(value);
+  }
+
+  [[nodiscard]] int bits() const {
+    return std::bit_width(static_cast<std::uint64_t>(largest_)) + 1;
   }
 
  private:

@@ -1,0 +1,293 @@
+// Mathematical functions, and those that make new numbers. DuckDB's own fail outside their
+// domains, where Spark's give NaN or NULL.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <memory>
+#include <mutex>
+#include <numbers>
+#include <random>
+#include <utility>
+
+#include "base/decimal.h"
+#include "engine/duckdb/functions/table.h"
+
+namespace weir::engine::duck::functions {
+namespace {
+
+using Integer = std::optional<std::int64_t>;
+using Real = std::optional<double>;
+
+Renderer Unary(double (*function)(double)) { return Native(NeverFails(RowWise(function))); }
+
+Renderer Binary(double (*function)(double, double)) {
+  return Native(NeverFails(RowWise(function)));
+}
+
+/// NULL for arguments up to `limit`.
+Renderer Logarithm(double (*function)(double), double limit = 0) {
+  return Native(NeverFails(
+      RowWise([function, limit](double x) { return x <= limit ? Real() : function(x); })));
+}
+
+Real LogToBase(double base, double x) {
+  return base <= 0 || x <= 0 ? Real() : std::log(x) / std::log(base);
+}
+
+double Power(double base, double exponent) {
+  // C gives 1 here, and Java NaN.
+  if (std::abs(base) == 1 && !std::isfinite(exponent)) return std::nan("");
+  return std::pow(base, exponent);
+}
+
+double Signum(double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x); }
+
+/// Rounds the digits that `value` is printed with, as Spark does, so 2.675 becomes 2.68.
+double RoundPrinted(double value, int places, Rounding rounding, bool is_float) {
+  if (!std::isfinite(value)) return value;
+  Decimal digits = ShortestDecimal(value);
+  if (digits.scale > places) {
+    const DataType whole = DataType::Decimal(kMaxDecimalPrecision, 0);
+    digits = {Rescale({digits.unscaled, digits.scale - places}, whole, rounding).value_or(0),
+              places};
+  }
+  return is_float ? DecimalToFloat(digits.unscaled, digits.scale)
+                  : DecimalToDouble(digits.unscaled, digits.scale);
+}
+
+std::string RenderRounded(Rendering& call, Rounding rounding) {
+  constexpr std::int64_t kMostPlaces = 400;  // More than any double has, either way.
+  const Sql& number = call.arg(0);
+  const DataType& type = call.type();
+  const int places = static_cast<int>(
+      std::clamp(call.Constant(1).value_or(Value()).AsInt(), -kMostPlaces, kMostPlaces));
+  if (type.IsFloating()) {
+    const auto round = [places, rounding, is_float = type.Is(kFloat)](double value) {
+      return RoundPrinted(value, places, rounding, is_float);
+    };
+    return call.Native(NeverFails(RowWise(round)), {number}, type);
+  }
+  if (type.IsIntegral() && places >= 0) return number.text;
+  const auto of_decimal = [places, rounding, type, scale = number.type.scale()](Int128 value) {
+    return Rescale({value, scale}, type, rounding, places);
+  };
+  const auto of_integer = [places, rounding, range = IntegerRange(type)](std::int64_t value) {
+    const std::optional<Int128> rounded =
+        Rescale({.unscaled = value}, DataType::Decimal(kMaxDecimalPrecision, 0), rounding, places);
+    return rounded ? range.Fit(*rounded) : std::nullopt;
+  };
+  if (type.Is(kDecimal) && type.precision() < kMaxDecimalPrecision) {
+    return call.Native(NeverFails(RowWise(of_decimal)), {number}, type);
+  }
+  const auto fail = [from = number.type, type](const Row& args) {
+    throw Error(type.Is(kDecimal) ? codes::kNumericValueOutOfRange : codes::kArithmeticOverflow,
+                {.cause = fmt::format("{} does not fit in {} once it is rounded",
+                                      Show(args[0], from), TypeName(type)),
+                 .remedy = "CAST it to a wider type first"});
+  };
+  return call.Native(
+      FailOnNull(type.Is(kDecimal) ? RowWise(of_decimal) : RowWise(of_integer), fail), {number},
+      type);
+}
+
+/// As Java's cast: the nearest BIGINT, and 0 for NaN.
+std::int64_t Saturate(double whole) {
+  if (std::isnan(whole)) return 0;
+  if (whole >= 0x1p63) return std::numeric_limits<std::int64_t>::max();
+  return static_cast<std::int64_t>(std::max(whole, -0x1p63));
+}
+
+Renderer Rounded(Rounding rounding) {
+  return [rounding](Rendering& call) {
+    if (call.size() == 2) return RenderRounded(call, rounding);
+    return call.Native(NeverFails(RowWise([rounding](double value) {
+      return Saturate(rounding == Rounding::kFloor ? std::floor(value) : std::ceil(value));
+    })));
+  };
+}
+
+Integer Factorial(std::int64_t n) {
+  constexpr std::int64_t kLargest = 20;
+  if (n < 0 || n > kLargest) return std::nullopt;
+  std::int64_t product = 1;
+  for (; n > 1; --n) product *= n;
+  return product;
+}
+
+Integer WidthBucket(double value, double first, double last, std::int64_t count) {
+  if (count <= 0 || count == std::numeric_limits<std::int64_t>::max() || std::isnan(value) ||
+      !std::isfinite(first) || !std::isfinite(last) || first == last) {
+    return std::nullopt;
+  }
+  if (first < last ? value < first : value > first) return 0;
+  if (first < last ? value >= last : value <= last) return count + 1;
+  return std::min(Saturate(static_cast<double>(count) * (value - first) / (last - first)), count) +
+         1;
+}
+
+std::string RenderBitGet(Rendering& call) {
+  const int width = IntegerRange(call.arg(0).type).bits();
+  return call.Native(RowWise([width](std::int64_t value, std::int64_t position) {
+    if (position < 0 || position >= width) {
+      throw Error(codes::kInvalidParameterValue,
+                  {.cause = fmt::format("a number of {} bits has no bit {}", width, position),
+                   .remedy = fmt::format("give a position from 0 to {}", width - 1)});
+    }
+    return (value >> position) & 1;
+  }));
+}
+
+/// Spark's generator, so that a seed gives the numbers that it gives in Spark's first partition.
+class XorShift {
+ public:
+  explicit XorShift(std::uint64_t seed) {
+    constexpr std::uint32_t kScalaArraySeed = 0x3c074a61;
+    const std::uint32_t low = Murmur(seed, kScalaArraySeed);
+    state_ = (std::uint64_t{Murmur(seed, low)} << 32U) | low;
+  }
+
+  double Uniform() {
+    const std::uint64_t high = Next(26);
+    return static_cast<double>((high << 27U) + Next(27)) * 0x1p-53;
+  }
+
+  /// Marsaglia's polar method, which makes two numbers at a time.
+  double Normal() {
+    if (const Real spare = std::exchange(spare_, std::nullopt)) return *spare;
+    while (true) {
+      const double x = (2 * Uniform()) - 1;
+      const double y = (2 * Uniform()) - 1;
+      const double square = (x * x) + (y * y);
+      if (square >= 1 || square == 0) continue;
+      const double factor = std::sqrt(-2 * std::log(square) / square);
+      spare_ = y * factor;
+      return x * factor;
+    }
+  }
+
+ private:
+  static std::uint32_t Murmur(std::uint64_t value, std::uint32_t seed) {
+    std::uint32_t hash = seed;
+    for (const std::uint64_t half : {value >> 32U, value}) {
+      const std::uint32_t word = __builtin_bswap32(static_cast<std::uint32_t>(half));
+      hash = (std::rotl(hash ^ (std::rotl(word * 0xCC9E2D51U, 15) * 0x1B873593U), 13) * 5) +
+             0xE6546B64U;
+    }
+    hash ^= sizeof(value);
+    hash = (hash ^ (hash >> 16U)) * 0x85EBCA6BU;
+    hash = (hash ^ (hash >> 13U)) * 0xC2B2AE35U;
+    return hash ^ (hash >> 16U);
+  }
+
+  std::uint64_t Next(unsigned bits) {
+    state_ ^= state_ << 21U;
+    state_ ^= state_ >> 35U;
+    state_ ^= state_ << 4U;
+    return state_ & ((std::uint64_t{1} << bits) - 1);
+  }
+
+  std::uint64_t state_ = 0;
+  Real spare_;
+};
+
+std::int64_t RandomSeed() {
+  std::random_device device;
+  return std::uniform_int_distribution<std::int64_t>()(device);
+}
+
+Kernel Drawing(std::function<void(const Batch&)> run) {
+  return {.run = std::move(run), .can_fail = false, .is_random = true};
+}
+
+Renderer Random(double (XorShift::*draw)()) {
+  return [draw](Rendering& call) {
+    const auto seed = call.size() == 0 ? RandomSeed() : call.Constant(0).value_or(Value()).AsInt();
+    const auto generator = std::make_shared<XorShift>(static_cast<std::uint64_t>(seed));
+    const auto mutex = std::make_shared<std::mutex>();
+    return call.Native(Drawing([generator, mutex, draw](const Batch& batch) {
+      const std::scoped_lock lock(*mutex);
+      for (idx_t row = 0; row < batch.rows; ++row) batch.result.Write(row, ((*generator).*draw)());
+    }));
+  };
+}
+
+std::string RenderUuid(Rendering& call) {
+  call.MarkRandom();
+  return call.Expand("uuid()");
+}
+
+std::string RenderIncreasingId(Rendering& call) {
+  const auto next = std::make_shared<std::atomic<idx_t>>(0);
+  return call.Native(Drawing([next](const Batch& batch) {
+    const idx_t first = next->fetch_add(batch.rows);
+    for (idx_t row = 0; row < batch.rows; ++row) {
+      batch.result.Write(row, static_cast<std::int64_t>(first + row));
+    }
+  }));
+}
+
+}  // namespace
+
+std::vector<Function> MathFunctions() {
+  return {
+      {"round", Rounded(Rounding::kHalfUp)},
+      {"bround", Rounded(Rounding::kHalfEven)},
+      {"floor", Rounded(Rounding::kFloor)},
+      {"ceil", Rounded(Rounding::kCeiling)},
+      {"rint", Unary(std::nearbyint)},
+      {"signum", Unary(Signum)},
+
+      {"pow", Binary(Power)},
+      {"hypot", Binary(std::hypot)},
+      {"sqrt", Unary(std::sqrt)},
+      {"cbrt", Unary([](double x) { return static_cast<double>(std::cbrtl(x)); })},
+      {"exp", Unary(std::exp)},
+      {"expm1", Unary(std::expm1)},
+      {"ln", Logarithm(std::log)},
+      {"log10", Logarithm(std::log10)},
+      {"log2", Logarithm([](double x) { return std::log(x) / std::numbers::ln2; })},
+      {"log1p", Logarithm(std::log1p, -1)},
+      {"log", Native(NeverFails(RowWise(LogToBase)))},
+
+      {"sin", Unary(std::sin)},
+      {"cos", Unary(std::cos)},
+      {"tan", Unary(std::tan)},
+      {"cot", Unary([](double x) { return 1 / std::tan(x); })},
+      {"sec", Unary([](double x) { return 1 / std::cos(x); })},
+      {"csc", Unary([](double x) { return 1 / std::sin(x); })},
+      {"asin", Unary(std::asin)},
+      {"acos", Unary(std::acos)},
+      {"atan", Unary(std::atan)},
+      // Adding zero makes a negative zero positive.
+      {"atan2", Binary([](double y, double x) { return std::atan2(y + 0.0, x + 0.0); })},
+      {"sinh", Unary(std::sinh)},
+      {"cosh", Unary(std::cosh)},
+      {"tanh", Unary(std::tanh)},
+      {"asinh", Unary(std::asinh)},
+      {"acosh", Unary(std::acosh)},
+      {"atanh", Unary(std::atanh)},
+      {"degrees", Unary([](double x) { return x * (180 / std::numbers::pi); })},
+      {"radians", Unary([](double x) { return x * (std::numbers::pi / 180); })},
+
+      {"isnan", Template("coalesce(isnan($0), false)")},
+      {"nanvl", Template("CASE WHEN isnan($0) THEN $1 ELSE $0 END")},
+      {"factorial", Native(NeverFails(RowWise(Factorial)))},
+      {"width_bucket", Native(NeverFails(RowWise(WidthBucket)))},
+      {"bit_count", Template("bit_count(CAST($0 AS BIGINT))")},
+      {"bit_get", RenderBitGet},
+      {"bin", Template("bin($0)")},
+
+      {"rand", Random(&XorShift::Uniform)},
+      {"randn", Random(&XorShift::Normal)},
+      {"uuid", RenderUuid},
+      {"monotonically_increasing_id", RenderIncreasingId},
+  };
+}
+
+}  // namespace weir::engine::duck::functions

@@ -1,0 +1,120 @@
+// Mathematical functions, and those that make new numbers.
+
+#include <algorithm>
+#include <numbers>
+#include <utility>
+
+#include "plan/functions/table.h"
+
+namespace weir::plan::functions {
+namespace {
+
+/// The type of a decimal that is rounded to `places`, with room for a carry.
+DataType RoundedType(const DataType& type, std::int64_t places) {
+  const int kept =
+      static_cast<int>(std::clamp<std::int64_t>(places, -kMaxDecimalPrecision, type.scale()));
+  const int integer_digits = std::max(type.precision() - type.scale(), -kept) + 1;
+  const int scale = std::max(kept, 0);
+  return DataType::Decimal(std::min(integer_digits + scale, kMaxDecimalPrecision), scale);
+}
+
+/// Requires a number and an INT.
+ExprPtr RoundToPlaces(Binding& call) {
+  const Value places = call.Constant(1);
+  call.args()[1] = MakeLiteral(places, kInt);
+  DataType type = call.type(0);
+  if (type.Is(kDecimal)) type = RoundedType(type, places.IsNull() ? 0 : places.AsInt());
+  return places.IsNull() ? NullOf(type) : call.Result(type);
+}
+
+ExprPtr ResolveRound(Binding& call) {
+  call.Expect({Numeric(), Optional(kInt)});
+  if (call.size() == 1) call.args().push_back(IntLiteral(0));
+  return RoundToPlaces(call);
+}
+
+ExprPtr ResolveFloorOrCeil(Binding& call) {
+  call.ExpectCount(1, 2);
+  if (call.size() == 2) {
+    if (call.type(0).Is(kFloat)) call.CastArg(0, DataType::Decimal(14, 7));
+    if (call.type(0).Is(kDouble)) call.CastArg(0, DataType::Decimal(30, 15));
+    call.Expect({kDecimal, Exactly(kInt)});
+    return RoundToPlaces(call);
+  }
+  if (call.type(0).IsIntegral()) return MakeCast(call.arg(0), kLong, call.location());
+  call.Expect({OneOf({kDouble, kDecimal})});
+  if (call.type(0).Is(kDouble)) return call.Result(kLong);
+  if (call.type(0).scale() == 0) return call.arg(0);
+  call.args().push_back(IntLiteral(0));
+  return RoundToPlaces(call);
+}
+
+ExprPtr ResolveLog(Binding& call) {
+  call.Expect({kDouble, Optional(kDouble)});
+  return call.ResultAs(call.size() == 1 ? "ln" : "log", kDouble);
+}
+
+ExprPtr ResolveNanvl(Binding& call) {
+  call.ExpectCount(2, 2);
+  if (call.type(0).Is(kFloat) && call.type(1).Is(kNull)) call.CastArg(1, kFloat);
+  call.Expect({OneOf({kDouble, kFloat}), OneOf({kDouble, kFloat})});
+  return call.Result(call.UnifyAll());
+}
+
+Resolver Number(double value) {
+  return [value](Binding& call) {
+    call.ExpectCount(0, 0);
+    return MakeLiteral({value}, kDouble);
+  };
+}
+
+ExprPtr ResolveRandom(Binding& call) {
+  call.Expect({Optional(Exactly(OneOf({kLong, kInt})))});
+  if (call.size() == 1) {
+    const Value seed = call.Constant(0);
+    call.args()[0] = LongLiteral(seed.IsNull() ? 0 : seed.AsInt());
+  }
+  return call.Result(kDouble);
+}
+
+Function Random(std::string_view names, Resolver resolve) {
+  return {.names = names, .resolve = std::move(resolve), .stability = Stability::kRandom};
+}
+
+}  // namespace
+
+std::vector<Function> MathFunctions() {
+  const Resolver binary = Signature({kDouble, kDouble}, kDouble);
+  std::vector<Function> functions = {
+      {"round", ResolveRound},
+      {"bround", ResolveRound},
+      {"floor", ResolveFloorOrCeil},
+      {"ceil ceiling", ResolveFloorOrCeil},
+      {"log", ResolveLog},
+      {"pow power", binary},
+      {"atan2", binary},
+      {"hypot", binary},
+      {"pi", Number(std::numbers::pi)},
+      {"e", Number(std::numbers::e)},
+      {"factorial", Signature({kInt}, kLong)},
+      {"isnan", Signature({OneOf({kDouble, kFloat})}, kBoolean)},
+      {"nanvl", ResolveNanvl},
+      {"width_bucket", Signature({kDouble, kDouble, kDouble, kLong}, kLong)},
+      {"bit_count", Signature({Exactly(OneOf({kInt, kLong, kShort, kByte, kBoolean}))}, kInt)},
+      {"bit_get getbit", Signature({Integral(), kInt}, kByte)},
+      {"bin", Signature({kLong}, kString)},
+      Random("rand random", ResolveRandom),
+      Random("randn", ResolveRandom),
+      Random("uuid", Signature({}, kString)),
+      Random("monotonically_increasing_id", Signature({}, kLong)),
+  };
+  for (const std::string_view names :
+       {"sqrt", "cbrt", "exp",   "expm1", "ln",    "log10",   "log2",    "log1p", "sin",
+        "cos",  "tan",  "cot",   "sec",   "csc",   "asin",    "acos",    "atan",  "sinh",
+        "cosh", "tanh", "asinh", "acosh", "atanh", "degrees", "radians", "rint",  "signum sign"}) {
+    functions.push_back({names, Signature({kDouble}, kDouble)});
+  }
+  return functions;
+}
+
+}  // namespace weir::plan::functions
