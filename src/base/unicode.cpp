@@ -6,6 +6,10 @@
 #include <unicode/stringoptions.h>
 #include <unicode/utf8.h>
 
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
 #include "base/error.h"
 #include "base/text.h"
 
@@ -38,19 +42,36 @@ std::string_view FirstUnits(std::string_view text, std::int64_t count) {
   return text.substr(0, end);
 }
 
+/// Gives the 26 letters from `first` their other case, a word at a time. Requires at least one word
+/// of bytes, or none. False, with the bytes spoilt, if they are not all ASCII.
+template <class Word>
+bool FlipAsciiCase(char* bytes, std::size_t size, char first) {
+  constexpr Word kEachByte = std::numeric_limits<Word>::max() / 0xFF;
+  constexpr Word kHighBits = kEachByte * 0x80;
+  Word all_bits = 0;
+  for (std::size_t i = 0; i < size; i += sizeof(Word)) {
+    char* const place = bytes + std::min(i, size - sizeof(Word));  // The last word may overlap.
+    Word word = 0;
+    std::memcpy(&word, place, sizeof(word));
+    all_bits |= word;
+    // Adding 0x80 - n sets the high bit of each byte that is at least n.
+    const Word letters =
+        (word + kEachByte * (0x80 - first)) & ~(word + kEachByte * (0x80 - first - 26)) & kHighBits;
+    word ^= letters >> 2;
+    std::memcpy(place, &word, sizeof(word));
+  }
+  return (all_bits & kHighBits) == 0;
+}
+
 /// Appends `text` with the 26 letters from `first` in their other case, if it is all ASCII.
 bool AppendAsciiCase(std::string& out, std::string_view text, char first) {
   const std::size_t start = out.size();
   out += text;
-  char* const bytes = out.data() + start;
-  unsigned char all_bits = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(bytes[i]);
-    all_bits |= byte;
-    bytes[i] = static_cast<char>(byte ^ (static_cast<unsigned char>(byte - first) < 26 ? 0x20 : 0));
-  }
-  if (all_bits >= 0x80) out.resize(start);
-  return all_bits < 0x80;
+  const bool is_ascii = text.size() >= sizeof(std::uint64_t)
+                            ? FlipAsciiCase<std::uint64_t>(&out[start], text.size(), first)
+                            : FlipAsciiCase<std::uint8_t>(&out[start], text.size(), first);
+  if (!is_ascii) out.resize(start);
+  return is_ascii;
 }
 
 using Mapping = void (*)(const char*, std::uint32_t, icu::StringPiece, icu::ByteSink&, icu::Edits*,
