@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <optional>
+#include <span>
 
 #include "base/text.h"
 #include "formats/csv_records.h"
@@ -12,17 +14,34 @@ namespace {
 class CsvReader final : public RowReader {
  public:
   CsvReader(BlockQueue& queue, bool reject_rescued)
-      : RowReader(queue, reject_rescued), values_(queue.spec().values) {}
+      : RowReader(queue, reject_rescued), csv_(spec().csv), values_(spec().values) {}
 
  private:
+  /// What is done with the field at one position, worked out once for each block.
+  struct Binding {
+    const DataType* type = nullptr;  ///< Null if the schema lacks the column.
+    std::size_t target = 0;
+    bool as_string = false;
+    ValueStyle style;
+  };
+
   void StartBlock(Block& block) override {
     layout_ = block.layout.get();
     const std::string_view text = std::string_view(block.text).substr(block.start);
     splitter_.emplace(layout_->dialect, text, /*last=*/true);
     is_valid_utf8_ = IsValidUtf8(text);
     std::vector<bool> in_file(spec().schema.size());
+    bindings_.clear();
     for (const CsvLayout::Column& column : layout_->columns) {
-      if (column.target) in_file[*column.target] = true;
+      Binding& binding = bindings_.emplace_back();
+      if (!column.target) continue;
+      in_file[*column.target] = true;
+      const DataType& type = spec().schema[*column.target].type;
+      binding = {.type = &type,
+                 .target = *column.target,
+                 .as_string = type.Is(TypeKind::kString) || type.Is(TypeKind::kBinary),
+                 .style = {.inferred = inferred()[*column.target] != 0,
+                           .decimal_point = layout_->decimal_point}};
     }
     missing_.clear();
     for (std::size_t i = 0; i < in_file.size(); ++i) {
@@ -66,19 +85,20 @@ class CsvReader final : public RowReader {
 
   std::string_view WriteValues(const std::vector<ColumnWriter*>& columns,
                                std::size_t row) override {
-    const std::vector<CsvField>& fields = record_->fields;
-    const std::size_t width = layout_->columns.size();
+    const std::span<const CsvField> fields = record_->fields;
+    const std::span<const Binding> bindings = bindings_;
+    const std::size_t width = bindings.size();
+    for (std::size_t i = 0; i < std::min(width, fields.size()); ++i) {
+      const Binding& binding = bindings[i];
+      const bool settled = binding.type != nullptr
+                               ? WriteField(fields[i], binding, *columns[binding.target], row)
+                               : !RescuesUnknown();
+      if (!settled) RescueField(layout_->columns[i].name, fields[i]);
+    }
     std::string_view flaw;
-    for (std::size_t i = 0; i < width; ++i) {
-      const CsvLayout::Column& column = layout_->columns[i];
-      if (i >= fields.size()) {
-        if (!column.unnamed) flaw = "it has too few fields";
-        if (column.target) columns[*column.target]->SetNull(row);
-      } else if (column.target) {
-        WriteField(fields[i], *column.target, *columns[*column.target], row);
-      } else if (RescuesUnknown()) {
-        RescueField(column.name, fields[i]);
-      }
+    for (std::size_t i = fields.size(); i < width; ++i) {
+      if (!layout_->columns[i].unnamed) flaw = "it has too few fields";
+      if (bindings[i].type != nullptr) columns[bindings[i].target]->SetNull(row);
     }
     for (std::size_t i = width; i < fields.size(); ++i) {
       if (RescueField(PositionalName(i), fields[i])) flaw = "it has too many fields";
@@ -87,32 +107,34 @@ class CsvReader final : public RowReader {
     return flaw;
   }
 
-  void WriteField(const CsvField& field, std::size_t target, ColumnWriter& out, std::size_t row) {
-    const Field& column = spec().schema[target];
-    const bool as_string = column.type.Is(TypeKind::kString) || column.type.Is(TypeKind::kBinary);
-    const auto text = ValueOf(field, spec().csv, as_string);
-    if (!text) return out.SetNull(row);
-    if (as_string) return out.SetBytes(row, *text);
-    const ValueStyle style{.inferred = inferred()[target] != 0,
-                           .decimal_point = layout_->decimal_point};
-    if (values_.Parse(*text, column.type, style, out, row)) return;
-    out.SetNull(row);
-    RescueField(column.name, field);
+  /// False if the value does not fit.
+  bool WriteField(const CsvField& field, const Binding& binding, ColumnWriter& out,
+                  std::size_t row) const {
+    const auto text = ValueOf(field, csv_, binding.as_string);
+    if (text && binding.as_string) {
+      out.SetBytes(row, *text);
+    } else if (!text || !values_.Parse(*text, *binding.type, binding.style, out, row)) {
+      out.SetNull(row);
+      return !text;
+    }
+    return true;
   }
 
   /// False if the field holds nothing.
   bool RescueField(std::string_view column, const CsvField& field) {
-    if (!ValueOf(field, spec().csv, /*as_string=*/false)) return false;
+    if (!ValueOf(field, csv_, /*as_string=*/false)) return false;
     std::string json;
     AppendJsonString(json, field.text);
     Rescue(column, json);
     return true;
   }
 
+  const CsvSpec& csv_;
   ValueParser values_;
   const CsvLayout* layout_ = nullptr;
   std::optional<CsvSplitter> splitter_;
   const CsvRecord* record_ = nullptr;
+  std::vector<Binding> bindings_;
   std::vector<std::size_t> missing_;  // The columns that the file lacks.
   bool is_valid_utf8_ = true;
   bool told_line_break_ = false;

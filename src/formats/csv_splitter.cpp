@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "formats/blocks.h"
 #include "formats/read_spec.h"
@@ -12,28 +15,31 @@ namespace {
 
 constexpr auto kNone = std::string_view::npos;
 
-static_assert(std::endian::native == std::endian::little);
+constexpr std::size_t kStride = 16;
 
-/// Sets the top bit of the first byte of `word` that equals `c`, and of no byte before it.
-constexpr std::uint64_t MarkByte(std::uint64_t word, char c) {
-  constexpr std::uint64_t kOnes = 0x0101010101010101U;
-  const std::uint64_t difference = word ^ (kOnes * static_cast<unsigned char>(c));
-  return (difference - kOnes) & ~difference & (kOnes << 7U);
+/// A bit for each `a`, `b` or line end among the kStride bytes from `at`, lowest bit first.
+inline unsigned Marks(std::string_view text, std::size_t at, char a, char b) {
+#ifdef __SSE2__
+  if (at + kStride <= text.size()) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(&text[at]));
+    const auto equal = [&](char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); };
+    return _mm_movemask_epi8(equal(a) | equal(b) | equal('\n') | equal('\r'));
+  }
+#endif
+  unsigned marks = 0;
+  for (std::size_t i = 0; i < kStride && at + i < text.size(); ++i) {
+    const char c = text[at + i];
+    if (c == a || c == b || c == '\n' || c == '\r') marks |= 1U << i;
+  }
+  return marks;
 }
 
-/// The position of the first `a`, `b` or line end from `at` on, or the text's size. Looks at eight
-/// bytes at a time, which covers most fields in a step or two.
+/// The position of the first `a`, `b` or line end from `at` on, or the text's size.
 inline std::size_t FindAny(std::string_view text, std::size_t at, char a, char b) {
-  for (std::uint64_t word = 0; at + sizeof(word) <= text.size(); at += sizeof(word)) {
-    std::memcpy(&word, &text[at], sizeof(word));
-    const std::uint64_t marks =
-        MarkByte(word, a) | MarkByte(word, b) | MarkByte(word, '\n') | MarkByte(word, '\r');
-    if (marks != 0) return at + (std::countr_zero(marks) / 8);
+  for (; at < text.size(); at += kStride) {
+    if (const unsigned marks = Marks(text, at, a, b)) return at + std::countr_zero(marks);
   }
-  for (; at < text.size(); ++at) {
-    if (text[at] == a || text[at] == b || text[at] == '\n' || text[at] == '\r') break;
-  }
-  return at;
+  return text.size();
 }
 
 }  // namespace
@@ -43,7 +49,7 @@ CsvSplitter::CsvSplitter(const CsvDialect& dialect, std::string_view text, bool 
 
 const CsvRecord* CsvSplitter::Next() {
   if (!SkipToRecord()) return nullptr;
-  const Outcome outcome = SplitEitherWay();
+  const Outcome outcome = SplitPlain() ? Outcome::kClean : SplitEitherWay();
   if (outcome == Outcome::kNeedsMore) return nullptr;
   record_.fault = CsvRecord::Fault::kNone;
   if (outcome == Outcome::kUnclosed || outcome == Outcome::kTooWide) {
@@ -65,6 +71,30 @@ bool CsvSplitter::SkipToRecord() {
         text_[position_] == dialect_.comment ? FindLineEnd(position_) : SkipSpaces(position_);
     if (!EndsLine(end)) return true;
     position_ = std::min(end + 1, text_.size());
+  }
+  return false;
+}
+
+bool CsvSplitter::SplitPlain() {
+  if (dialect_.separator.size() > 1 || dialect_.trim_leading || dialect_.trim_trailing)
+    return false;
+  const std::string_view text = text_;
+  const char separator = dialect_.separator.front();
+  const char quote = dialect_.quote.value_or(separator);
+  record_.fields.clear();
+  record_.has_line_break = false;
+  std::size_t start = position_;
+  for (std::size_t base = start; base < text.size(); base += kStride) {
+    for (unsigned marks = Marks(text, base, separator, quote); marks != 0; marks &= marks - 1) {
+      const std::size_t at = base + std::countr_zero(marks);
+      record_.fields.emplace_back().text = {&text[start], at - start};
+      start = at + 1;
+      if (text[at] != separator) {
+        end_ = at;
+        return text[at] != quote;
+      }
+      if (record_.fields.size() == kMaxColumns) return false;
+    }
   }
   return false;
 }

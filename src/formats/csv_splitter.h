@@ -59,6 +59,8 @@ class CsvSplitter {
   enum class Outcome : std::uint8_t { kClean, kStrayQuote, kUnclosed, kTooWide, kNeedsMore };
 
   bool SkipToRecord();
+  /// The short way, for a whole line without quotes. False for any other record.
+  bool SplitPlain();
   Outcome SplitEitherWay();
   Outcome Split(std::optional<char> escape);
   Outcome SplitQuoted(std::size_t& at, std::optional<char> escape);

@@ -213,6 +213,7 @@ bool JsonRecords::NextText() {
                                   text.begin()
                             : std::min(text.find('\n', position_), text.size());
   record_.text = Trim(text.substr(position_, end - position_));
+  if (record_.text.ends_with("},")) record_.text.remove_suffix(1);
   position_ = end + 1;
   return true;
 }

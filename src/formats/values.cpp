@@ -76,6 +76,17 @@ std::optional<Int128> ToDecimal(const Number& number, int precision, int scale) 
   return number.negative ? -unscaled : unscaled;
 }
 
+/// ParseInteger, with a short way for the usual case.
+inline std::optional<std::int64_t> ToInteger(std::string_view text) {
+  if (text.empty() || text.size() > kDigitsIn64Bits) return ParseInteger(text);
+  std::int64_t value = 0;
+  for (const char c : text) {
+    if (!IsAsciiDigit(c)) return ParseInteger(text);
+    value = (value * 10) + (c - '0');
+  }
+  return value;
+}
+
 bool IsInRange(std::int64_t value, TypeKind kind) {
   if (kind == TypeKind::kByte) return std::in_range<std::int8_t>(value);
   if (kind == TypeKind::kShort) return std::in_range<std::int16_t>(value);
@@ -249,7 +260,7 @@ bool ValueParser::Parse(std::string_view text, const DataType& type, ValueStyle 
     case TypeKind::kShort:
     case TypeKind::kInt:
     case TypeKind::kLong: {
-      const auto value = ParseInteger(text);
+      const auto value = ToInteger(text);
       return value && IsInRange(*value, type.kind()) &&
              (!style.inferred || text.front() > '0' || IsPlainNumber(text)) &&
              SetInteger(value, out, row);

@@ -32,6 +32,7 @@ class VectorWriter final : public formats::ColumnWriter {
   void Attach(duckdb_vector vector) {
     vector_ = vector;
     data_ = duckdb_vector_get_data(vector);
+    validity_ = nullptr;
     if (type_.Is(TypeKind::kArray)) {
       children_.front().Attach(duckdb_list_vector_get_child(vector));
       return;
@@ -42,7 +43,14 @@ class VectorWriter final : public formats::ColumnWriter {
     }
   }
 
-  void SetNull(std::size_t row) override { WriteNull(vector_, row, type_); }
+  void SetNull(std::size_t row) override {
+    if (validity_ != nullptr && children_.empty()) {
+      validity_[row / 64] &= ~(std::uint64_t{1} << (row % 64));
+      return;
+    }
+    WriteNull(vector_, row, type_);
+    validity_ = duckdb_vector_get_validity(vector_);
+  }
 
   void SetInteger(std::size_t row, std::int64_t value) override {
     switch (type_.kind()) {
@@ -93,6 +101,7 @@ class VectorWriter final : public formats::ColumnWriter {
   DataType type_;
   duckdb_vector vector_ = nullptr;
   void* data_ = nullptr;
+  std::uint64_t* validity_ = nullptr;  // Known once a NULL has been written.
   std::vector<VectorWriter> children_;
 };
 

@@ -19,6 +19,7 @@ TEST(Json, EveryLayoutGivesTheSameRows) {
            "\uFEFF{\"id\":1}\r\n\r\n {\"ID\":2} ",
            "{\"id\":1}\r{'id':2}",
            "{\"id\":1}{\"id\":2}",
+           "{\"id\":1},\n{\"id\":2},\n",
            "{\"id\":1}\n[{\"id\":2}]\n[]\n",
            "[{\"id\":1},{\"id\":2}]",
            "[\n  {\n    \"id\": 1\n  },\n  {\"id\": 2}\n]\n",
