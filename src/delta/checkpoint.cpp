@@ -207,16 +207,20 @@ void WriteCheckpoint(const Io& io, const Snapshot& snapshot, Micros now) {
       {.plan = plan::MakeRows(schema, std::move(rows)),
        .layout = {
            .folder = io.engine.ScratchFolder(), .name_prefix = NewUuid(), .schema = schema}});
-  Require(result.files.size() == 1, "a checkpoint is written as one file");
-  const engine::WrittenFile& file = result.files.front();
-  const std::string bytes = io.storage.Read(file.path).value_or("");
-  Require(std::ssize(bytes) == file.size, "a scratch file stays as it was written");
-  io.storage.Remove(file.path);
-  if (!io.storage.PutIfAbsent(CheckpointPath(snapshot.root, snapshot.version), bytes)) return;
+  const std::size_t parts = result.files.size();  // Several only for millions of actions.
+  for (std::size_t part = 0; part < parts; ++part) {
+    const engine::WrittenFile& file = result.files[part];
+    const std::string bytes = io.storage.Read(file.path).value_or("");
+    Require(std::ssize(bytes) == file.size, "a scratch file stays as it was written");
+    io.storage.Remove(file.path);
+    const std::string path = CheckpointPath(snapshot.root, snapshot.version, part + 1, parts);
+    if (!io.storage.PutIfAbsent(path, bytes)) return;
+  }
 
   Json hint = Json::Object();
   hint.Add("version", Json::Integer(snapshot.version));
-  hint.Add("size", Json::Integer(file.rows));
+  hint.Add("size", Json::Integer(result.rows_seen));
+  if (parts > 1) hint.Add("parts", Json::Integer(std::ssize(result.files)));
   io.storage.Put(LogFolder(snapshot.root) + "/_last_checkpoint", hint.ToString());
 }
 

@@ -41,8 +41,10 @@ std::string CommitPath(const std::string& root, Version version) {
   return fmt::format("{}/{:020}.json", LogFolder(root), version);
 }
 
-std::string CheckpointPath(const std::string& root, Version version) {
-  return fmt::format("{}/{:020}.checkpoint.parquet", LogFolder(root), version);
+std::string CheckpointPath(const std::string& root, Version version, std::size_t part,
+                           std::size_t parts) {
+  const std::string numbers = parts == 1 ? "" : fmt::format(".{:010}.{:010}", part, parts);
+  return fmt::format("{}/{:020}.checkpoint{}.parquet", LogFolder(root), version, numbers);
 }
 
 Version LogListing::Latest() const {

@@ -2,7 +2,7 @@
 
 // The names of the files in a table's log.
 
-#include <cstdint>
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -12,7 +12,9 @@ namespace weir::delta {
 
 std::string LogFolder(const std::string& root);
 std::string CommitPath(const std::string& root, Version version);
-std::string CheckpointPath(const std::string& root, Version version);
+/// `part` counts from 1.
+std::string CheckpointPath(const std::string& root, Version version, std::size_t part = 1,
+                           std::size_t parts = 1);
 
 struct Checkpoint {
   Version version = kNoVersion;

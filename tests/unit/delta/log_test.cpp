@@ -177,9 +177,7 @@ TEST_F(LogTest, ABrokenCheckpointOrHintIsPassedOver) {
   RemoveCommitsUpTo(1);
   table_.storage().Put(LogFolder(table_.root()) + "/_last_checkpoint", "{\"version\":9");
   table_.storage().Put(CheckpointPath(table_.root(), 4), "");
-  table_.storage().Put(fmt::format("{}/{:020}.checkpoint.0000000001.0000000002.parquet",
-                                   LogFolder(table_.root()), 5),
-                       "");
+  table_.storage().Put(CheckpointPath(table_.root(), 5, 1, 2), "");
   EXPECT_THAT(table_.Rows(), SizeIs(5));
 }
 
