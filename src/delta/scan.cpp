@@ -6,8 +6,11 @@
 
 #include "base/text.h"
 #include "delta/deletion_vectors.h"
+#include "delta/properties.h"
 #include "delta/schema.h"
 #include "delta/values.h"
+#include "formats/input.h"
+#include "formats/read_spec.h"
 #include "storage/storage.h"
 
 namespace weir::delta {
@@ -15,18 +18,10 @@ namespace {
 
 using Kind = plan::TableColumn::Kind;
 
-DataType FileMetadataType() {
-  return DataType::Struct({{"file_path", TypeKind::kString},
-                           {"file_name", TypeKind::kString},
-                           {"file_size", TypeKind::kLong},
-                           {"file_block_start", TypeKind::kLong},
-                           {"file_block_length", TypeKind::kLong},
-                           {"file_modification_time", TypeKind::kTimestamp}});
-}
-
 Value FileMetadata(const std::string& path, const DataFile& file) {
+  const std::string uri = formats::FileUri(path);
   return {Row{
-      {path}, {storage::BaseName(path)}, {file.size}, {std::int64_t{0}}, {file.size}, {file.time}}};
+      {uri}, {storage::BaseName(uri)}, {file.size}, {std::int64_t{0}}, {file.size}, {file.time}}};
 }
 
 /// As in Spark, a column of the table keeps its name and the hidden one gains an underscore.
@@ -34,6 +29,12 @@ std::string FileMetadataName(const Schema& schema) {
   std::string name = "_metadata";
   while (FindField(schema, name)) name.insert(0, "_");
   return name;
+}
+
+/// The engine finds a field by its id if it has one, which only mapping by id allows.
+Field FieldToRead(const Metadata& metadata, const Field& column) {
+  const Field stored = PhysicalField(metadata, column);
+  return MappingOf(metadata) == ColumnMapping::kId ? stored : PortableField(stored);
 }
 
 /// Its constants are the values of `constant_columns`, and then `_metadata`.
@@ -70,7 +71,7 @@ plan::PlanPtr Scan(const Io& io, const Snapshot& snapshot, const std::vector<Dat
     // No file stores a column of untyped NULLs; like an absent partition value, it reads as NULL.
     const bool constant = IsPartitionColumn(metadata, column) || column.type.Is(TypeKind::kNull);
     scan.columns.push_back({.kind = constant ? Kind::kConstant : Kind::kStored,
-                            .stored = PhysicalField(metadata, column),
+                            .stored = FieldToRead(metadata, column),
                             .constant = constant ? constant_columns.size() : 0});
     if (constant) constant_columns.push_back(scan.columns.back().stored);
     output.push_back(plan::NewColumn(column.name, PortableField(column).type));
@@ -81,7 +82,7 @@ plan::PlanPtr Scan(const Io& io, const Snapshot& snapshot, const std::vector<Dat
     scan.columns.push_back({.kind = kind, .stored = field, .constant = constant});
     output.emplace_back(plan::NewColumn(field.name, field.type)).hidden = true;
   };
-  add_hidden(Kind::kConstant, {FileMetadataName(metadata.schema), FileMetadataType()});
+  add_hidden(Kind::kConstant, {FileMetadataName(metadata.schema), formats::MetadataType()});
   add_hidden(Kind::kStored, {plan::kOriginColumn, TypeKind::kLong});
   if (options.with_positions) {
     add_hidden(Kind::kFileIndex, {kFileIndexColumn, TypeKind::kLong});

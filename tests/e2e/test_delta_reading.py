@@ -6,6 +6,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from harness import Project
@@ -107,3 +108,38 @@ def test_a_spark_table_with_every_reader_feature(
     assert project.sql("SELECT * FROM delta.`t` ORDER BY id") == [
         {"id": n, "part": n % 2, "a": [{"m": n}]} for n in (0, 3, 4, 5)
     ]
+
+
+def test_mapping_by_id_goes_by_ids_and_not_by_names(project: Project) -> None:
+    def stored(name: str, number: int, kind: pa.DataType) -> pa.Field:
+        return pa.field(name, kind, metadata={"PARQUET:field_id": str(number)})
+
+    def column(name: str, number: int, kind: object) -> dict[str, object]:
+        mapping = {"delta.columnMapping.id": number, "delta.columnMapping.physicalName": name}
+        return {"name": name, "type": kind, "nullable": True, "metadata": mapping}
+
+    def add(version: int, fields: list[pa.Field], row: dict[str, object], *actions: object) -> None:
+        path = project.path / f"t/{version}.parquet"
+        path.parent.mkdir(exist_ok=True)
+        pq.write_table(pa.Table.from_pylist([row], pa.schema(fields)), path)
+        file = {"add": {"path": path.name, "size": path.stat().st_size}}
+        lines = "\n".join(json.dumps(action) for action in (*actions, file))
+        project.write({f"t/_delta_log/{version:020}.json": lines})
+
+    nested = {"type": "struct", "fields": [column("n", 3, "long")]}
+    columns = [column("a", 1, "long"), column("s", 2, nested), column("b", 4, "long")]
+    metadata = {
+        "id": "1",
+        "schemaString": json.dumps({"type": "struct", "fields": columns}),
+        "configuration": {"delta.columnMapping.mode": "id"},
+    }
+    add(
+        0,
+        [stored("b", 1, pa.int64()), stored("x", 2, pa.struct([stored("y", 3, pa.int64())]))],
+        {"b": 1, "x": {"y": 2}},
+        {"protocol": {"minReaderVersion": 2, "minWriterVersion": 5}},
+        {"metaData": metadata},
+    )
+    assert project.sql("SELECT * FROM delta.`t`") == [{"a": 1, "s": {"n": 2}, "b": None}]
+    add(1, [stored("other", 1, pa.int64())], {"other": 5})
+    assert "disagree" in project.weir("sql", "SELECT * FROM delta.`t`", status=1).stderr

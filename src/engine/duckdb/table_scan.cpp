@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "engine/duckdb/callback.h"
+#include "engine/duckdb/field_ids.h"
 #include "engine/duckdb/parquet_sql.h"
 #include "engine/duckdb/render.h"
 #include "engine/duckdb/vectors.h"
@@ -142,12 +143,12 @@ std::int64_t EstimateRows(const TableScan& scan) {
   return 1 + (bytes / (kBytesPerValue * std::max<std::int64_t>(1, std::ssize(scan.columns))));
 }
 
-std::string RenderColumn(const plan::PlanPtr& plan, std::size_t index, StoredColumns& stored,
-                         Execution& execution) {
+std::string RenderColumn(const plan::PlanPtr& plan, std::size_t index, const TableColumn& source,
+                         StoredColumns& stored, Execution& execution) {
   const TableScan& scan = *plan->As<TableScan>();
   const DataType& type = plan->output[index].type;
   if (scan.files.empty()) return RenderLiteral({}, type);
-  switch (scan.columns[index].kind) {
+  switch (source.kind) {
     case TableColumn::Kind::kConstant:
       return RenderConstant(plan, index, execution);
     case TableColumn::Kind::kFileIndex:
@@ -157,7 +158,7 @@ std::string RenderColumn(const plan::PlanPtr& plan, std::size_t index, StoredCol
     case TableColumn::Kind::kStored:
       break;
   }
-  return stored.Read(scan.columns[index].stored, type);
+  return stored.Read(source.stored, type);
 }
 
 }  // namespace
@@ -165,10 +166,11 @@ std::string RenderColumn(const plan::PlanPtr& plan, std::size_t index, StoredCol
 std::string RenderTableScan(const plan::PlanPtr& plan, Execution& execution) {
   const TableScan& scan = *plan->As<TableScan>();
   Require(scan.columns.size() == plan->output.size(), "a scan has a source for each column");
+  const std::vector<TableColumn> sources = BindFieldIds(execution.database(), scan);
   StoredColumns stored;
   std::vector<std::string> columns;
   for (std::size_t i = 0; i < scan.columns.size(); ++i) {
-    columns.push_back(fmt::format("{} AS {}", RenderColumn(plan, i, stored, execution),
+    columns.push_back(fmt::format("{} AS {}", RenderColumn(plan, i, sources[i], stored, execution),
                                   ColumnName(plan->output[i].id)));
   }
   const std::string select = "SELECT " + (columns.empty() ? "NULL" : Join(columns, ", "));
