@@ -1,8 +1,180 @@
 #include <CLI/CLI.hpp>
+#include <csignal>
+#include <filesystem>
+
+#include "base/as_error.h"
+#include "base/cancel.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "storage/storage.h"
+
+namespace weir::cli {
+namespace {
+
+struct Arguments {
+  std::string folder = ".";
+  pipeline::ProjectOptions project;
+  std::vector<std::string> settings;
+  update::UpdateOptions update;
+  SqlOptions sql;
+  bool json = false;
+  bool continuous = false;
+  std::string remote;
+};
+
+void AddProjectOptions(CLI::App& command, Arguments& arguments) {
+  const auto is_setting = [](const std::string& text) {
+    return text.find('=') == std::string::npos || text.starts_with('=') ? "write KEY=VALUE" : "";
+  };
+  command
+      .add_option("--spec", arguments.project.spec,
+                  "The project file; by default the nearest weir.yml")
+      ->type_name("FILE");
+  command.add_option("--conf", arguments.settings, "Sets ${KEY} and :KEY; may be repeated")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false)
+      ->check(is_setting);
+  command
+      .add_option("--target", arguments.project.target, "A target that the project file defines")
+      ->type_name("NAME");
+}
+
+void AddUpdateOptions(CLI::App& command, Arguments& arguments) {
+  update::UpdateOptions& update = arguments.update;
+  CLI::Option* refresh =
+      command.add_option("--refresh", update.refresh, "Updates only these tables");
+  CLI::Option* full = command.add_option(
+      "--full-refresh", update.full_refresh,
+      "Rebuilds these tables, and those that stream from them, from their sources");
+  for (CLI::Option* list : {refresh, full}) list->type_name("A,B")->delimiter(',');
+  command
+      .add_flag("--full-refresh-all", update.full_refresh_all,
+                "Rebuilds every table that allows it")
+      ->excludes(refresh, full);
+  command.add_flag("--force", update.force, "Goes ahead even if rows would be lost");
+  command.add_flag("--json", arguments.json, "Prints the report as JSON");
+  AddProjectOptions(command, arguments);
+}
+
+void AddCommands(CLI::App& app, Arguments& arguments) {
+  CLI::App* init = app.add_subcommand("init", "Writes a small project that runs");
+  init->add_option("DIR", arguments.folder, "Where to put it; by default here");
+
+  CLI::App* run = app.add_subcommand("run", "Processes what is new, and publishes it all at once");
+  AddUpdateOptions(*run, arguments);
+  run->add_flag("--development", "Fails at the first fault, as every update does");
+  run->add_flag("--continuous", arguments.continuous)->group("");
+  run->add_option("--remote", arguments.remote)->group("");
+  run->footer(
+      "Examples:\n  weir run\n  weir run --refresh orders,revenue\n"
+      "  weir run --full-refresh orders --conf landing=/data/archive");
+
+  CLI::App* dry_run =
+      app.add_subcommand("dry-run", "Checks the whole pipeline, and writes nothing");
+  AddUpdateOptions(*dry_run, arguments);
+
+  CLI::App* sql = app.add_subcommand("sql", "Runs a Spark SQL query on the latest release");
+  sql->add_option("QUERY", arguments.sql.text,
+                  "A query, DESCRIBE or SHOW TABLES; - reads standard input")
+      ->required();
+  CLI::Option* format =
+      sql->add_option("--format", arguments.sql.format, "json is one object a line")
+          ->check(CLI::IsMember({"table", "csv", "json"}))
+          ->capture_default_str();
+  sql->add_flag_callback(
+         "--json", [&] { arguments.sql.format = "json"; }, "The same as --format json")
+      ->excludes(format);
+  sql->add_flag("--verbatim", arguments.sql.verbatim,
+                "In CSV, puts no ' before text that a spreadsheet would run as a formula");
+  CLI::Option* release =
+      sql->add_option("--release", arguments.sql.query.release, "Reads an earlier release")
+          ->type_name("N");
+  sql->add_flag("--staged", arguments.sql.query.staged,
+                "Includes what the last update wrote but did not publish")
+      ->excludes(release);
+  AddProjectOptions(*sql, arguments);
+  sql->footer(
+      "Examples:\n  weir sql \"SELECT * FROM revenue\"\n"
+      "  weir sql \"SELECT * FROM quarantine(TABLE(orders))\"\n"
+      "  weir sql --format csv \"SELECT * FROM read_files('data.json')\"");
+
+  CLI::App* status = app.add_subcommand(
+      "status", "Shows each table's release, freshness and quality; exits 1 if any is stale");
+  status->add_flag("--json", arguments.json, "Prints the report as JSON");
+  AddProjectOptions(*status, arguments);
+}
+
+/// The first signal asks for a clean stop. A second ends the process, which is safe too.
+void StopOnSignals() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { RequestCancel(); };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+int Dispatch(const std::string& command, Arguments& arguments) {
+  const std::unique_ptr<storage::Storage> storage = storage::OpenLocalStorage();
+  pipeline::ProjectOptions& project = arguments.project;
+  project.working_folder = std::filesystem::current_path();
+  if (command == "init") return Init(*storage, project.working_folder, arguments.folder);
+  if (arguments.continuous || !arguments.remote.empty()) {
+    throw Error(codes::kUnsupported,
+                {.cause = arguments.continuous ? "weir does not support --continuous"
+                                               : "weir does not support --remote",
+                 .remedy = "leave it out: `weir run` does one update, on this machine"});
+  }
+
+  for (const std::string& setting : arguments.settings) {
+    const std::size_t equals = setting.find('=');
+    project.configuration[setting.substr(0, equals)] = setting.substr(equals + 1);
+  }
+  if (arguments.sql.text != "-") StopOnSignals();
+  if (command == "sql") return Sql({*storage, LoadProjectIfAny(*storage, project)}, arguments.sql);
+  const update::Workspace workspace(*storage, LoadProject(*storage, project));
+  if (command == "status") return Status(workspace, arguments.json);
+  arguments.update.dry_run = command == "dry-run";
+  return Run(workspace, arguments.update, arguments.json);
+}
+
+int Main(int argc, char** argv) {
+  CLI::App app("Runs declarative data pipelines, and publishes Delta Lake tables.", "weir");
+  app.set_version_flag("--version", "weir " WEIR_VERSION);
+  app.require_subcommand(1);
+  Arguments arguments;
+  AddCommands(app, arguments);
+  app.footer("Start with `weir init`. Exit status: 0 done, 1 failed or refused, 2 wrong usage.");
+  app.get_formatter()->enable_footer_formatting(false);
+
+  if (argc > 1 && argv[1][0] != '-' && app.get_subcommand_no_throw(argv[1]) == nullptr) {
+    std::vector<std::string> names;
+    for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+    PrintToStderr("weir has no command '" + Printable(argv[1]) + "'; " +
+                  DidYouMean(argv[1], names, "it has " + Join(names, ", ")) + "\n");
+    return kWrongUsage;
+  }
+  if (argc == 1) {
+    PrintToStderr(app.help());
+    return kWrongUsage;
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kDone : kWrongUsage;
+  }
+  return Dispatch(app.get_subcommands().front()->get_name(), arguments);
+}
+
+}  // namespace
+}  // namespace weir::cli
 
 int main(int argc, char** argv) {
-  CLI::App app("Runs declarative data pipelines and publishes Delta Lake tables.", "weir");
-  app.set_version_flag("--version", "weir " WEIR_VERSION);
-  CLI11_PARSE(app, argc, argv);
-  return 0;
+  try {
+    return weir::cli::Main(argc, argv);
+  } catch (const std::exception& failure) {
+    weir::cli::PrintToStderr(weir::AsError(failure).what());
+    weir::cli::PrintToStderr("\n");
+    return weir::cli::kFailed;
+  }
 }

@@ -1,0 +1,108 @@
+#include "cli/json_reports.h"
+
+#include <nlohmann/json.hpp>
+
+namespace weir::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string Dump(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+template <class T>
+Json OrNull(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+double Seconds(Micros duration) { return static_cast<double>(duration) / kMicrosPerSecond; }
+
+Json ErrorJson(const Error& error) {
+  const Location& location = error.location();
+  return {{"code", error.code()},
+          {"file", location.file ? Json(location.file->path) : Json()},
+          {"line", location.line > 0 ? Json(location.line) : Json()},
+          {"cause", error.cause()},
+          {"remedy", error.remedy()}};
+}
+
+void AddRules(Json& list, const std::vector<warehouse::RuleCount>& rules) {
+  for (const warehouse::RuleCount& rule : rules) {
+    list.push_back({{"dataset", rule.dataset},
+                    {"name", rule.name},
+                    {"passed", rule.passed},
+                    {"failed", rule.failed}});
+  }
+}
+
+Json TableJson(const update::TableReport& table) {
+  Json columns = Json::array();
+  for (const Field& field : table.schema) {
+    columns.push_back({{"name", field.name}, {"type", field.type.ToString()}});
+  }
+  Json rules = Json::array();
+  Json notices = Json::array();
+  for (const flows::FlowReport& flow : table.flows) {
+    AddRules(rules, flow.expectations);
+    for (const Notice& notice : flow.notices) notices.push_back(notice.message);
+  }
+  const flows::RowCounts counts = table.Counts();
+  return {{"name", table.name},
+          {"kind", table.kind},
+          {"state", StateName(table.state)},
+          {"full_refresh", table.full_refresh},
+          {"files_read", counts.files},
+          {"rows_read", counts.read},
+          {"rows_written", counts.written},
+          {"rows_rescued", counts.rescued},
+          {"rows_dropped", counts.dropped},
+          {"rows_malformed", counts.malformed},
+          {"rows_quarantined", counts.quarantined},
+          {"seconds", Seconds(table.duration)},
+          {"expectations", rules},
+          {"notices", notices},
+          {"columns", columns},
+          {"error", table.error ? ErrorJson(*table.error) : Json()}};
+}
+
+}  // namespace
+
+std::string ToJson(const update::UpdateReport& report) {
+  Json tables = Json::array();
+  for (const update::TableReport& table : report.tables) tables.push_back(TableJson(table));
+  Json errors = Json::array();
+  for (const Error& error : report.errors) errors.push_back(ErrorJson(error));
+  const char* failure = report.cancelled ? "cancelled" : "failed";
+  return Dump({{"pipeline", report.pipeline},
+               {"update_id", report.id},
+               {"state", report.Succeeded() ? "completed" : failure},
+               {"release", OrNull(report.release)},
+               {"seconds", Seconds(report.duration)},
+               {"tables", tables},
+               {"errors", errors}});
+}
+
+std::string ToJson(const update::Status& status) {
+  Json tables = Json::array();
+  for (const update::TableStatus& table : status.tables) {
+    Json rules = Json::array();
+    AddRules(rules, table.quality);
+    tables.push_back(
+        {{"name", table.name},
+         {"kind", table.kind},
+         {"owner", table.owner},
+         {"state", table.state},
+         {"reason", table.NeedsAttention() ? Json(table.reason) : Json()},
+         {"release", OrNull(table.release)},
+         {"released_at",
+          table.release ? Json(FormatIsoTimestamp(table.released_at, 3) + "Z") : Json()},
+         {"freshness_seconds", table.freshness ? Json(Seconds(*table.freshness)) : Json()},
+         {"rows", OrNull(table.rows)},
+         {"rows_quarantined", table.quarantined},
+         {"expectations", rules}});
+  }
+  return Dump({{"release", status.release}, {"tables", tables}});
+}
+
+}  // namespace weir::cli

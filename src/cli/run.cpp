@@ -1,0 +1,99 @@
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/json_reports.h"
+#include "cli/progress.h"
+#include "cli/terminal.h"
+
+namespace weir::cli {
+namespace {
+
+using update::TableReport;
+using update::TableState;
+using update::UpdateReport;
+
+std::string StateOf(const TableReport& table) {
+  return table.full_refresh && table.state == TableState::kPublished ? "rebuilt"
+                                                                     : StateName(table.state);
+}
+
+std::string CountsTable(const UpdateReport& report) {
+  std::vector<std::vector<std::string>> rows = {
+      {"table", "state", "files", "read", "written", "rescued", "quarantined", "time"}};
+  bool any_ran = false;
+  for (const TableReport& table : report.tables) {
+    std::vector<std::string>& row = rows.emplace_back(std::vector{table.label, StateOf(table)});
+    any_ran = any_ran || table.duration > 0 || table.state == TableState::kUnchanged;
+    if (table.duration == 0 || table.flows.empty() || table.state == TableState::kUnchanged)
+      continue;
+    const flows::RowCounts counts = table.Counts();
+    row.push_back(counts.files > 0 ? WithThousands(counts.files) : "");
+    for (const auto count : {counts.read, counts.written, counts.rescued, counts.quarantined}) {
+      row.push_back(WithThousands(count));
+    }
+    row.push_back(FormatDuration(table.duration));
+  }
+  return any_ran ? Columns({false, false, true, true, true, true, true, true}).Table(rows) : "";
+}
+
+std::string Verdict(const UpdateReport& report) {
+  const std::string time = FormatDuration(report.duration);
+  if (report.Succeeded()) {
+    return report.release ? fmt::format("Published release {} in {}.\n", *report.release, time)
+                          : fmt::format("Nothing new; checked in {}.\n", time);
+  }
+  std::vector<std::string> skipped;
+  for (const TableReport& table : report.tables) {
+    if (table.state == TableState::kSkipped) skipped.push_back(table.label);
+  }
+  std::string verdict = report.cancelled ? "Stopped." : "The update failed.";
+  if (!skipped.empty()) verdict += fmt::format(" Skipped: {}.", ListNames(skipped));
+  if (report.release) {
+    return fmt::format("{} Release {} has the tables marked published.\n", verdict,
+                       *report.release);
+  }
+  const bool is_unknown =
+      !report.errors.empty() && report.errors.back().Is(codes::kCommitOutcomeUnknown);
+  return verdict + (is_unknown ? "\n" : " Nothing was published.\n");
+}
+
+std::string DryRunSummary(const UpdateReport& report) {
+  if (!report.Succeeded()) return "";
+  std::vector<std::vector<std::string>> rows = {{"table", "kind", "columns"}};
+  for (const TableReport& table : report.tables) {
+    rows.push_back({table.label, table.kind, ListNames(FieldNames(table.schema), 6)});
+  }
+  return Columns({false, false, false}).Table(rows) +
+         "The pipeline is valid. Nothing was written.\n";
+}
+
+UpdateReport RunWithProgress(const update::Workspace& workspace,
+                             const update::UpdateOptions& options) {
+  ProgressDisplay display;
+  return RunUpdate(workspace, options, display);
+}
+
+}  // namespace
+
+int Run(const update::Workspace& workspace, const update::UpdateOptions& options, bool json) {
+  constexpr std::size_t kMostErrors = 5;
+  const UpdateReport report = RunWithProgress(workspace, options);
+  if (json) {
+    Print(ToJson(report));
+  } else {
+    Print(options.dry_run ? DryRunSummary(report) : CountsTable(report));
+  }
+  for (std::size_t i = 0; i < std::min(kMostErrors, report.errors.size()); ++i) {
+    PrintToStderr(fmt::format("{}\n", report.errors[i].what()));
+  }
+  if (report.errors.size() > kMostErrors) {
+    PrintToStderr(
+        fmt::format("{} more failed; --json lists all.\n", report.errors.size() - kMostErrors));
+  }
+  if (!options.dry_run && !report.Succeeded()) PrintToStderr(Verdict(report));
+  if (!options.dry_run && report.Succeeded() && !json) Print(Verdict(report));
+  return report.Succeeded() ? kDone : kFailed;
+}
+
+}  // namespace weir::cli

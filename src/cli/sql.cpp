@@ -1,0 +1,166 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdio>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+namespace weir::cli {
+namespace {
+
+/// Aligned text for people. Columns are fitted to the first rows, so that the rest can stream.
+class TableSink : public update::ResultSink {
+ public:
+  void Begin(const Schema& schema) override {
+    schema_ = schema;
+    std::vector<bool> right_aligned;
+    std::vector<std::string>& heading = held_.emplace_back();
+    for (const Field& field : schema) {
+      right_aligned.push_back(field.type.IsNumeric());
+      heading.push_back(Printable(field.name));
+    }
+    columns_.emplace(right_aligned);
+  }
+
+  void Add(const std::vector<Row>& rows) override {
+    std::string text;
+    for (const Row& row : rows) {
+      std::vector<std::string> cells;
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        cells.push_back(row[i].IsNull()
+                            ? "NULL"
+                            : Printable(FormatValue(row[i], schema_[i].type), kWidestCell));
+      }
+      if (held_.empty()) {
+        text += columns_->Line(cells);
+      } else {
+        held_.push_back(std::move(cells));
+      }
+    }
+    Print(text);
+    if (held_.size() > kRowsToFit) End();
+  }
+
+  void End() override {
+    if (!held_.empty()) Print(columns_->Table(held_));
+    held_.clear();
+  }
+
+ private:
+  static constexpr std::size_t kRowsToFit = 2000;
+  static constexpr std::size_t kWidestCell = 1000;
+
+  Schema schema_;
+  std::optional<Columns> columns_;
+  std::vector<std::vector<std::string>> held_;
+};
+
+class JsonSink : public update::ResultSink {
+ public:
+  void Begin(const Schema& schema) override { type_ = DataType::Struct(schema); }
+  void Add(const std::vector<Row>& rows) override {
+    std::string text;
+    for (const Row& row : rows) text += FormatJson({row}, type_) + "\n";
+    Print(text);
+  }
+  void End() override {}
+
+ private:
+  DataType type_;
+};
+
+/// RFC 4180. NULL is an empty field, and an empty string is "".
+class CsvSink : public update::ResultSink {
+ public:
+  explicit CsvSink(bool verbatim) : verbatim_(verbatim) {}
+
+  void Begin(const Schema& schema) override {
+    schema_ = schema;
+    std::vector<std::string> names;
+    for (const Field& field : schema) names.push_back(Quote(Defuse(field.name)));
+    unprinted_ = Join(names, ",") + "\n";
+  }
+
+  void Add(const std::vector<Row>& rows) override {
+    for (const Row& row : rows) {
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        if (i > 0) unprinted_ += ',';
+        if (!row[i].IsNull()) unprinted_ += Quote(TextOf(row[i], schema_[i].type));
+      }
+      unprinted_ += '\n';
+    }
+    Print(std::exchange(unprinted_, ""));
+  }
+
+  void End() override {
+    Print(unprinted_);
+    if (defused_ == 0) return;
+    PrintToStderr(FormatNotice(
+        {.message = fmt::format("put ' before {} that a spreadsheet would run as a formula; "
+                                "--verbatim leaves text as it is",
+                                Count(defused_, "value"))}));
+  }
+
+ private:
+  std::string TextOf(const Value& value, const DataType& type) {
+    if (type.Is(TypeKind::kString)) return Defuse(value.AsString());
+    if (type.Is(TypeKind::kBinary)) return Defuse(EncodeBase64(value.AsString()));
+    return type.IsNested() ? FormatJson(value, type) : FormatValue(value, type);
+  }
+
+  std::string Defuse(const std::string& text) {
+    const std::string_view start = Trim(text);
+    const bool is_signed = start.starts_with('+') || start.starts_with('-');
+    const bool is_formula =
+        start.starts_with('=') || start.starts_with('@') ||
+        (is_signed && start.find_first_not_of("0123456789., ", 1) != std::string::npos);
+    if (verbatim_ || !is_formula) return text;
+    ++defused_;
+    return "'" + text;
+  }
+
+  static std::string Quote(const std::string& text) {
+    if (!text.empty() && text.find_first_of(",\"\r\n") == std::string::npos) return text;
+    return fmt::format("\"{}\"", Join(Split(text, '"'), "\"\""));
+  }
+
+  bool verbatim_;
+  Schema schema_;
+  std::string unprinted_;  ///< The heading waits, so that a query that fails prints nothing.
+  std::int64_t defused_ = 0;
+};
+
+std::unique_ptr<update::ResultSink> SinkFor(const SqlOptions& options) {
+  if (options.format == "json") return std::make_unique<JsonSink>();
+  if (options.format == "csv") return std::make_unique<CsvSink>(options.verbatim);
+  return std::make_unique<TableSink>();
+}
+
+std::string ReadStandardInput() {
+  // Far past the parser's limit, which gives the error.
+  constexpr std::size_t kMost = std::size_t{1} << 28;
+  std::string text;
+  std::array<char, 1 << 16> buffer{};
+  while (const std::size_t size = std::fread(buffer.data(), 1, buffer.size(), stdin)) {
+    text.append(buffer.data(), size);
+    if (text.size() > kMost) break;
+  }
+  return text;
+}
+
+}  // namespace
+
+int Sql(const update::Workspace& workspace, const SqlOptions& options) {
+  const std::string text = options.text == "-" ? ReadStandardInput() : options.text;
+  for (const Notice& notice : RunQuery(workspace, text, options.query, Now(), *SinkFor(options))) {
+    PrintToStderr(FormatNotice(notice));
+  }
+  return kDone;
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "flows/flow_target.h"
+
+namespace weir::flows {
+
+/// Writes a flow's rows under the rules that apply to them, and accounts for every row in the
+/// flow's report and the table's quarantine.
+class CheckedWriter {
+ public:
+  CheckedWriter(const FlowPlan& flow, const FlowTarget& target, FlowReport& report);
+
+  /// The flow's rows. The expectations of the views that it reads are applied now.
+  plan::PlanPtr Rows();
+
+  /// Runs `request`, whose plan ends in the origin and whose rules are those of FittedRows.
+  engine::WriteResult Write(engine::WriteRequest request);
+
+ private:
+  engine::WriteResult WriteFor(const pipeline::Dataset& dataset, engine::WriteRequest request);
+  plan::PlanPtr CheckView(const pipeline::Dataset& view, const plan::PlanPtr& plan);
+  void Quarantine(const plan::PlanPtr& rows);
+
+  const FlowPlan& flow_;
+  const FlowTarget& target_;
+  FlowReport& report_;
+};
+
+}  // namespace weir::flows

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+
+#include "pipeline/graph.h"
+#include "plan/session.h"
+
+namespace weir::flows {
+
+/// What all flows of one update share. A query outside an update has one too.
+struct Context {
+  const pipeline::Project& project;
+  const pipeline::Graph* graph = nullptr;  ///< Null for a query.
+  std::string update_id;
+  Micros now = 0;
+  std::string user;
+  /// The next unused origin. Starting from the clock makes origins rise from update to update,
+  /// and from pipeline to pipeline.
+  mutable std::atomic<std::int64_t> origins{now * 1000};
+
+  [[nodiscard]] plan::Session SessionIn(const warehouse::Namespace& defaults) const {
+    return {.now = now, .catalog = defaults.catalog, .schema = defaults.schema, .user = user};
+  }
+};
+
+}  // namespace weir::flows

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/engine.h"
+#include "flows/context.h"
+#include "flows/report.h"
+
+namespace weir::flows {
+
+/// The dataset's expectations, in order, over `columns`.
+std::vector<engine::Rule> ResolveExpectations(const pipeline::Dataset& dataset,
+                                              const std::vector<plan::Column>& columns,
+                                              const Context& context);
+
+/// Adds what a write counted to `report`, and throws if a row broke a rule that fails the update.
+/// The request's rules are the dataset's expectations and then any constraints of its columns.
+void AccountFor(const pipeline::Dataset& dataset, const engine::WriteRequest& request,
+                const engine::WriteResult& result, FlowReport& report);
+
+}  // namespace weir::flows

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "flows/part_writer.h"
+#include "flows/report.h"
+#include "flows/table_plan.h"
+
+namespace weir::flows {
+
+/// The table that a flow writes to, in the middle of its update.
+struct FlowTarget {
+  const Context& context;
+  const pipeline::Dataset& dataset;
+  warehouse::Tables& tables;
+  TablePlanner& planner;
+  PartWriter& rows;
+  PartWriter& quarantine;
+  TableState& state;  ///< As it will be released.
+  std::atomic<std::int64_t>& progress;
+
+  [[nodiscard]] engine::Engine& engine() const { return tables.warehouse().io().engine; }
+};
+
+}  // namespace weir::flows

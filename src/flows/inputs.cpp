@@ -1,0 +1,325 @@
+#include "flows/inputs.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "delta/scan.h"
+#include "flows/columns.h"
+#include "flows/expectations.h"
+#include "flows/quarantine.h"
+#include "flows/streaming.h"
+#include "flows/table_function_arguments.h"
+#include "pipeline/paths.h"
+#include "plan/resolver.h"
+#include "sources/delta_source.h"
+#include "sql/parser.h"
+#include "storage/storage.h"
+#include "warehouse/event_log.h"
+#include "warehouse/journal.h"
+
+namespace weir::flows {
+namespace {
+
+using plan::PlanPtr;
+using sources::FileRequest;
+using warehouse::TableName;
+
+constexpr int kDeepestView = 100;
+constexpr int kMostViewReads = 10'000;
+
+const sql::RelationPtr& QueryOf(const pipeline::Dataset& view) {
+  return std::get<sql::QueryFlow>(view.flows.at(0).body.work).query;
+}
+
+PlanPtr Rename(const PlanPtr& plan, const std::vector<std::string>& names,
+               const Location& location) {
+  if (names.empty()) return plan;
+  std::vector<sql::ColumnDefinition> columns;
+  columns.reserve(names.size());
+  for (const std::string& name : names) columns.push_back({.name = {name, location}});
+  return NameViewColumns(plan, columns);
+}
+
+}  // namespace
+
+bool IsStreamKey(std::string_view key) { return key.starts_with("stream "); }
+
+Inputs::Inputs(const Context& context, warehouse::Tables& tables, Progress& progress,
+               ViewChecker checker)
+    : context_(context), tables_(tables), progress_(progress), checker_(std::move(checker)) {}
+
+PlanPtr Inputs::Resolve(const sql::RelationPtr& query, const warehouse::Namespace& defaults) {
+  const warehouse::Namespace outer = std::exchange(defaults_, defaults);
+  PlanPtr plan = plan::ResolveQuery(query, *this, context_.SessionIn(defaults));
+  defaults_ = outer;
+  return plan;
+}
+
+PlanPtr Inputs::ResolveView(const pipeline::Dataset& view) {
+  const PlanPtr plan =
+      NameViewColumns(Resolve(QueryOf(view), view.defaults), view.definition.columns);
+  if (view.definition.expectations.empty()) return plan;
+  for (engine::Rule& rule : ResolveExpectations(view, plan->output, context_)) {
+    view_rules_.push_back(std::move(rule));
+  }
+  checked_views_.push_back(&view);
+  return checker_ ? checker_(view, plan) : plan;
+}
+
+plan::Table Inputs::FindTable(const plan::TableRequest& request) {
+  if (pipeline::IsPathName(request.name)) return {ReadPath(request), request.name.parts};
+  const pipeline::Dataset* dataset =
+      context_.graph == nullptr ? nullptr : context_.graph->Find(request.name, defaults_);
+  const TableName name = dataset == nullptr ? Qualify(request.name, defaults_) : dataset->name;
+  // A column may be qualified as the query spells the table, `LIVE.orders.id` included.
+  const std::vector<std::string> full_name =
+      warehouse::HasLivePrefix(request.name) ? request.name.parts : name.Parts();
+
+  if (dataset != nullptr && !dataset->HasRows()) {
+    return {ReadView(request, [&] { return ResolveView(*dataset); }), full_name};
+  }
+  const warehouse::TableEntry* entry = tables_.release().Find(name);
+  if (dataset == nullptr && entry != nullptr && entry->kind == warehouse::TableKind::kView) {
+    const auto resolve = [&] {
+      const sql::RelationPtr query = sql::ParseQuery(entry->view.query, request.name.location);
+      return Rename(Resolve(query, entry->view.defaults), entry->view.columns,
+                    request.name.location);
+    };
+    return {ReadView(request, resolve), full_name};
+  }
+  const TableName& stored = dataset == nullptr ? name : dataset->stored_name;
+  warehouse::ViewPtr table = tables_.Part(stored, warehouse::kRows);
+  if (table->snapshot.Exists()) {
+    return {ReadDelta(stored.ToString(), std::move(table), request), full_name};
+  }
+  if (dataset == nullptr && pipeline::HasFormatPrefix(request.name)) {
+    return {ReadPath(request), request.name.parts};
+  }
+  throw UnknownTable(request.name);
+}
+
+PlanPtr Inputs::CallTableFunction(const plan::TableFunctionRequest& request) {
+  const std::string name = ToLower(request.name.text);
+  if (name == "read_files" || name == "cloud_files") return ReadFiles(ToFileRequest(request));
+  if (name == "read_stream" || name == "table_changes") {
+    return FindTable(ToTableRequest(request)).plan;
+  }
+  if (name == "quarantine") return ReadQuarantine(request);
+  if (name == "event_log") return ReadEventLog(request);
+
+  const std::vector<std::string> known = {"read_files", "cloud_files",   "read_stream", "range",
+                                          "quarantine", "table_changes", "event_log",   "explode"};
+  throw Error(
+      codes::kUnknownFunction, request.name.location,
+      {.cause = fmt::format("weir has no table function '{}'", Printable(request.name.text)),
+       .remedy = DidYouMean(name, known, "it has " + Join(known, ", "))});
+}
+
+std::vector<Row> Inputs::Evaluate(const PlanPtr& plan) {
+  return engine::Collect(tables_.warehouse().io().engine, plan);
+}
+
+PlanPtr Inputs::ReadView(const plan::TableRequest& request,
+                         const std::function<PlanPtr()>& resolve) {
+  const std::string name = Printable(Join(request.name.parts, "."));
+  if (++view_depth_ > kDeepestView || ++views_read_ > kMostViewReads) {
+    throw Error(codes::kLimitExceeded, request.name.location,
+                {.cause = fmt::format("views may nest {} deep, and one query may expand {} of them",
+                                      kDeepestView, kMostViewReads),
+                 .remedy = fmt::format("make '{}' or a view near it a materialized view", name)});
+  }
+  if (!request.options.empty()) {
+    throw Error(codes::kInvalidOption, request.options.front().location,
+                {.cause = fmt::format("'{}' is a view, and takes no options", name),
+                 .remedy = "put the option on the table that the view reads"});
+  }
+  PlanPtr plan = resolve();
+  --view_depth_;
+  if (request.stream && !IsStreaming(plan)) {
+    throw Error(codes::kInvalidDefinition, request.name.location,
+                {.cause = fmt::format("the view '{}' is not a stream", name),
+                 .remedy = "write STREAM inside the view too, or read it without STREAM"});
+  }
+  return plan;
+}
+
+PlanPtr Inputs::ReadPath(const plan::TableRequest& request) {
+  const std::string format = ToLower(request.name.parts[0]);
+  const std::string& path = request.name.parts[1];
+  const Location& location = request.name.location;
+  if (format != "delta") {
+    Options options = request.options;
+    options.push_back({"format", format, location});
+    return ReadFiles({.dialect = FileRequest::Dialect::kPath,
+                      .label = path,
+                      .stream = request.stream,
+                      .options = std::move(options),
+                      .location = location});
+  }
+  const pipeline::Place place = Locate(context_.project, path, location);
+  warehouse::ViewPtr table = tables_.AtPath(place.Absolute());
+  if (!table->snapshot.Exists()) {
+    throw Error(codes::kUnknownTable, location,
+                {.cause = fmt::format("there is no Delta table at {}", Printable(place.Absolute())),
+                 .remedy = "name the folder that holds _delta_log"});
+  }
+  return ReadDelta(fmt::format("delta.`{}`", place.rest), std::move(table), request);
+}
+
+PlanPtr Inputs::ReadDelta(const std::string& label, warehouse::ViewPtr table,
+                          const plan::TableRequest& request) {
+  Input input{.key = NextKey(label, request.stream), .label = label, .stream = request.stream};
+  const auto source =
+      sources::OpenDeltaSource(tables_.warehouse().io(), {.label = label,
+                                                          .table = std::move(table),
+                                                          .stream = request.stream,
+                                                          .options = request.options,
+                                                          .location = request.name.location});
+  input.batch = source->Read(progress_.positions[input.key], progress_.attachments);
+  return Add(std::move(input));
+}
+
+PlanPtr Inputs::ReadFiles(FileRequest request) {
+  // The source itself notices a changed path, which it can tell from one that is only respelt.
+  Input input{
+      .key = NextKey("files", request.stream), .label = request.label, .stream = request.stream};
+  if (!progress_.listed.contains(input.key)) {
+    const pipeline::Place place = Locate(context_.project, request.label, request.location);
+    request.base = place.base;
+    request.pattern = place.rest;
+    request.origins = &context_.origins;
+    const delta::Io& io = tables_.warehouse().io();
+    progress_.listed[input.key] = sources::OpenFileSource(io.storage, io.engine, std::move(request))
+                                      ->Read(progress_.positions[input.key], progress_.attachments);
+  }
+  input.batch = progress_.listed.at(input.key);
+  return Add(std::move(input));
+}
+
+PlanPtr Inputs::ReadQuarantine(const plan::TableFunctionRequest& request) {
+  const sql::Name name = TableArgument(request);
+  const TableName stored = StoredName(name);
+  const warehouse::ViewPtr rows = tables_.Part(stored, warehouse::kRows);
+  if (!rows->snapshot.Exists()) {
+    const Error unknown = UnknownTable(name);
+    throw Error(codes::kUnknownTable, name.location,
+                {.cause = unknown.cause(),
+                 .remedy = unknown.remedy() + " (rows that a view drops are in the quarantine of "
+                                              "the table that reads it)"});
+  }
+  const std::string label = fmt::format("quarantine({})", stored.ToString());
+  warehouse::ViewPtr kept = tables_.Part(stored, warehouse::kQuarantine);
+  if (kept->snapshot.Exists()) {
+    return ReadDelta(label, std::move(kept), {.name = name, .stream = request.stream});
+  }
+  return ReadNothing(label, QuarantineSchema(rows->snapshot.metadata.schema), request.stream);
+}
+
+PlanPtr Inputs::ReadEventLog(const plan::TableFunctionRequest& request) {
+  const warehouse::Warehouse& warehouse = tables_.warehouse();
+  const Location& location = request.name.location;
+  std::string pipeline = context_.project.name;
+  if (request.args.size() == 1 && request.args[0].type.Is(TypeKind::kString) &&
+      !request.args[0].value.IsNull()) {
+    pipeline = request.args[0].value.AsString();
+  } else if (!request.args.empty()) {
+    const sql::Name name = TableArgument(request);
+    const TableName stored = StoredName(name);
+    if (const warehouse::TableEntry* entry = tables_.release().Find(stored)) {
+      pipeline = entry->owner;
+    } else if (!IsKnownToProject(stored, name)) {
+      throw UnknownTable(name);
+    }
+  }
+
+  const std::string folder = EventLogFolder(warehouse, pipeline);
+  const Schema schema = sql::ParseDataType(warehouse::EventLogColumns(), location).fields();
+  if (warehouse.storage().ListNames(folder).empty()) {
+    if (pipeline.empty() || pipeline != context_.project.name) {
+      throw Error(codes::kUnknownTable, location,
+                  {.cause = fmt::format("no pipeline '{}' has run here", Printable(pipeline)),
+                   .remedy = "write event_log(TABLE(t)) with one of the pipeline's tables"});
+    }
+    return ReadNothing("event_log", schema, request.stream);
+  }
+  Input input{NextKey("event_log", request.stream), "event_log", request.stream};
+  input.batch = sources::OpenFileSource(warehouse.storage(), warehouse.io().engine,
+                                        {.base = folder,
+                                         .label = "event_log",
+                                         .stream = request.stream,
+                                         .options = {{"format", "json"},
+                                                     {"schema", warehouse::EventLogColumns()},
+                                                     {"schemaEvolutionMode", "none"}},
+                                         .location = location,
+                                         .origins = &context_.origins})
+                    ->Read(progress_.positions[input.key], progress_.attachments);
+  return Add(std::move(input));
+}
+
+PlanPtr Inputs::ReadNothing(const std::string& label, const Schema& schema, bool stream) {
+  const PlanPtr scan = delta::Scan(tables_.warehouse().io(), {.metadata = {.schema = schema}}, {},
+                                   {.label = label, .streaming = stream});
+  return Add({NextKey(label, stream), label, stream, {.plan = scan}});
+}
+
+bool Inputs::IsKnownToProject(const TableName& stored, const sql::Name& name) const {
+  if (context_.graph != nullptr) return context_.graph->Find(name, defaults_) != nullptr;
+  // A table whose first update failed is in no release, but its events are what the user wants.
+  const warehouse::Journal journal = ReadJournal(tables_.warehouse(), context_.project.name);
+  return journal.contains(stored);
+}
+
+TableName Inputs::StoredName(const sql::Name& name) const {
+  if (context_.graph != nullptr) {
+    if (const auto* dataset = context_.graph->Find(name, defaults_)) return dataset->stored_name;
+  }
+  const TableName plain = Qualify(name, defaults_);
+  const TableName hidden = PrivateName(context_.project.name, plain);
+  return tables_.release().Find(hidden) == nullptr ? plain : hidden;
+}
+
+Error Inputs::UnknownTable(const sql::Name& name) const {
+  const warehouse::Namespace& defaults = context_.project.defaults;
+  const TableName full = Qualify(name, defaults_);
+  const std::string label = full.ShortIn(defaults);
+  if (context_.graph != nullptr && context_.graph->Find(name, defaults_) != nullptr) {
+    return {codes::kUnknownTable,
+            name.location,
+            {.cause = fmt::format("the table '{}' has not been built yet", label),
+             .remedy = "add it to --refresh, or run the whole pipeline"}};
+  }
+  if (tables_.release().Find(PrivateName(context_.project.name, full)) != nullptr) {
+    return {codes::kUnknownTable,
+            name.location,
+            {.cause = fmt::format("'{}' is private: only its pipeline's datasets read it", label),
+             .remedy = "remove PRIVATE from its definition to publish it"}};
+  }
+  std::vector<std::string> known;
+  if (context_.graph != nullptr) known = context_.graph->Labels();
+  for (const auto& [each, entry] : tables_.release().tables) {
+    const std::string other = each.ShortIn(defaults);
+    if (!each.IsPrivate() && std::count(known.begin(), known.end(), other) == 0)
+      known.push_back(other);
+  }
+  return {codes::kUnknownTable,
+          name.location,
+          {.cause = fmt::format("there is no table or view '{}'", label),
+           .remedy = DidYouMean(label, known,
+                                known.empty() ? "nothing is published yet; try `weir run`"
+                                              : "there are " + ListNames(known))}};
+}
+
+std::string Inputs::NextKey(std::string_view source, bool stream) {
+  const std::string stem = fmt::format("{} {}", stream ? "stream" : "batch", source);
+  return fmt::format("{} #{}", stem, ++occurrences_[stem]);
+}
+
+PlanPtr Inputs::Add(Input input) {
+  inputs_.push_back(std::move(input));
+  return inputs_.back().batch.plan;
+}
+
+}  // namespace weir::flows

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "flows/context.h"
+#include "plan/catalog.h"
+#include "sources/file_source.h"
+#include "warehouse/tables.h"
+
+namespace weir::flows {
+
+/// One place where a query reads a source.
+struct Input {
+  /// Tells it from the query's other inputs, and stays the same when the query is edited.
+  std::string key;
+  std::string label;
+  bool stream = false;
+  sources::Batch batch;
+};
+
+bool IsStreamKey(std::string_view key);
+
+/// Where a flow left off, and what it has seen in this update.
+struct Progress {
+  std::map<std::string, sources::Position> positions;
+  sources::AttachmentReader attachments;
+  /// Landed files are listed once for an update, however often the query is resolved.
+  std::map<std::string, sources::Batch> listed;
+};
+
+/// Resolves one query: gives each name its rows, and records the inputs.
+class Inputs : private plan::Catalog {
+ public:
+  /// Given a view with expectations and its plan, returns the rows that pass.
+  using ViewChecker = std::function<plan::PlanPtr(const pipeline::Dataset&, const plan::PlanPtr&)>;
+
+  /// Without a `checker`, the expectations of views are only resolved.
+  Inputs(const Context& context, warehouse::Tables& tables, Progress& progress,
+         ViewChecker checker = nullptr);
+
+  plan::PlanPtr Resolve(const sql::RelationPtr& query, const warehouse::Namespace& defaults);
+  /// A temporary or published view of the pipeline.
+  plan::PlanPtr ResolveView(const pipeline::Dataset& view);
+
+  [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
+  /// The views with expectations that were read, and those expectations.
+  [[nodiscard]] const std::vector<const pipeline::Dataset*>& checked_views() const {
+    return checked_views_;
+  }
+  [[nodiscard]] const std::vector<engine::Rule>& view_rules() const { return view_rules_; }
+
+ private:
+  plan::Table FindTable(const plan::TableRequest& request) override;
+  plan::PlanPtr CallTableFunction(const plan::TableFunctionRequest& request) override;
+  std::vector<Row> Evaluate(const plan::PlanPtr& plan) override;
+
+  plan::PlanPtr ReadView(const plan::TableRequest& request,
+                         const std::function<plan::PlanPtr()>& resolve);
+  plan::PlanPtr ReadPath(const plan::TableRequest& request);
+  plan::PlanPtr ReadDelta(const std::string& label, warehouse::ViewPtr table,
+                          const plan::TableRequest& request);
+  plan::PlanPtr ReadFiles(sources::FileRequest request);
+  plan::PlanPtr ReadQuarantine(const plan::TableFunctionRequest& request);
+  plan::PlanPtr ReadEventLog(const plan::TableFunctionRequest& request);
+  /// An input that does not exist yet, but whose columns are known.
+  plan::PlanPtr ReadNothing(const std::string& label, const Schema& schema, bool stream);
+
+  [[nodiscard]] bool IsKnownToProject(const warehouse::TableName& stored,
+                                      const sql::Name& name) const;
+  /// Where the table that `name` means is kept, be it one of the project's private ones.
+  [[nodiscard]] warehouse::TableName StoredName(const sql::Name& name) const;
+  [[nodiscard]] Error UnknownTable(const sql::Name& name) const;
+  [[nodiscard]] std::string NextKey(std::string_view source, bool stream);
+  plan::PlanPtr Add(Input input);
+
+  const Context& context_;
+  warehouse::Tables& tables_;
+  Progress& progress_;
+  ViewChecker checker_;
+  warehouse::Namespace defaults_;
+  int view_depth_ = 0;
+  int views_read_ = 0;
+  std::map<std::string, int> occurrences_;
+  std::vector<Input> inputs_;
+  std::vector<const pipeline::Dataset*> checked_views_;
+  std::vector<engine::Rule> view_rules_;
+};
+
+}  // namespace weir::flows

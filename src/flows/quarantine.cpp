@@ -1,0 +1,115 @@
+#include "flows/quarantine.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "formats/read_spec.h"
+#include "plan/functions.h"
+
+namespace weir::flows {
+namespace {
+
+using plan::ExprPtr;
+using plan::PlanPtr;
+using plan::StringLiteral;
+
+constexpr const char* kDetailsColumn = "_quarantine";
+
+DataType DetailsType() {
+  return DataType::Struct({{"reason", TypeKind::kString},
+                           {"rules", DataType::Array(TypeKind::kString)},
+                           {"file", TypeKind::kString},
+                           {"line", TypeKind::kLong},
+                           {"text", TypeKind::kString},
+                           {"dataset", TypeKind::kString},
+                           {"flow", TypeKind::kString},
+                           {"update_id", TypeKind::kString},
+                           {"time", TypeKind::kTimestamp}});
+}
+
+/// A table that was itself selected from a quarantine has a column of our name already.
+std::string AvoidingDetails(const std::string& name) {
+  const std::string_view stem = std::string_view(name).substr(0, name.find_last_not_of('_') + 1);
+  return EqualsIgnoreCase(stem, kDetailsColumn) ? name + "_" : name;
+}
+
+ExprPtr NamedStruct(const std::vector<plan::NamedExpr>& fields) {
+  std::vector<ExprPtr> args;
+  for (const plan::NamedExpr& field : fields) {
+    args.push_back(StringLiteral(field.name));
+    args.push_back(field.expr);
+  }
+  return plan::MakeCall("named_struct", std::move(args));
+}
+
+plan::NamedExpr Details(std::vector<plan::NamedExpr> fields, const QuarantineStamp& stamp) {
+  fields.push_back({"dataset", StringLiteral(stamp.dataset)});
+  fields.push_back({"flow", StringLiteral(stamp.flow)});
+  fields.push_back({"update_id", StringLiteral(stamp.update_id)});
+  fields.push_back({"time", plan::MakeLiteral({stamp.time}, TypeKind::kTimestamp)});
+  return {kDetailsColumn, NamedStruct(fields)};
+}
+
+struct DroppedColumns {
+  std::vector<plan::NamedExpr> row;
+  plan::NamedExpr origin;
+  std::vector<plan::NamedExpr> details;
+};
+
+/// The written plan ended in its origin, and the engine added the broken rules.
+DroppedColumns SplitDropped(const plan::Plan& dropped) {
+  const std::vector<plan::Column>& output = dropped.output;
+  DroppedColumns columns{
+      .origin = {plan::kOriginColumn, Ref(output[output.size() - 2]), true},
+      .details = {{"reason", StringLiteral("expectation")}, {"rules", Ref(output.back())}}};
+  for (std::size_t i = 0; i + 2 < output.size(); ++i) {
+    columns.row.push_back({output[i].name, Ref(output[i])});
+  }
+  return columns;
+}
+
+}  // namespace
+
+Schema QuarantineSchema(const Schema& table) {
+  Schema schema;
+  for (const Field& field : table) schema.push_back({AvoidingDetails(field.name), field.type});
+  schema.push_back({kDetailsColumn, DetailsType()});
+  return schema;
+}
+
+std::vector<std::string> RescuedColumns(const PlanPtr& plan) {
+  std::vector<std::string> names;
+  plan::ForEachNode(plan, [&](const plan::Plan& node) {
+    if (const auto* scan = node.As<plan::FileScan>()) names.push_back(scan->spec->rescued_column);
+  });
+  return names;
+}
+
+bool HoldsRescued(const PlanPtr& plan, const Schema& schema) {
+  const std::vector<std::string> names = RescuedColumns(plan);
+  return std::all_of(names.begin(), names.end(),
+                     [&](const std::string& name) { return FindField(schema, name).has_value(); });
+}
+
+PlanPtr QuarantineDropped(const PlanPtr& dropped, const QuarantineStamp& stamp) {
+  auto [columns, origin, details] = SplitDropped(*dropped);
+  for (plan::NamedExpr& column : columns) column.name = AvoidingDetails(column.name);
+  columns.push_back(Details(details, stamp));
+  columns.push_back(origin);
+  return plan::MakeProject(dropped, columns);
+}
+
+PlanPtr QuarantineDroppedAsText(const PlanPtr& dropped, const QuarantineStamp& stamp) {
+  auto [row, origin, details] = SplitDropped(*dropped);
+  details.push_back({"text", plan::MakeCall("to_json", {NamedStruct(row)})});
+  return plan::MakeProject(dropped, {Details(details, stamp), origin});
+}
+
+PlanPtr QuarantineRejected(const PlanPtr& rejected, const QuarantineStamp& stamp) {
+  std::vector<plan::NamedExpr> details;
+  for (const plan::Column& column : rejected->output) details.push_back({column.name, Ref(column)});
+  return plan::MakeProject(rejected, {Details(details, stamp)});
+}
+
+}  // namespace weir::flows

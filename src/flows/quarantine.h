@@ -1,0 +1,38 @@
+#pragma once
+
+// The rows that a table did not take, each with the reason in a `_quarantine` column.
+
+#include <string>
+#include <vector>
+
+#include "plan/plan.h"
+
+namespace weir::flows {
+
+/// The table's columns, and then `_quarantine`.
+Schema QuarantineSchema(const Schema& table);
+
+/// The names of the rescued-data columns of the files that `plan` reads; "" for a scan with none.
+std::vector<std::string> RescuedColumns(const plan::PlanPtr& plan);
+
+/// Whether a table of `schema` has a place for all that the plan's scans rescue.
+bool HoldsRescued(const plan::PlanPtr& plan, const Schema& schema);
+
+/// Who set rows aside, and when.
+struct QuarantineStamp {
+  std::string dataset;
+  std::string flow;
+  std::string update_id;
+  Micros time = 0;
+};
+
+// Each of these gives rows for Arrange to bring into QuarantineSchema.
+
+/// From WriteResult::dropped, of the table itself.
+plan::PlanPtr QuarantineDropped(const plan::PlanPtr& dropped, const QuarantineStamp& stamp);
+/// From WriteResult::dropped, of a view with other columns than the table's: each is kept as JSON.
+plan::PlanPtr QuarantineDroppedAsText(const plan::PlanPtr& dropped, const QuarantineStamp& stamp);
+/// From WriteResult::rejected.
+plan::PlanPtr QuarantineRejected(const plan::PlanPtr& rejected, const QuarantineStamp& stamp);
+
+}  // namespace weir::flows

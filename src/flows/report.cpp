@@ -1,0 +1,30 @@
+#include "flows/report.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace weir::flows {
+
+RowCounts& RowCounts::operator+=(const RowCounts& other) {
+  files += other.files;
+  read += other.read;
+  written += other.written;
+  rescued += other.rescued;
+  dropped += other.dropped;
+  malformed += other.malformed;
+  quarantined += other.quarantined;
+  bytes += other.bytes;
+  return *this;
+}
+
+std::string DescribeRescued(const std::map<std::string, std::int64_t>& by_column) {
+  std::vector<std::string> parts;
+  parts.reserve(by_column.size());
+  for (const auto& [column, values] : by_column) {
+    parts.push_back(fmt::format("{} of '{}'", Count(values, "value"), column));
+  }
+  return fmt::format("rescued what did not fit the schema: {}", ListNames(parts, 8));
+}
+
+}  // namespace weir::flows

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "warehouse/journal.h"
+
+namespace weir::flows {
+
+struct RowCounts {
+  std::int64_t files = 0;  ///< Landed files that were read.
+  std::int64_t read = 0;
+  std::int64_t written = 0;
+  std::int64_t rescued = 0;    ///< Rows with a value that did not fit.
+  std::int64_t dropped = 0;    ///< By expectations.
+  std::int64_t malformed = 0;  ///< Records that gave no row.
+  std::int64_t quarantined = 0;
+  std::int64_t bytes = 0;
+
+  RowCounts& operator+=(const RowCounts& other);
+};
+
+/// What one flow did in one update.
+struct FlowReport {
+  std::string name;
+  std::string type;  ///< Lakeflow's flow_type.
+  bool once = false;
+  bool ran = false;    ///< It had something to do, and began.
+  std::string reason;  ///< Why a materialized view was recomputed, as Lakeflow's issue_type.
+  std::vector<std::string> inputs;
+  Schema schema;
+  RowCounts counts;
+  std::vector<warehouse::RuleCount> expectations;
+  std::map<std::string, std::int64_t> rescued_by_column;
+  std::vector<Notice> notices;
+};
+
+/// A warning that says how many values of which columns were rescued.
+std::string DescribeRescued(const std::map<std::string, std::int64_t>& by_column);
+
+}  // namespace weir::flows

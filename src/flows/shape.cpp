@@ -1,0 +1,131 @@
+#include "flows/shape.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "flows/columns.h"
+#include "flows/schema_evolution.h"
+
+namespace weir::flows {
+namespace {
+
+using pipeline::Dataset;
+
+/// Adds the columns of `more` to `schema`, and widens those that both have.
+void Merge(Schema& schema, const Schema& more, const Dataset& dataset, const Location& location) {
+  for (const Field& field : more) {
+    const auto index = FindField(schema, field.name);
+    if (!index) {
+      schema.push_back(field);
+      continue;
+    }
+    DataType& type = schema[*index].type;
+    const auto wide = Widen(type, field.type);
+    if (!wide) {
+      throw Error(codes::kSchemaMismatch, location,
+                  {.cause = fmt::format("this flow gives '{}' as {}, but '{}' has it as {}",
+                                        Printable(field.name), field.type.ToString(), dataset.label,
+                                        type.ToString()),
+                   .remedy = fmt::format("cast it to {}", type.ToString())});
+    }
+    type = *wide;
+  }
+}
+
+void RequireNoLoss(const Schema& before, const Schema& now, const Dataset& dataset,
+                   const Location& location) {
+  if (const auto loss = FindLoss(before, now)) throw NeedsFullRefresh(dataset, location, *loss);
+}
+
+Schema SchemaOf(const Dataset& dataset, const std::vector<FlowPlan>& flows, const TableState& state,
+                const delta::Snapshot* kept) {
+  Schema schema = kept == nullptr ? Schema() : kept->metadata.schema;
+  if (const Schema declared = DeclaredSchema(dataset.definition); !declared.empty()) {
+    RequireNoLoss(schema, declared, dataset, dataset.location());
+    Merge(schema, declared, dataset, dataset.location());
+    return schema;
+  }
+  for (const FlowPlan& flow : flows) {
+    if (!flow.rows) continue;
+    const Schema given = VisibleSchema(*flow.rows);
+    const Location& location = flow.flow->body.location;
+    if (const auto before = state.flows.find(flow.flow->name);
+        kept != nullptr && before != state.flows.end()) {
+      RequireNoLoss(before->second.schema, given, dataset, location);
+    }
+    Merge(schema, given, dataset, location);
+  }
+  return schema;
+}
+
+/// Nothing checks nested values, so the schema must promise nothing about them.
+DataType WithNullableFields(const DataType& type) {
+  Schema fields = type.fields();
+  for (Field& field : fields) {
+    field.type = WithNullableFields(field.type);
+    field.nullable = !(type.Is(TypeKind::kMap) && field.name == "key");
+  }
+  return type.WithFields(std::move(fields));
+}
+
+/// Nullability and comments come from the column list alone, whatever the inputs have.
+void Annotate(Schema& schema, const Dataset& dataset, const delta::Snapshot* kept) {
+  for (Field& field : schema) {
+    field.type = WithNullableFields(field.type);
+    field.nullable = true;
+    field.metadata.erase("comment");
+  }
+  for (const sql::ColumnDefinition& column : dataset.definition.columns) {
+    const auto index = FindField(schema, column.name.text);
+    if (!index) continue;
+    if (column.comment) AppendJsonString(schema[*index].metadata["comment"], *column.comment);
+    schema[*index].nullable = !column.not_null;
+    if (!column.not_null || kept == nullptr || kept->files.empty()) continue;
+    const auto old = FindField(kept->metadata.schema, column.name.text);
+    if (!old || kept->metadata.schema[*old].nullable) {
+      throw NeedsFullRefresh(dataset, column.name.location,
+                             fmt::format("'{}' becomes NOT NULL", Printable(column.name.text)));
+    }
+  }
+}
+
+std::vector<std::string> ColumnsNamed(const std::vector<sql::Identifier>& names,
+                                      const Schema& schema, const Dataset& dataset) {
+  std::vector<std::string> columns;
+  for (const sql::Identifier& name : names) {
+    const auto index = FindField(schema, name.text);
+    if (!index) {
+      throw Error(
+          codes::kUnknownColumn, name.location,
+          {.cause = fmt::format("'{}' has no column '{}'", dataset.label, Printable(name.text)),
+           .remedy = DidYouMean(name.text, FieldNames(schema),
+                                "it has " + ListNames(FieldNames(schema)))});
+    }
+    columns.push_back(schema[*index].name);
+  }
+  return columns;
+}
+
+}  // namespace
+
+delta::TableShape ShapeOf(const Dataset& dataset, const std::vector<FlowPlan>& flows,
+                          const TableState& state, const delta::Snapshot* kept) {
+  const sql::CreateDataset& definition = dataset.definition;
+  delta::TableShape shape{.description = definition.comment.value_or(""),
+                          .schema = SchemaOf(dataset, flows, state, kept),
+                          .properties = dataset.properties.all};
+  Annotate(shape.schema, dataset, kept);
+  shape.partition_columns = ColumnsNamed(definition.partition_by, shape.schema, dataset);
+  ColumnsNamed(definition.primary_key, shape.schema, dataset);
+  for (const sql::Identifier& key : definition.cluster_by) {
+    ColumnsNamed({{Split(key.text, '.').front(), key.location}}, shape.schema, dataset);
+  }
+  if (kept != nullptr && kept->metadata.partition_columns != shape.partition_columns) {
+    throw NeedsFullRefresh(dataset, dataset.location(), "its partitioning changes");
+  }
+  return shape;
+}
+
+}  // namespace weir::flows

@@ -1,0 +1,206 @@
+#include "flows/table_plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/ids.h"
+#include "base/text.h"
+#include "flows/columns.h"
+#include "flows/shape.h"
+#include "flows/streaming.h"
+#include "plan/fingerprint.h"
+
+namespace weir::flows {
+namespace {
+
+using sql::DatasetKind;
+
+void CheckKindOfQuery(const pipeline::Dataset& dataset, const pipeline::Flow& flow,
+                      const plan::PlanPtr& query) {
+  const bool streams = IsStreaming(query);
+  if (dataset.Is(DatasetKind::kMaterializedView) && streams) {
+    throw Error(codes::kInvalidDefinition, dataset.location(),
+                {.cause = fmt::format("the materialized view '{}' reads a stream", dataset.label),
+                 .remedy = "remove STREAM (and use read_files for cloud_files), or make it a "
+                           "STREAMING TABLE"});
+  }
+  if (dataset.Is(DatasetKind::kStreamingTable) && !streams && !flow.body.once) {
+    throw Error(
+        codes::kInvalidDefinition, flow.body.location,
+        {.cause = fmt::format("this query of the streaming table '{}' reads no stream, so "
+                              "each update would repeat its rows",
+                              dataset.label),
+         .remedy = "write FROM STREAM source, load it with INSERT ONCE, or make the table a "
+                   "MATERIALIZED VIEW"});
+  }
+  if (streams) RequireRowByRow(query);
+}
+
+/// A flow may gain a stream or lose one, but rows of the old source cannot stand in for a new one.
+void RequireSameStreams(const pipeline::Dataset& dataset, const FlowPlan& plan,
+                        const FlowState& before) {
+  const auto added = std::find_if(plan.inputs.begin(), plan.inputs.end(), [&](const Input& input) {
+    return input.stream && !before.positions.contains(input.key);
+  });
+  if (added == plan.inputs.end()) return;
+  for (const auto& [key, position] : before.positions) {
+    const auto has_key = [&](const Input& input) { return input.key == key; };
+    if (!IsStreamKey(key) || std::any_of(plan.inputs.begin(), plan.inputs.end(), has_key)) continue;
+    throw NeedsFullRefresh(
+        dataset, plan.flow->body.location,
+        fmt::format("it now streams from {} in place of its old source", Printable(added->label)));
+  }
+}
+
+/// What, beside its query, decides which rows a dataset has and how they are laid out.
+std::string DescribeRules(const pipeline::Dataset& dataset) {
+  std::string text;
+  for (const sql::Expectation& rule : dataset.definition.expectations) {
+    text += fmt::format("\nexpect {} {} {}", rule.name.text, static_cast<int>(rule.action),
+                        rule.condition.text);
+  }
+  for (const sql::ColumnDefinition& column : dataset.definition.columns) {
+    if (column.not_null) text += "\nnot null " + column.name.text;
+    if (column.generated) text += "\ngenerated " + column.generated->text;
+  }
+  for (const sql::Identifier& column : dataset.definition.partition_by) {
+    text += "\npartition " + column.text;
+  }
+  return text;
+}
+
+}  // namespace
+
+TablePlanner::TablePlanner(const Context& context, const pipeline::Dataset& dataset,
+                           const TableState& state, bool from_scratch)
+    : context_(context), dataset_(dataset), state_(state), from_scratch_(from_scratch) {}
+
+TablePlan TablePlanner::Plan(warehouse::Tables& tables) {
+  const bool is_view = dataset_.Is(DatasetKind::kMaterializedView);
+  TablePlan plan;
+  for (const pipeline::Flow& flow : dataset_.flows) plan.flows.push_back(PlanFlow(flow, tables));
+  plan.replaces_rows = from_scratch_ || (is_view && plan.flows.front().has_work);
+
+  const warehouse::ViewPtr table = tables.Part(dataset_.stored_name, warehouse::kRows);
+  const bool keeps_rows = !from_scratch_ && !is_view && table->snapshot.Exists();
+  plan.shape = ShapeOf(dataset_, plan.flows, state_, keeps_rows ? &table->snapshot : nullptr);
+
+  for (const FlowPlan& flow : plan.flows) {
+    if (!flow.rows) continue;
+    // Only to find mistakes now: identity values are not known until earlier flows have run.
+    FitToTable(flow.rows, dataset_, plan.shape.schema, {}, context_, flow.flow->body.location);
+  }
+  return plan;
+}
+
+plan::PlanPtr TablePlanner::RowsThrough(const pipeline::Flow& flow, warehouse::Tables& tables,
+                                        Inputs::ViewChecker checker) {
+  Inputs inputs(context_, tables, ProgressOf(flow, tables.warehouse()), std::move(checker));
+  return ResolveRows(flow, inputs);
+}
+
+FlowPlan TablePlanner::PlanFlow(const pipeline::Flow& flow, warehouse::Tables& tables) {
+  const auto found = state_.flows.find(flow.name);
+  const FlowState before = found == state_.flows.end() ? FlowState{} : found->second;
+  FlowPlan plan{.flow = &flow, .next = before};
+  // Its input may be long gone.
+  if (before.finished && flow.body.once) return plan;
+
+  Inputs inputs(context_, tables, ProgressOf(flow, tables.warehouse()));
+  plan.rows = ResolveRows(flow, inputs);
+  plan.inputs = inputs.inputs();
+  plan.reads_checked_views = !inputs.checked_views().empty();
+  plan.next.schema = VisibleSchema(*plan.rows);
+  std::erase_if(plan.next.schema,
+                [](const Field& field) { return field.type.Contains(TypeKind::kNull); });
+  if (dataset_.Is(DatasetKind::kMaterializedView)) {
+    PlanRecompute(plan, before, inputs);
+  } else {
+    PlanAppend(plan, before);
+  }
+  return plan;
+}
+
+plan::PlanPtr TablePlanner::ResolveRows(const pipeline::Flow& flow, Inputs& inputs) const {
+  plan::PlanPtr query =
+      inputs.Resolve(std::get<sql::QueryFlow>(flow.body.work).query, flow.defaults);
+  CheckKindOfQuery(dataset_, flow, query);
+  const std::vector<sql::ColumnDefinition>& columns = dataset_.definition.columns;
+  const bool is_view = dataset_.Is(DatasetKind::kMaterializedView);
+  const bool is_plain = std::none_of(columns.begin(), columns.end(), [](const auto& column) {
+    return column.generated.has_value();
+  });
+  if (DeclaredSchema(dataset_.definition).empty() ||
+      (is_view && is_plain && columns.size() == query->output.size())) {
+    query = NameViewColumns(query, columns);
+  }
+  RequireStorableNames(*query, dataset_.location());
+  return is_view ? query : WithOrigin(query);
+}
+
+Progress& TablePlanner::ProgressOf(const pipeline::Flow& flow,
+                                   const warehouse::Warehouse& warehouse) {
+  const auto [slot, is_new] = progress_.try_emplace(flow.name);
+  Progress& progress = slot->second;
+  if (!is_new) return progress;
+  if (const auto found = state_.flows.find(flow.name); found != state_.flows.end()) {
+    progress.positions = found->second.positions;
+  }
+  progress.attachments = [&warehouse, table = dataset_.stored_name](const std::string& name) {
+    return warehouse.ReadState(table, name);
+  };
+  return progress;
+}
+
+void TablePlanner::PlanAppend(FlowPlan& plan, const FlowState& before) const {
+  RequireSameStreams(dataset_, plan, before);
+  plan.next.finished = plan.flow->body.once;
+  plan.has_work = plan.flow->body.once;
+  for (const Input& input : plan.inputs) {
+    if (!input.stream) continue;
+    plan.next.positions[input.key] = input.batch.position;
+    plan.has_work = plan.has_work || input.batch.has_rows;
+  }
+}
+
+void TablePlanner::PlanRecompute(FlowPlan& plan, const FlowState& before,
+                                 const Inputs& inputs) const {
+  const FittedRows fitted =
+      FitToTable(plan.rows, dataset_, ShapeOf(dataset_, {plan}, {}, nullptr).schema, {}, context_,
+                 plan.flow->body.location);
+  std::vector<plan::NamedExpr> conditions;
+  for (const auto& rules : {fitted.rules, inputs.view_rules()}) {
+    for (const engine::Rule& rule : rules) conditions.push_back({rule.name, rule.condition});
+  }
+
+  std::string text = plan::Fingerprint(fitted.plan) + DescribeRules(dataset_);
+  for (const pipeline::Dataset* view : inputs.checked_views()) text += DescribeRules(*view);
+  plan.next.fingerprint = Sha256Hex(text);
+  plan.next.positions.clear();
+  for (const Input& input : plan.inputs) plan.next.positions[input.key] = input.batch.position;
+
+  if (before.fingerprint.empty()) {
+    plan.reason = "CHANGE_SET_MISSING";
+  } else if (before.fingerprint != plan.next.fingerprint) {
+    plan.reason = "QUERY_FINGERPRINT_CHANGED";
+  } else if (before.positions != plan.next.positions) {
+    plan.reason = "PLAN_NOT_INCREMENTALIZABLE";
+  } else if (plan::IsVolatile(plan::MakeProject(fitted.plan, conditions))) {
+    plan.reason = "PLAN_NOT_DETERMINISTIC";
+  }
+  plan.has_work = !plan.reason.empty();
+}
+
+Error NeedsFullRefresh(const pipeline::Dataset& dataset, const Location& location,
+                       const std::string& change) {
+  return {codes::kNeedsFullRefresh,
+          location,
+          {.cause = fmt::format("'{}' cannot keep its rows: {}", dataset.label, change),
+           .remedy = fmt::format("undo the change, or rebuild the table from its sources with "
+                                 "`weir run --full-refresh {}`",
+                                 dataset.label)}};
+}
+
+}  // namespace weir::flows

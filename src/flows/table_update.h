@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "flows/report.h"
+#include "flows/table_plan.h"
+#include "warehouse/publish.h"
+
+namespace weir::flows {
+
+class PartWriter;
+
+/// One update of one table or published view: from its definition, its inputs and its state to a
+/// staged change. Call Prepare and then Run, each after the same call on the tables that it reads.
+class TableUpdate {
+ public:
+  TableUpdate(const Context& context, const pipeline::Dataset& dataset, bool full_refresh);
+
+  /// Takes the table's base from `tables`, and finds every fault that shows without running a
+  /// flow. Stages in `preview`, a branch of `tables`, the columns that the table will have.
+  /// Writes nothing.
+  void Prepare(warehouse::Tables& tables, warehouse::Tables& preview);
+
+  /// Runs the flows that have work, and stages the result in `tables`. Nothing if the table does
+  /// not change. `before_change` is called once, before anything is written.
+  std::optional<warehouse::StagedTable> Run(warehouse::Tables& tables,
+                                            const std::function<void()>& before_change);
+
+  /// As far as the flows got, after a failure too.
+  [[nodiscard]] const std::vector<FlowReport>& reports() const { return reports_; }
+  [[nodiscard]] const Schema& schema() const { return schema_; }
+  [[nodiscard]] const std::optional<warehouse::TableEntry>& base() const { return base_; }
+  /// Rows handled so far. May be read from any thread.
+  [[nodiscard]] const std::atomic<std::int64_t>& progress() const { return progress_; }
+
+ private:
+  void Claim(warehouse::Tables& tables);
+  void TakeInOutsideCommits(warehouse::Tables& tables);
+  void Describe(const TablePlan& plan);
+  [[nodiscard]] PartWriter Begin(warehouse::Tables& tables, const char* part) const;
+  void Reshape(const TablePlan& plan, PartWriter& rows, PartWriter& quarantine) const;
+  [[nodiscard]] warehouse::StagedTable NewEntry() const;
+  std::optional<warehouse::StagedTable> StageView() const;
+  [[nodiscard]] std::string Operation(const PartWriter& rows) const;
+
+  const Context& context_;
+  const pipeline::Dataset& dataset_;
+  bool from_scratch_;
+  bool changed_outside_ = false;
+  std::optional<warehouse::TableEntry> base_;
+  TableState state_;
+  std::unique_ptr<TablePlanner> planner_;
+  Schema schema_;
+  std::vector<FlowReport> reports_;
+  std::atomic<std::int64_t> progress_{0};
+};
+
+warehouse::TableKind KindOf(const pipeline::Dataset& dataset);
+
+}  // namespace weir::flows

@@ -1,0 +1,125 @@
+#include "pipeline/definition_rules.h"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <utility>
+
+#include "base/text.h"
+
+namespace weir::pipeline {
+namespace {
+
+using sql::DatasetKind;
+
+[[noreturn]] void Unsupported(const Location& location, std::string_view what, std::string remedy) {
+  throw Error(
+      codes::kUnsupported, location,
+      {.cause = fmt::format("weir does not support {}", what), .remedy = std::move(remedy)});
+}
+
+[[noreturn]] void Invalid(const Location& location, Explanation explanation) {
+  throw Error(codes::kInvalidDefinition, location, std::move(explanation));
+}
+
+void RequireNew(std::set<std::string>& seen, const sql::Identifier& name, const char* what) {
+  if (seen.insert(ToLower(name.text)).second) return;
+  throw Error(codes::kDuplicateName, name.location,
+              {.cause = fmt::format("there are two {} called '{}'", what, Printable(name.text)),
+               .remedy = "rename one"});
+}
+
+void CheckClauses(const sql::CreateDataset& definition) {
+  if (definition.format && definition.format->value != "delta") {
+    Unsupported(definition.format->location, "USING " + Printable(definition.format->value),
+                "remove the clause: every table is a Delta table");
+  }
+  if (definition.path) {
+    Unsupported(definition.path->location, "LOCATION",
+                "remove the clause: table c.s.t is at <storage>/c/s/t");
+  }
+  if (definition.row_filter) {
+    Unsupported(definition.row_filter->location, "row filters",
+                "publish a view with the filter in its WHERE clause");
+  }
+  if (definition.refresh_policy && definition.refresh_policy->value == "incremental strict") {
+    Unsupported(definition.refresh_policy->location, "REFRESH POLICY INCREMENTAL STRICT",
+                "remove STRICT: a materialized view is recomputed when its inputs change");
+  }
+  if (!definition.partition_by.empty() && !definition.cluster_by.empty()) {
+    Invalid(definition.cluster_by.front().location,
+            {.cause = "a table cannot be both partitioned and clustered",
+             .remedy = "remove PARTITIONED BY or CLUSTER BY"});
+  }
+}
+
+void CheckColumns(const Dataset& dataset) {
+  std::set<std::string> names;
+  for (const sql::ColumnDefinition& column : dataset.definition.columns) {
+    RequireNew(names, column.name, "columns");
+    if (column.mask) {
+      Unsupported(column.mask->location, "column masks", "publish a view that masks the column");
+    }
+    if ((column.identity || column.default_value) && !dataset.Is(DatasetKind::kStreamingTable)) {
+      Invalid(column.name.location,
+              {.cause = "only a streaming table can have an identity or a default column",
+               .remedy = "compute the column in the query"});
+    }
+    if (column.identity && (column.type != TypeKind::kLong || column.identity->step == 0)) {
+      Invalid(column.name.location, {.cause = "an identity column is a BIGINT with a non-zero step",
+                                     .remedy = "write BIGINT GENERATED ALWAYS AS IDENTITY"});
+    }
+  }
+  std::set<std::string> rules;
+  for (const sql::Expectation& rule : dataset.definition.expectations) {
+    RequireNew(rules, rule.name, "expectations");
+  }
+}
+
+void CheckFlows(const Dataset& dataset) {
+  if (dataset.flows.empty() && dataset.definition.columns.empty()) {
+    Invalid(dataset.location(),
+            {.cause = fmt::format("nothing writes to '{}'", dataset.label),
+             .remedy = fmt::format("give it a query with AS, or add CREATE FLOW name AS INSERT "
+                                   "INTO {} BY NAME SELECT ...",
+                                   dataset.label)});
+  }
+  for (const Flow& flow : dataset.flows) {
+    const auto* query = std::get_if<sql::QueryFlow>(&flow.body.work);
+    if (query == nullptr) {
+      Unsupported(flow.body.location, "AUTO CDC flows", "use a materialized view");
+    }
+    if (query->replace_where || !query->replace_using.empty()) {
+      Unsupported(flow.body.location, "REPLACE flows", "use a materialized view");
+    }
+  }
+}
+
+void CheckPublishedView(const Dataset& view) {
+  if (!view.definition.expectations.empty()) {
+    Invalid(view.definition.expectations.front().name.location,
+            {.cause = "a published view cannot have expectations",
+             .remedy = "make it a materialized view or a temporary view"});
+  }
+  for (const Dependency& dependency : view.dependencies) {
+    const Dataset& other = *dependency.dataset;
+    if (!other.definition.is_private && !other.Is(DatasetKind::kTemporaryView)) continue;
+    Invalid(dependency.location,
+            {.cause = fmt::format("the published view '{}' reads '{}', which only this pipeline "
+                                  "can see",
+                                  view.label, other.label),
+             .remedy = fmt::format("publish '{}', or make '{}' a materialized view", other.label,
+                                   view.label)});
+  }
+}
+
+}  // namespace
+
+void CheckDefinition(const Dataset& dataset) {
+  CheckClauses(dataset.definition);
+  CheckColumns(dataset);
+  CheckFlows(dataset);
+  if (dataset.Is(DatasetKind::kView)) CheckPublishedView(dataset);
+}
+
+}  // namespace weir::pipeline

@@ -1,0 +1,223 @@
+#include "pipeline/graph.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "pipeline/definition_rules.h"
+#include "pipeline/libraries.h"
+#include "pipeline/references.h"
+
+namespace weir::pipeline {
+namespace {
+
+using sql::DatasetKind;
+using warehouse::HasLivePrefix;
+using warehouse::Namespace;
+
+std::vector<sql::RelationPtr> QueriesOf(const sql::FlowBody& body) {
+  return std::visit(Overloaded{[](const sql::QueryFlow& flow) { return std::vector{flow.query}; },
+                               [](const sql::ChangeFlow& flow) { return std::vector{flow.source}; },
+                               [](const sql::SnapshotFlow& flow) {
+                                 return std::vector{flow.source, flow.version};
+                               }},
+                    body.work);
+}
+
+Error CycleError(const std::vector<std::pair<const Dataset*, std::size_t>>& path,
+                 const Dependency& closing) {
+  std::vector<std::string> labels;
+  for (const auto& [dataset, next] : path) {
+    if (dataset == closing.dataset || !labels.empty()) labels.push_back(dataset->label);
+  }
+  labels.push_back(closing.dataset->label);
+  return {codes::kCycle,
+          closing.location,
+          {.cause = "these datasets read each other in a cycle: " + Join(labels, " -> "),
+           .remedy = "make one of them read from somewhere else"}};
+}
+
+/// Depth first and without recursion, since a chain of tables may be long.
+std::vector<const Dataset*> SortByDependencies(
+    const std::vector<std::unique_ptr<Dataset>>& datasets) {
+  std::vector<const Dataset*> ordered;
+  std::set<const Dataset*> done;
+  std::set<const Dataset*> started;
+  for (const auto& start : datasets) {
+    if (!started.insert(start.get()).second) continue;
+    std::vector<std::pair<const Dataset*, std::size_t>> path = {{start.get(), 0}};
+    while (!path.empty()) {
+      auto& [dataset, next] = path.back();
+      if (next == dataset->dependencies.size()) {
+        done.insert(dataset);
+        ordered.push_back(dataset);
+        path.pop_back();
+        continue;
+      }
+      const Dependency& dependency = dataset->dependencies[next++];
+      if (done.contains(dependency.dataset)) continue;
+      if (!started.insert(dependency.dataset).second) throw CycleError(path, dependency);
+      path.emplace_back(dependency.dataset, 0);
+    }
+  }
+  return ordered;
+}
+
+}  // namespace
+
+Graph::Graph(const Project& project, const std::vector<std::vector<sql::Statement>>& files)
+    : defaults_(project.defaults) {
+  std::vector<std::pair<const sql::CreateFlow*, Namespace>> flows;
+  for (const std::vector<sql::Statement>& statements : files) {
+    Namespace defaults = project.defaults;
+    for (const sql::Statement& statement : statements) {
+      std::visit(
+          Overloaded{
+              [&](const sql::CreateDataset& each) { AddDataset(project, each, defaults); },
+              [&](const sql::CreateFlow& flow) { flows.emplace_back(&flow, defaults); },
+              [&](const sql::Use& use) {
+                defaults = {use.catalog.value_or(defaults.catalog),
+                            use.schema.value_or(defaults.schema)};
+              },
+              [&](const sql::Set& set) { CheckSetting({set.key, set.value, statement.location}); }},
+          statement.node);
+    }
+  }
+  for (const auto& [flow, defaults] : flows) AddFlow(*flow, defaults);
+  for (const auto& dataset : declared_) {
+    Link(*dataset);
+    CheckDefinition(*dataset);
+  }
+  ordered_ = SortByDependencies(declared_);
+}
+
+const Dataset* Graph::Find(const sql::Name& name, const Namespace& defaults) const {
+  if (IsPathName(name)) return nullptr;
+  if (name.parts.size() == 1 || HasLivePrefix(name)) {
+    const auto view = temporary_views_.find(ToLower(name.parts.back()));
+    if (view != temporary_views_.end()) return view->second;
+  }
+  auto found = by_name_.find(warehouse::Qualify(name, defaults));
+  if (found == by_name_.end() && HasLivePrefix(name)) {
+    found = by_name_.find(warehouse::Qualify(name, defaults_));
+  }
+  return found == by_name_.end() ? nullptr : found->second;
+}
+
+const Dataset& Graph::Get(const sql::Name& name, const Namespace& defaults) const {
+  if (const Dataset* dataset = Find(name, defaults)) return *dataset;
+  const std::string label = warehouse::Qualify(name, defaults).ShortIn(defaults_);
+  throw Error(codes::kUnknownTable, name.location,
+              {.cause = fmt::format("the pipeline defines no table '{}'", label),
+               .remedy = DidYouMean(label, Labels(), "it defines " + ListNames(Labels()))});
+}
+
+std::vector<std::string> Graph::Labels() const {
+  std::vector<std::string> labels;
+  labels.reserve(declared_.size());
+  for (const auto& dataset : declared_) labels.push_back(dataset->label);
+  return labels;
+}
+
+void Graph::AddDataset(const Project& project, const sql::CreateDataset& definition,
+                       const Namespace& defaults) {
+  auto dataset = std::make_unique<Dataset>();
+  dataset->name = warehouse::Qualify(definition.name, defaults);
+  dataset->stored_name =
+      definition.is_private ? warehouse::PrivateName(project.name, dataset->name) : dataset->name;
+  dataset->label = dataset->name.ShortIn(defaults_);
+  dataset->definition = definition;
+  dataset->defaults = defaults;
+  dataset->properties = ReadProperties(project.table_properties, definition.properties);
+  if (definition.flow)
+    dataset->flows.push_back({dataset->name.ToString(), *definition.flow, defaults});
+
+  const Dataset* earlier = nullptr;
+  if (const auto [slot, is_new] = by_name_.emplace(dataset->name, dataset.get()); !is_new) {
+    earlier = slot->second;
+  } else if (dataset->Is(DatasetKind::kTemporaryView)) {
+    const auto [view, is_new_view] = temporary_views_.emplace(dataset->name.table, dataset.get());
+    if (!is_new_view) earlier = view->second;
+  }
+  if (earlier != nullptr) {
+    throw Error(codes::kDuplicateName, definition.name.location,
+                {.cause = fmt::format("'{}' is already defined at {}", dataset->label,
+                                      earlier->location().ToString()),
+                 .remedy = "rename one; to feed one table from several queries, use CREATE FLOW"});
+  }
+  declared_.push_back(std::move(dataset));
+}
+
+void Graph::AddFlow(const sql::CreateFlow& flow, const Namespace& defaults) {
+  const Dataset* found = Find(flow.target, defaults);
+  if (found == nullptr) {
+    const std::string label = warehouse::Qualify(flow.target, defaults).ShortIn(defaults_);
+    const std::string declare =
+        fmt::format("declare it: CREATE OR REFRESH STREAMING TABLE {};", label);
+    throw Error(codes::kUnknownTable, flow.target.location,
+                {.cause = fmt::format("the flow's target '{}' is not defined", label),
+                 .remedy = DidYouMean(label, Labels(), declare)});
+  }
+  Dataset& target = *by_name_.at(found->name);
+  if (!target.Is(DatasetKind::kStreamingTable)) {
+    throw Error(codes::kInvalidDefinition, flow.target.location,
+                {.cause = fmt::format("'{}' is a view, so no flow can write to it", target.label),
+                 .remedy = "make it a streaming table, or add this query to it with UNION ALL"});
+  }
+  // A flow is named beside its target, so USE cannot rename it and make it start again.
+  const Namespace beside{target.name.catalog, target.name.schema};
+  const std::string name = (flow.name ? Qualify(*flow.name, beside) : target.name).ToString();
+  for (const Flow& other : target.flows) {
+    if (other.name != name) continue;
+    throw Error(codes::kDuplicateName, flow.name ? flow.name->location : flow.target.location,
+                {.cause = fmt::format("'{}' already has a flow called '{}', at {}", target.label,
+                                      name, other.body.location.ToString()),
+                 .remedy = "give each flow a name of its own, with CREATE FLOW name AS ..."});
+  }
+  target.flows.push_back({name, flow.body, defaults});
+}
+
+void Graph::Link(Dataset& dataset) const {
+  for (const Flow& flow : dataset.flows) {
+    for (const sql::RelationPtr& query : QueriesOf(flow.body)) {
+      for (const TableReference& reference : FindReferences(query)) {
+        if (const Dataset* other = Find(reference.name, flow.defaults)) {
+          dataset.dependencies.push_back({other, reference.stream, reference.name.location});
+        }
+      }
+    }
+  }
+}
+
+Graph LoadGraph(storage::Storage& storage, const Project& project) {
+  std::vector<std::vector<sql::Statement>> files;
+  for (const auto& file : ReadLibraries(storage, project)) {
+    files.push_back(sql::ParsePipelineFile(file, project.parameters));
+  }
+  Graph graph(project, files);
+  if (graph.datasets().empty()) {
+    throw Error(codes::kInvalidProject,
+                {.cause = "the project's libraries define no table or view",
+                 .remedy = "add a .sql file with CREATE OR REFRESH STREAMING TABLE or "
+                           "MATERIALIZED VIEW, and list it under `libraries`"});
+  }
+  return graph;
+}
+
+bool IsPathName(const sql::Name& name) {
+  return HasFormatPrefix(name) && name.parts[1].find_first_of("/.") != std::string::npos;
+}
+
+bool HasFormatPrefix(const sql::Name& name) {
+  constexpr std::array kFormats = {"delta", "csv",  "json", "parquet",   "avro",
+                                   "orc",   "text", "xml",  "binaryfile"};
+  return name.parts.size() == 2 &&
+         std::count(kFormats.begin(), kFormats.end(), ToLower(name.parts[0])) > 0;
+}
+
+}  // namespace weir::pipeline

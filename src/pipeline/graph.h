@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "pipeline/project.h"
+#include "pipeline/properties.h"
+#include "sql/statement.h"
+
+namespace weir::pipeline {
+
+struct Flow {
+  std::string name;  ///< Its progress is kept under this name.
+  sql::FlowBody body;
+  warehouse::Namespace defaults;
+};
+
+struct Dataset;
+
+struct Dependency {
+  const Dataset* dataset = nullptr;
+  bool stream = false;
+  Location location;
+};
+
+struct Dataset {
+  warehouse::TableName name;
+  warehouse::TableName stored_name;  ///< Differs for a private table.
+  std::string label;                 ///< The shortest name that means it in the project.
+  sql::CreateDataset definition;
+  warehouse::Namespace defaults;
+  TableProperties properties;
+  std::vector<Flow> flows;  ///< Exactly one, except for a streaming table.
+  std::vector<Dependency> dependencies;
+
+  [[nodiscard]] bool Is(sql::DatasetKind kind) const { return definition.kind == kind; }
+  [[nodiscard]] bool HasRows() const {
+    return Is(sql::DatasetKind::kStreamingTable) || Is(sql::DatasetKind::kMaterializedView);
+  }
+  [[nodiscard]] const Location& location() const { return definition.name.location; }
+};
+
+/// A pipeline's datasets, with no cycle among them. Queries are parsed but not resolved.
+class Graph {
+ public:
+  /// Throws kInvalidDefinition, kDuplicateName, kUnknownTable or kCycle.
+  Graph(const Project& project, const std::vector<std::vector<sql::Statement>>& files);
+
+  /// Each after all that it reads.
+  [[nodiscard]] const std::vector<const Dataset*>& datasets() const { return ordered_; }
+
+  /// The dataset that `name` means where `defaults` hold; null if it is not of this pipeline.
+  [[nodiscard]] const Dataset* Find(const sql::Name& name,
+                                    const warehouse::Namespace& defaults) const;
+  /// As Find, but throws kUnknownTable.
+  [[nodiscard]] const Dataset& Get(const sql::Name& name,
+                                   const warehouse::Namespace& defaults) const;
+  [[nodiscard]] std::vector<std::string> Labels() const;
+
+ private:
+  void AddDataset(const Project& project, const sql::CreateDataset& definition,
+                  const warehouse::Namespace& defaults);
+  void AddFlow(const sql::CreateFlow& flow, const warehouse::Namespace& defaults);
+  void Link(Dataset& dataset) const;
+
+  warehouse::Namespace defaults_;
+  std::vector<std::unique_ptr<Dataset>> declared_;
+  std::map<warehouse::TableName, Dataset*> by_name_;
+  std::map<std::string, Dataset*> temporary_views_;
+  std::vector<const Dataset*> ordered_;
+};
+
+/// Reads and parses the project's libraries.
+Graph LoadGraph(storage::Storage& storage, const Project& project);
+
+/// Whether `name` may be delta.`path`, csv.`path` or their kin; a schema may be called `csv` too.
+bool HasFormatPrefix(const sql::Name& name);
+/// Whether it must be, since no table has such a name.
+bool IsPathName(const sql::Name& name);
+
+}  // namespace weir::pipeline

@@ -1,0 +1,85 @@
+#include "pipeline/libraries.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <set>
+#include <span>
+
+#include "base/text.h"
+#include "pipeline/paths.h"
+#include "storage/storage.h"
+
+namespace weir::pipeline {
+namespace {
+
+constexpr int kDeepestFolder = 32;
+
+/// Adds the files below `path` that `pattern` matches. A folder stands for all that is in it.
+void Expand(storage::Storage& storage, const storage::FileInfo& at,
+            std::span<const std::string> pattern, int depth, std::set<std::string>& found) {
+  if (!at.is_folder) {
+    if (pattern.empty()) found.insert(at.path);
+    return;
+  }
+  if (depth > kDeepestFolder) return;
+  const bool any_depth = pattern.empty() || pattern.front() == "**";
+  if (any_depth && !pattern.empty()) Expand(storage, at, pattern.subspan(1), depth, found);
+  if (!any_depth) {
+    if (const auto named = storage.Stat(storage::JoinPath(at.path, pattern.front()))) {
+      return Expand(storage, *named, pattern.subspan(1), depth + 1, found);
+    }
+  }
+  for (const storage::FileInfo& child : storage.List(at.path)) {
+    const std::string name = storage::BaseName(child.path);
+    if (name.starts_with('.')) continue;
+    if (any_depth) {
+      Expand(storage, child, pattern, depth + 1, found);
+    } else if (fnmatch(pattern.front().c_str(), name.c_str(), 0) == 0) {
+      Expand(storage, child, pattern.subspan(1), depth + 1, found);
+    }
+  }
+}
+
+std::set<std::string> Match(storage::Storage& storage, const Project& project,
+                            const Option& library) {
+  const Place place = Locate(project, library.value, library.location);
+  const std::vector<std::string> pattern = Split(place.rest.empty() ? "**" : place.rest, '/');
+  std::set<std::string> found;
+  Expand(storage, {.path = place.base, .is_folder = true}, pattern, 0, found);
+  // A notebook is named without its extension.
+  if (found.empty() && storage.Stat(place.Absolute() + ".sql")) {
+    found.insert(place.Absolute() + ".sql");
+  }
+  if (found.empty() && !library.value.ends_with('*')) {
+    throw Error(codes::kInvalidProject, library.location,
+                {.cause = fmt::format("no file matches '{}'", Printable(library.value)),
+                 .remedy = "paths start at the folder of the project file"});
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<std::shared_ptr<const SourceFile>> ReadLibraries(storage::Storage& storage,
+                                                             const Project& project) {
+  std::set<std::string> paths;
+  for (const Option& library : project.libraries) paths.merge(Match(storage, project, library));
+
+  std::vector<std::shared_ptr<const SourceFile>> files;
+  for (const std::string& path : paths) {
+    const std::string shown =
+        path.starts_with(project.folder + "/") ? path.substr(project.folder.size() + 1) : path;
+    const std::string lower = ToLower(path);
+    if (lower.ends_with(".py") || lower.ends_with(".ipynb")) {
+      throw Error(codes::kUnsupported, Location::InFile(shown),
+                  {.cause = "weir does not run Python files or .ipynb notebooks",
+                   .remedy = "write these datasets in SQL, or leave the file out of `libraries`"});
+    }
+    if (!lower.ends_with(".sql")) continue;
+    files.push_back(std::make_shared<SourceFile>(shown, storage.Read(path).value_or("")));
+  }
+  return files;
+}
+
+}  // namespace weir::pipeline

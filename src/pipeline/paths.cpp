@@ -1,0 +1,86 @@
+#include "pipeline/paths.h"
+
+#include <fmt/format.h>
+
+#include <cctype>
+
+#include "base/text.h"
+
+namespace weir::pipeline {
+namespace {
+
+/// "s3" of "s3://bucket/key" and "dbfs" of "dbfs:/a"; empty for a plain path.
+std::string_view SchemeOf(std::string_view path) {
+  const std::size_t end = path.find(":/");
+  if (end == std::string_view::npos) return {};
+  for (const unsigned char c : path.substr(0, end)) {
+    if (std::isalnum(c) == 0) return {};
+  }
+  return path.substr(0, end);
+}
+
+/// Databricks takes "dbfs:/a" and "/a" for the same place.
+std::string_view Comparable(std::string_view path) {
+  if (path.starts_with("dbfs:/")) path.remove_prefix(std::string_view("dbfs:").size());
+  while (path.ends_with('/')) path.remove_suffix(1);
+  return path;
+}
+
+std::string Relative(std::string_view path) {
+  while (path.starts_with('/')) path.remove_prefix(1);
+  return std::string(path);
+}
+
+}  // namespace
+
+std::string Place::Absolute() const { return NormalizePath(base, rest); }
+
+Place Locate(const Project& project, std::string_view written, const Location& location) {
+  const std::string_view path = Comparable(written);
+  // Of two mounts that cover a path, the longer one sorts later.
+  for (auto mount = project.mounts.rbegin(); mount != project.mounts.rend(); ++mount) {
+    const std::string_view from = Comparable(mount->first);
+    if (path.starts_with(from) && (path.size() == from.size() || path[from.size()] == '/')) {
+      return {NormalizePath(project.folder, mount->second), Relative(path.substr(from.size()))};
+    }
+  }
+
+  const std::string_view scheme = SchemeOf(written);
+  if (!scheme.empty() && scheme != "file") {
+    // Neither the path nor its line is quoted, since a URL may hold a secret.
+    const Location line =
+        location.file ? Location::InFile(location.file->path, location.line) : Location{};
+    throw Error(codes::kUnsupported, line,
+                {.cause = fmt::format("weir cannot reach {}: paths", scheme),
+                 .remedy = "use a local path, or map this one to a folder under `mounts` in "
+                           "weir.yml"});
+  }
+  const std::string local =
+      scheme.empty() ? std::string(written) : PercentDecode(written.substr(scheme.size() + 1));
+  const std::string absolute = NormalizePath(project.folder, local);
+  if (absolute == project.folder || absolute.starts_with(project.folder + "/")) {
+    return {project.folder, Relative(absolute.substr(project.folder.size()))};
+  }
+  if (local.starts_with('/')) return {"/", Relative(absolute)};
+
+  // A path that climbs out of the project starts at the nearest folder that holds both.
+  std::string base = project.folder;
+  while (base != "/" && !(absolute + "/").starts_with(base + "/")) base = NormalizePath(base, "..");
+  return {base, Relative(absolute.substr(base.size()))};
+}
+
+std::string NormalizePath(std::string_view folder, std::string_view path) {
+  const std::string whole =
+      path.starts_with('/') ? std::string(path) : fmt::format("{}/{}", folder, path);
+  std::vector<std::string> kept;
+  for (std::string& part : Split(whole, '/')) {
+    if (part == "..") {
+      if (!kept.empty()) kept.pop_back();
+    } else if (!part.empty() && part != ".") {
+      kept.push_back(std::move(part));
+    }
+  }
+  return "/" + Join(kept, "/");
+}
+
+}  // namespace weir::pipeline

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "pipeline/project.h"
+
+namespace weir::pipeline {
+
+/// A path in two halves, of which only the second may be a glob.
+struct Place {
+  std::string base;  ///< Absolute: the project's folder, a mount or "/".
+  std::string rest;
+
+  [[nodiscard]] std::string Absolute() const;
+};
+
+/// Where a path that the user wrote is on this machine. Throws kUnsupported for a cloud path that
+/// no mount covers.
+Place Locate(const Project& project, std::string_view written, const Location& location);
+
+/// `path` as seen from `folder`, absolute and without "." and "..".
+std::string NormalizePath(std::string_view folder, std::string_view path);
+
+}  // namespace weir::pipeline

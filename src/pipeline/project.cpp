@@ -1,0 +1,311 @@
+#include "pipeline/project.h"
+
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <functional>
+#include <set>
+#include <utility>
+
+#include "base/text.h"
+#include "pipeline/paths.h"
+#include "storage/storage.h"
+
+namespace weir::pipeline {
+namespace {
+
+constexpr std::array kProjectFiles = {"weir.yml", "weir.yaml", "spark-pipeline.yml",
+                                      "spark-pipeline.yaml", "databricks.yml"};
+constexpr std::int64_t kLargestProjectFile = 4 << 20;
+constexpr std::size_t kLongestName = 80;
+
+/// Lakeflow's settings for compute and for labels, which cannot change a result.
+constexpr std::array kKeysWithoutEffect = {"budget_policy_id", "channel",   "clusters",
+                                           "development",      "edition",   "photon",
+                                           "serverless",       "root_path", "tags"};
+
+/// "512MB", "2 GB" or "1.5GiB". Units are powers of 1024, as in Spark.
+std::optional<std::int64_t> ParseBytes(std::string_view text) {
+  double amount = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), amount);
+  if (error != std::errc() || !(amount > 0 && amount < 1e6)) return std::nullopt;
+  const std::string unit = ToLower(Trim({end, text.end()}));
+  for (const auto& [letter, shift] : {std::pair{"m", 20}, {"g", 30}, {"t", 40}}) {
+    for (const char* suffix : {"", "b", "ib"}) {
+      if (unit != std::string(letter) + suffix) continue;
+      return static_cast<std::int64_t>(amount * static_cast<double>(std::int64_t{1} << shift));
+    }
+  }
+  return std::nullopt;
+}
+
+class ProjectReader {
+ public:
+  ProjectReader(std::string file, Project& project) : file_(std::move(file)), project_(project) {}
+
+  void Read(const std::string& text) {
+    YAML::Node root;
+    try {
+      root = YAML::Load(text);
+    } catch (const YAML::Exception& error) {
+      throw Error(codes::kInvalidProject, At(error.mark),
+                  {.cause = "this is not valid YAML: " + Printable(error.msg),
+                   .remedy = "indent with spaces, and quote values that hold ':', '#' or '*'"});
+    }
+    if (!root.IsNull()) {
+      ForEachKey(root, [&](const YAML::Node& key, const YAML::Node& value) { Key(key, value); });
+    }
+    if (project_.name.empty()) {
+      throw Error(codes::kInvalidProject, Location::InFile(file_),
+                  {.cause = "the project has no name", .remedy = "add a line `name: my_pipeline`"});
+    }
+  }
+
+ private:
+  using Handler = std::function<void(const YAML::Node&)>;
+
+  void Key(const YAML::Node& key, const YAML::Node& value) {
+    const Handler schema = [&](const YAML::Node& node) { project_.defaults.schema = Text(node); };
+    const std::map<std::string, Handler> handlers = {
+        {"name", [&](const YAML::Node& node) { Name(node); }},
+        {"storage", [&](const YAML::Node& node) { project_.storage = Text(node); }},
+        {"catalog", [&](const YAML::Node& node) { project_.defaults.catalog = Text(node); }},
+        {"schema", schema},
+        {"database", schema},
+        {"target", schema},
+        {"libraries", [&](const YAML::Node& node) { Libraries(node); }},
+        {"configuration", [&](const YAML::Node& node) { Configuration(node); }},
+        {"parameters", [&](const YAML::Node& node) { project_.parameters.named = Map(node); }},
+        {"table_properties",
+         [&](const YAML::Node& node) { project_.table_properties = Entries(node); }},
+        {"mounts", [&](const YAML::Node& node) { project_.mounts = Map(node); }},
+        {"publish", [&](const YAML::Node& node) { Publish(node); }},
+        {"memory_limit", [&](const YAML::Node& node) { MemoryLimit(node); }},
+        {"threads", [&](const YAML::Node& node) { Threads(node); }},
+    };
+    const std::string name = Text(key);
+    if (const auto found = handlers.find(name); found != handlers.end()) {
+      if (!value.IsNull()) found->second(value);
+      return;
+    }
+    if (std::count(kKeysWithoutEffect.begin(), kKeysWithoutEffect.end(), name) > 0) return;
+    if (name == "continuous" && ParseBoolean(Text(value)) == false) return;
+
+    std::vector<std::string> known;
+    known.reserve(handlers.size());
+    for (const auto& [each, handler] : handlers) known.push_back(each);
+    Fail(key, fmt::format("weir does not support the key '{}'", Printable(name)),
+         DidYouMean(name, known, "the keys are " + Join(known, ", ")));
+  }
+
+  void Name(const YAML::Node& node) {
+    project_.name = Text(node);
+    if (project_.name.size() > kLongestName || Printable(project_.name) != project_.name) {
+      Fail(node, "this cannot name a pipeline", "use up to 80 bytes of printable text");
+    }
+  }
+
+  void Libraries(const YAML::Node& list) {
+    constexpr const char* kShape =
+        "write a list of `- glob: {include: transformations/**}` or `- file: {path: a.sql}`";
+    if (!list.IsSequence()) Fail(list, "'libraries' must be a list", kShape);
+    for (const YAML::Node& item : list) {
+      if (!item.IsMap()) Fail(item, "this is not a library", kShape);
+      ForEachKey(item, [&](const YAML::Node& key, const YAML::Node& value) {
+        const std::string kind = Text(key);
+        const char* field = kind == "glob" ? "include" : "path";
+        const bool is_known = kind == "glob" || kind == "file" || kind == "notebook";
+        if (!is_known || !value.IsMap() || value.size() != 1 || !value[field]) {
+          Fail(key, "this is not a library", kShape);
+        }
+        project_.libraries.push_back({kind, Text(value[field]), At(value[field])});
+      });
+    }
+  }
+
+  void Configuration(const YAML::Node& node) {
+    for (const Option& setting : Entries(node)) {
+      CheckSetting(setting);
+      project_.parameters.text[setting.name] = setting.value;
+    }
+  }
+
+  void Publish(const YAML::Node& node) {
+    const std::string mode = Text(node);
+    if (mode != "table" && mode != "update") {
+      Fail(node, fmt::format("'{}' is not a way to publish", Printable(mode)),
+           "use `update` (the default) or `table`");
+    }
+    project_.publish_each_table = mode == "table";
+  }
+
+  void MemoryLimit(const YAML::Node& node) {
+    const auto bytes = ParseBytes(Text(node));
+    if (!bytes || *bytes < (128 << 20)) {
+      Fail(node, "this is not a usable memory limit", "write a size of 128MB or more, such as 4GB");
+    }
+    project_.engine.memory_bytes = *bytes;
+  }
+
+  void Threads(const YAML::Node& node) {
+    const auto threads = ParseInteger(Text(node));
+    if (!threads || *threads < 1 || *threads > 1024) {
+      Fail(node, "this is not a number of threads", "write a whole number from 1 to 1024");
+    }
+    project_.engine.threads = static_cast<int>(*threads);
+  }
+
+  void ForEachKey(const YAML::Node& map,
+                  const std::function<void(const YAML::Node&, const YAML::Node&)>& visit) const {
+    if (!map.IsMap()) Fail(map, "expected keys and values here", "write `key: value`, one a line");
+    std::set<std::string> seen;
+    for (const auto& entry : map) {
+      if (!seen.insert(Text(entry.first)).second) {
+        Fail(entry.first, fmt::format("'{}' is given twice", Printable(Text(entry.first))),
+             "remove one");
+      }
+      visit(entry.first, entry.second);
+    }
+  }
+
+  [[nodiscard]] Options Entries(const YAML::Node& map) const {
+    Options entries;
+    ForEachKey(map, [&](const YAML::Node& key, const YAML::Node& value) {
+      entries.push_back({Text(key), value.IsNull() ? "" : Text(value), At(key)});
+    });
+    return entries;
+  }
+
+  [[nodiscard]] std::map<std::string, std::string> Map(const YAML::Node& node) const {
+    std::map<std::string, std::string> map;
+    for (const Option& entry : Entries(node)) map[entry.name] = entry.value;
+    return map;
+  }
+
+  [[nodiscard]] std::string Text(const YAML::Node& node) const {
+    if (!node.IsScalar()) Fail(node, "expected a single value here", "put it in quotes");
+    return node.Scalar();
+  }
+
+  // Lines are not quoted in errors, since a neighbouring value may be a secret.
+  [[nodiscard]] Location At(const YAML::Mark& mark) const {
+    return Location::InFile(file_, mark.line + 1);
+  }
+  [[nodiscard]] Location At(const YAML::Node& node) const { return At(node.Mark()); }
+
+  [[noreturn]] void Fail(const YAML::Node& node, std::string cause, std::string remedy) const {
+    throw Error(codes::kInvalidProject, At(node), {std::move(cause), std::move(remedy)});
+  }
+
+  std::string file_;
+  Project& project_;
+};
+
+std::optional<std::string> FindProjectFile(storage::Storage& storage,
+                                           const ProjectOptions& options) {
+  std::string folder = options.working_folder;
+  if (!options.spec.empty()) {
+    folder = NormalizePath(options.working_folder, options.spec);
+    const auto info = storage.Stat(folder);
+    if (info && !info->is_folder) return folder;
+  }
+  while (true) {
+    for (const char* name : kProjectFiles) {
+      const std::string path = storage::JoinPath(folder, name);
+      if (storage.Stat(path)) return path;
+    }
+    if (!options.spec.empty()) {
+      throw Error(
+          codes::kInvalidProject,
+          {.cause = fmt::format("there is no project file at '{}'", Printable(options.spec)),
+           .remedy = "give --spec the path of a weir.yml or a spark-pipeline.yml"});
+    }
+    if (folder == "/") return std::nullopt;
+    folder = NormalizePath(folder, "..");
+  }
+}
+
+void ReadProjectFile(storage::Storage& storage, const std::string& path, Project& project) {
+  const std::string name = storage::BaseName(path);
+  if (name == "databricks.yml") {
+    throw Error(codes::kUnsupported, Location::InFile(name),
+                {.cause = "weir does not read bundles",
+                 .remedy = "add a weir.yml beside it, with the pipeline's name and libraries"});
+  }
+  if (storage.Stat(path).value_or(storage::FileInfo{}).size > kLargestProjectFile) {
+    throw Error(codes::kLimitExceeded, Location::InFile(name),
+                {.cause = "a project file may have at most 4 MB", .remedy = "check --spec"});
+  }
+  project.folder = NormalizePath(path, "..");
+  ProjectReader(name, project).Read(storage.Read(path).value_or(""));
+}
+
+}  // namespace
+
+Project LoadProjectIfAny(storage::Storage& storage, const ProjectOptions& options) {
+  Project project{.folder = options.working_folder, .storage = "warehouse"};
+  const auto path = FindProjectFile(storage, options);
+  if (path) ReadProjectFile(storage, *path, project);
+  const Location file = path ? Location::InFile(storage::BaseName(*path)) : Location{};
+  project.storage = Locate(project, project.storage, file).Absolute();
+  for (const auto& [key, value] : options.configuration) {
+    CheckSetting({key, value});
+    project.parameters.text[key] = project.parameters.named[key] = value;
+  }
+  if (!options.target.empty()) {
+    throw Error(codes::kInvalidProject,
+                {.cause = fmt::format("the project has no target '{}'", Printable(options.target)),
+                 .remedy = "leave out --target, and choose a project file with --spec"});
+  }
+  return project;
+}
+
+Project LoadProject(storage::Storage& storage, const ProjectOptions& options) {
+  Project project = LoadProjectIfAny(storage, options);
+  if (!project.name.empty()) return project;
+  throw Error(codes::kInvalidProject,
+              {.cause = "there is no weir.yml or spark-pipeline.yml in this folder or above it",
+               .remedy = "start a project with `weir init`, or name its file with --spec"});
+}
+
+void CheckSetting(const Option& setting) {
+  static const std::map<std::string, std::vector<std::string>> kObeyed = {
+      {"spark.sql.session.timezone", {"UTC", "Etc/UTC", "GMT", "Z", "+00:00"}},
+      {"spark.sql.ansi.enabled", {"true"}},
+      {"spark.sql.ansi.doublequotedidentifiers", {"false"}},
+      {"spark.sql.casesensitive", {"false"}},
+      {"spark.sql.storeassignmentpolicy", {"ANSI"}},
+      {"spark.sql.timestamptype", {"TIMESTAMP_LTZ"}},
+      {"spark.sql.mapkeydeduppolicy", {"EXCEPTION"}},
+      {"spark.sql.decimaloperations.allowprecisionloss", {"true"}},
+      {"spark.sql.parser.escapedstringliterals", {"false"}},
+      {"spark.sql.parser.quotedregexcolumnnames", {"false"}},
+      {"spark.sql.groupbyordinal", {"true"}},
+      {"spark.sql.orderbyordinal", {"true"}},
+      {"spark.sql.files.ignorecorruptfiles", {"false"}},
+      {"spark.sql.jsongenerator.ignorenullfields", {"true"}},
+      {"spark.databricks.sql.rescueddatacolumn.filepath.enabled", {"true"}},
+  };
+  static const std::vector<std::string> kLegacyOff = {"false", "CORRECTED", "EXCEPTION"};
+
+  const std::string key = ToLower(setting.name);
+  const auto found = kObeyed.find(key);
+  if (found == kObeyed.end() && !key.starts_with("spark.sql.legacy.")) return;
+  const std::vector<std::string>& values = found == kObeyed.end() ? kLegacyOff : found->second;
+  std::string_view value = Trim(setting.value);
+  if (value.size() >= 2 && (value[0] == '\'' || value[0] == '"')) {
+    value = value.substr(1, value.size() - 2);
+  }
+  for (const std::string& obeyed : values) {
+    if (EqualsIgnoreCase(value, obeyed)) return;
+  }
+  throw Error(codes::kUnsupported, setting.location,
+              {.cause = fmt::format("weir cannot obey {} = {}, which would change results",
+                                    Printable(setting.name), Printable(value)),
+               .remedy = fmt::format("remove the setting, or make it {}", values.front())});
+}
+
+}  // namespace weir::pipeline

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/options.h"
+#include "engine/engine.h"
+#include "sql/parser.h"
+#include "warehouse/table_name.h"
+
+namespace weir::pipeline {
+
+/// What the command line says about the project.
+struct ProjectOptions {
+  std::string working_folder;  ///< Absolute.
+  std::string spec;            ///< The project file; if empty it is searched for, upwards.
+  std::map<std::string, std::string> configuration;
+  std::string target;
+};
+
+/// A project file's settings.
+struct Project {
+  std::string name;     ///< Empty for a query outside any project.
+  std::string folder;   ///< Absolute. Relative paths start here.
+  std::string storage;  ///< Absolute.
+  warehouse::Namespace defaults;
+  std::vector<Option> libraries;  ///< Each value is a file, a folder or a glob.
+  sql::Parameters parameters;
+  Options table_properties;
+  std::map<std::string, std::string> mounts;
+  bool publish_each_table = false;
+  engine::EngineOptions engine;
+};
+
+/// Throws kInvalidProject, also when there is no project file.
+Project LoadProject(storage::Storage& storage, const ProjectOptions& options);
+
+/// As LoadProject, but without a project file it gives a nameless one in the working folder.
+Project LoadProjectIfAny(storage::Storage& storage, const ProjectOptions& options);
+
+/// Throws kUnsupported for a Spark setting that would change results and that weir does not obey.
+void CheckSetting(const Option& setting);
+
+}  // namespace weir::pipeline

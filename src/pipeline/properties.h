@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/options.h"
+#include "base/time.h"
+
+namespace weir::pipeline {
+
+/// A table's properties, with those that weir acts on checked and parsed.
+struct TableProperties {
+  std::map<std::string, std::string> all;
+  bool keeps_quarantine = true;
+  std::optional<Micros> freshness;
+  bool reset_allowed = true;
+  std::string claimed_owner;  ///< pipelines.pipelineId: lets that pipeline take the table over.
+};
+
+/// `own` wins over `defaults`. Throws kInvalidOption, also for an unknown `weir.` key.
+TableProperties ReadProperties(const Options& defaults, const Options& own);
+
+}  // namespace weir::pipeline

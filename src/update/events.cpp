@@ -1,0 +1,182 @@
+#include "update/events.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+
+namespace weir::update {
+namespace {
+
+using flows::FlowReport;
+using nlohmann::json;
+using warehouse::Event;
+
+std::string Dump(const json& details) {
+  return details.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+Event FlowEvent(const char* type, const TableReport& table, const FlowReport& flow,
+                std::string message, const json& details) {
+  return {.type = type,
+          .message = std::move(message),
+          .dataset = table.name,
+          .flow = flow.name,
+          .details = Dump(details)};
+}
+
+Event Definition(const TableReport& table, const FlowReport& flow) {
+  json columns = json::array();
+  for (const Field& field : table.schema) {
+    columns.push_back({{"name", field.name},
+                       {"path", json::array({field.name})},
+                       {"data_type", ToUpper(field.type.ToString())}});
+  }
+  return FlowEvent("flow_definition", table, flow,
+                   fmt::format("Flow '{}' defined as {}.", flow.name, flow.type),
+                   {{"output_dataset", table.name},
+                    {"input_datasets", flow.inputs},
+                    {"flow_type", flow.type},
+                    {"language", "SQL"},
+                    {"once", flow.once},
+                    {"schema", columns},
+                    {"schema_json", delta::SerializeSchema(table.schema)}});
+}
+
+Event Planning(const TableReport& table, const FlowReport& flow) {
+  const std::string technique = flow.ran ? "COMPLETE_RECOMPUTE" : "NO_OP";
+  json issues = json::array();
+  if (flow.ran) issues.push_back({{"issue_type", flow.reason}});
+  const json chosen = {{"maintenance_type", "MAINTENANCE_TYPE_" + technique},
+                       {"is_chosen", true},
+                       {"incrementalization_issues", issues}};
+  return FlowEvent(
+      "planning_information", table, flow,
+      fmt::format("Flow '{}' has been planned to be executed as {}.", flow.name, technique),
+      {{"technique_information", json::array({chosen})}});
+}
+
+void AddCounts(json& details, const FlowReport& flow) {
+  json expectations = json::array();
+  for (const warehouse::RuleCount& rule : flow.expectations) {
+    expectations.push_back({{"name", rule.name},
+                            {"dataset", rule.dataset},
+                            {"passed_records", rule.passed},
+                            {"failed_records", rule.failed}});
+  }
+  const flows::RowCounts& counts = flow.counts;
+  details["metrics"] = {{"num_input_rows", counts.read},
+                        {"num_input_files", counts.files},
+                        {"num_output_rows", counts.written},
+                        {"num_output_bytes", counts.bytes}};
+  details["data_quality"] = {{"dropped_records", counts.dropped},
+                             {"rescued_records", counts.rescued},
+                             {"malformed_records", counts.malformed},
+                             {"quarantined_records", counts.quarantined}};
+  if (!expectations.empty()) details["data_quality"]["expectations"] = expectations;
+}
+
+const char* StatusOf(TableState state) {
+  switch (state) {
+    case TableState::kPublished:
+    case TableState::kUnchanged:
+      return "COMPLETED";
+    case TableState::kFailed:
+      return "FAILED";
+    case TableState::kSkipped:
+      return "SKIPPED";
+    case TableState::kExcluded:
+      return "EXCLUDED";
+    default:
+      return "STOPPED";
+  }
+}
+
+Event Progress(const TableReport& table, const FlowReport& flow, bool is_to_blame) {
+  const bool failed = table.state == TableState::kFailed;
+  const char* status = failed && !is_to_blame ? "STOPPED" : StatusOf(table.state);
+  json details = {{"status", status}};
+  if (flow.ran && (table.state == TableState::kPublished || (failed && is_to_blame))) {
+    AddCounts(details, flow);
+  }
+  Event event = FlowEvent("flow_progress", table, flow,
+                          fmt::format("Flow '{}' has {}.", flow.name, status), details);
+  if (failed && is_to_blame) {
+    event.level = "ERROR";
+    event.error = table.error;
+  }
+  return event;
+}
+
+}  // namespace
+
+void LogUpdateStart(warehouse::EventWriter& events, const UpdateOptions& options,
+                    const std::string& user, Micros time) {
+  events.Add({.type = "create_update",
+              .message = "Update started by USER_ACTION.",
+              .details = Dump({{"cause", "USER_ACTION"},
+                               {"run_as", user},
+                               {"full_refresh", options.full_refresh_all},
+                               {"refresh_selection", options.refresh},
+                               {"full_refresh_selection", options.full_refresh}})},
+             time);
+  events.Add({.type = "update_progress",
+              .message = "Update is RUNNING.",
+              .details = Dump({{"state", "RUNNING"}})},
+             time);
+}
+
+void LogFlowsRunning(warehouse::EventWriter& events, const TableReport& table, Micros time) {
+  for (const FlowReport& flow : table.flows) {
+    events.Add(FlowEvent("flow_progress", table, flow,
+                         fmt::format("Flow '{}' is RUNNING.", flow.name), {{"status", "RUNNING"}}),
+               time);
+  }
+}
+
+void LogTableEnd(warehouse::EventWriter& events, const TableReport& table, Micros time) {
+  const bool succeeded =
+      table.state == TableState::kPublished || table.state == TableState::kUnchanged;
+  if (succeeded) {
+    std::string type = ToUpper(table.kind);
+    std::replace(type.begin(), type.end(), ' ', '_');
+    events.Add({.type = "dataset_definition",
+                .message = fmt::format("Dataset '{}' defined as {}.", table.name, type),
+                .dataset = table.name,
+                .details = Dump({{"dataset_type", type}, {"num_flows", table.flows.size()}})},
+               time);
+  }
+  const FlowReport* last_begun = table.flows.empty() ? nullptr : &table.flows.front();
+  for (const FlowReport& flow : table.flows) {
+    if (flow.ran) last_begun = &flow;
+  }
+  for (const FlowReport& flow : table.flows) {
+    if (succeeded) events.Add(Definition(table, flow), time);
+    if (succeeded && flow.type == "MATERIALIZED_VIEW") events.Add(Planning(table, flow), time);
+    for (const Notice& notice : flow.notices) {
+      Event event = FlowEvent("notice", table, flow, notice.message, json::object());
+      if (notice.level == Notice::Level::kWarning) event.level = "WARN";
+      events.Add(event, time);
+    }
+    events.Add(Progress(table, flow, &flow == last_begun), time);
+  }
+}
+
+void LogUpdateEnd(warehouse::EventWriter& events, const UpdateReport& report, Micros time) {
+  const char* failure = report.cancelled ? "CANCELED" : "FAILED";
+  const char* state = report.Succeeded() ? "COMPLETED" : failure;
+  json details = {{"state", state}};
+  if (report.release) details["release"] = *report.release;
+  Event event{.type = "update_progress",
+              .message = fmt::format("Update is {}.", state),
+              .details = Dump(details)};
+  if (!report.errors.empty()) {
+    event.level = "ERROR";
+    event.error = report.errors.front();
+  }
+  events.Add(event, time);
+}
+
+}  // namespace weir::update

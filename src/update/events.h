@@ -1,0 +1,20 @@
+#pragma once
+
+// An update's reports as Lakeflow's events.
+
+#include <string>
+
+#include "update/update.h"
+#include "warehouse/event_log.h"
+
+namespace weir::update {
+
+void LogUpdateStart(warehouse::EventWriter& events, const UpdateOptions& options,
+                    const std::string& user, Micros time);
+void LogFlowsRunning(warehouse::EventWriter& events, const TableReport& table, Micros time);
+/// Row and rule counts are logged only for a published table and for a flow that failed: the rest
+/// is read again by the next update, and would be counted twice.
+void LogTableEnd(warehouse::EventWriter& events, const TableReport& table, Micros time);
+void LogUpdateEnd(warehouse::EventWriter& events, const UpdateReport& report, Micros time);
+
+}  // namespace weir::update

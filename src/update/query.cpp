@@ -1,0 +1,103 @@
+#include "update/query.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "base/text.h"
+#include "flows/inputs.h"
+#include "flows/report.h"
+#include "warehouse/journal.h"
+
+namespace weir::update {
+namespace {
+
+void OverlayStaged(const Workspace& workspace, warehouse::Tables& tables,
+                   std::vector<Notice>& notices) {
+  bool found = false;
+  for (const auto& [name, entry] : ReadJournal(workspace.warehouse(), workspace.project().name)) {
+    for (const auto& [part, commit] : entry.staged_commits) {
+      const delta::Snapshot base =
+          delta::LoadSnapshot(workspace.warehouse().io(),
+                              workspace.warehouse().PartFolder(name, part), commit.read_version);
+      tables.Stage(name, part,
+                   std::make_shared<delta::TableView>(Apply(base, commit), std::vector{commit}));
+      found = true;
+    }
+  }
+  if (!found) notices.push_back({.message = "nothing is staged, so this is the latest release"});
+}
+
+void Emit(const std::vector<std::string>& names, const std::vector<Row>& rows, ResultSink& sink) {
+  Schema schema;
+  for (const std::string& name : names) schema.push_back({name, TypeKind::kString});
+  sink.Begin(schema);
+  sink.Add(rows);
+  sink.End();
+}
+
+void ShowTables(const warehouse::Release& release, ResultSink& sink) {
+  std::vector<Row> rows;
+  for (const auto& [name, entry] : release.tables) {
+    if (name.IsPrivate()) continue;
+    rows.push_back({{name.catalog}, {name.schema}, {name.table}, {KindName(entry.kind)}});
+  }
+  Emit({"catalog", "database", "tableName", "kind"}, rows, sink);
+}
+
+void Describe(const Schema& schema, ResultSink& sink) {
+  std::vector<Row> rows;
+  for (const Field& field : schema) rows.push_back({{field.name}, {field.type.ToString()}});
+  Emit({"col_name", "data_type"}, rows, sink);
+}
+
+void AddScanNotices(const engine::ScanReport& scan, std::vector<Notice>& notices) {
+  notices.insert(notices.end(), scan.notices.begin(), scan.notices.end());
+  if (scan.rescued > 0) {
+    notices.push_back({Notice::Level::kWarning, flows::DescribeRescued(scan.rescued_by_column)});
+  }
+  if (scan.malformed > 0) {
+    notices.push_back({Notice::Level::kWarning,
+                       fmt::format("{} could not be read; mode => 'FAILFAST' shows the first",
+                                   Count(scan.malformed, "malformed record"))});
+  }
+}
+
+}  // namespace
+
+std::vector<Notice> RunQuery(const Workspace& workspace, const std::string& text,
+                             const QueryOptions& options, Micros now, ResultSink& sink) {
+  const pipeline::Project& project = workspace.project();
+  const sql::Command command =
+      sql::ParseCommand(std::make_shared<SourceFile>("query", text), project.parameters);
+  const warehouse::Warehouse& warehouse = workspace.warehouse();
+  warehouse::Tables tables(warehouse,
+                           options.release ? warehouse.At(*options.release) : warehouse.Latest());
+  std::vector<Notice> notices;
+  if (options.staged) OverlayStaged(workspace, tables, notices);
+  if (command.kind == sql::Command::Kind::kShowTables) {
+    ShowTables(tables.release(), sink);
+    return notices;
+  }
+
+  const flows::Context context{.project = project, .now = now, .user = CurrentUser()};
+  flows::Progress from_the_start;
+  flows::Inputs inputs(context, tables, from_the_start);
+  const plan::PlanPtr plan = inputs.Resolve(command.query, project.defaults);
+  if (command.kind == sql::Command::Kind::kDescribe) {
+    Describe(VisibleSchema(*plan), sink);
+    return notices;
+  }
+
+  for (const flows::Input& input : inputs.inputs()) {
+    notices.insert(notices.end(), input.batch.notices.begin(), input.batch.notices.end());
+  }
+  sink.Begin(VisibleSchema(*plan));
+  AddScanNotices(
+      workspace.engine().Query(plan, [&](const std::vector<Row>& rows) { sink.Add(rows); }),
+      notices);
+  sink.End();
+  return notices;
+}
+
+}  // namespace weir::update

@@ -1,0 +1,156 @@
+#include "update/status.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "flows/table_update.h"
+
+namespace weir::update {
+namespace {
+
+using warehouse::JournalEntry;
+using warehouse::TableEntry;
+using warehouse::TableName;
+
+class StatusReader {
+ public:
+  StatusReader(const Workspace& workspace, Micros now)
+      : workspace_(workspace), release_(workspace.warehouse().Latest()), now_(now) {}
+
+  Status Read() {
+    const pipeline::Project& project = workspace_.project();
+    std::map<TableName, TableStatus> tables;
+    for (const auto& [name, entry] : release_.tables) tables[name] = Released(entry);
+
+    // The state of the tables must be readable while the code is broken.
+    std::optional<pipeline::Graph> graph;
+    try {
+      graph.emplace(pipeline::LoadGraph(workspace_.storage(), project));
+    } catch (const Error&) {
+      for (const auto& [name, entry] : JournalOf(project.name)) tables.emplace(name, Unbuilt(name));
+    }
+    if (graph) {
+      std::map<TableName, TableStatus> defined;
+      for (const pipeline::Dataset* dataset : graph->datasets()) {
+        if (dataset->Is(sql::DatasetKind::kTemporaryView)) continue;
+        const TableName& name = dataset->stored_name;
+        defined.insert(tables.extract(name));
+        if (defined.emplace(name, Unbuilt(name)).second) {
+          defined[name].kind = KindName(flows::KindOf(*dataset));
+        }
+      }
+      for (auto& [name, table] : tables) {
+        if (table.owner == project.name) table.state = "inactive";
+      }
+      tables.merge(defined);
+    }
+
+    Status status{.release = release_.number};
+    for (auto& [name, table] : tables) {
+      if (table.state != "inactive") ApplyJournal(name, table);
+      status.tables.push_back(table);
+    }
+    return status;
+  }
+
+ private:
+  [[nodiscard]] TableStatus Unbuilt(const TableName& name) const {
+    return {.label = name.ShortIn(workspace_.project().defaults),
+            .name = name.ToString(),
+            .owner = workspace_.project().name,
+            .state = "not built"};
+  }
+
+  [[nodiscard]] TableStatus Released(const TableEntry& entry) const {
+    TableStatus table = Unbuilt(entry.name);
+    table.kind = KindName(entry.kind);
+    table.owner = entry.owner;
+    table.state = "fresh";
+    table.release = entry.release;
+    table.released_at = entry.released_at;
+    if (entry.kind == warehouse::TableKind::kView) return table;
+    try {
+      Measure(entry, table);
+    } catch (const Error& error) {
+      table.state = "failed";
+      table.reason = error.cause();
+    }
+    return table;
+  }
+
+  void Measure(const TableEntry& entry, TableStatus& table) const {
+    const warehouse::Warehouse& warehouse = workspace_.warehouse();
+    const delta::Snapshot rows = warehouse.Load(entry, warehouse::kRows).snapshot;
+    table.rows = delta::CountRows(rows.files);
+    table.quarantined =
+        delta::CountRows(warehouse.Load(entry, warehouse::kQuarantine).snapshot.files).value_or(0);
+
+    Options properties;
+    for (const auto& [key, value] : rows.metadata.configuration) properties.push_back({key, value});
+    table.freshness = pipeline::ReadProperties({}, properties).freshness;
+    if (table.freshness && now_ - entry.released_at > *table.freshness) {
+      table.state = "stale";
+      table.reason = fmt::format("it last changed {} ago, and its weir.freshness is {}",
+                                 FormatAge(now_ - entry.released_at), FormatAge(*table.freshness));
+    }
+  }
+
+  void ApplyJournal(const TableName& name, TableStatus& table) {
+    const warehouse::Journal& journal = JournalOf(table.owner);
+    const auto found = journal.find(name);
+    if (found == journal.end()) return;
+    const JournalEntry& last = found->second;
+    table.quality = last.quality;
+    using enum JournalEntry::Outcome;
+    if (last.outcome == kSucceeded || (last.outcome == kStarted && WasReleased(name, last))) return;
+
+    table.state = last.outcome == kFailed ? "failed" : "stale";
+    if (last.outcome == kFailed) {
+      table.reason = last.reason;
+    } else if (last.outcome == kHeldBack) {
+      table.reason = "its last update was held back: " + last.reason;
+    } else if (last.outcome == kStarted && !TryLockPipeline(workspace_.warehouse(), table.owner)) {
+      table.state = "updating";
+    } else {
+      table.reason = "its last update was interrupted";
+    }
+  }
+
+  /// Whether an update that was killed had reached its release.
+  [[nodiscard]] bool WasReleased(const TableName& name, const JournalEntry& last) const {
+    return std::any_of(release_.tables.begin(), release_.tables.end(), [&](const auto& table) {
+      return table.second.update_id == last.update_id &&
+             (table.first == name || !workspace_.project().publish_each_table);
+    });
+  }
+
+  const warehouse::Journal& JournalOf(const std::string& pipeline) {
+    if (!journals_.contains(pipeline)) {
+      journals_[pipeline] = ReadJournal(workspace_.warehouse(), pipeline);
+    }
+    return journals_.at(pipeline);
+  }
+
+  const Workspace& workspace_;
+  const warehouse::Release release_;
+  const Micros now_;
+  std::map<std::string, warehouse::Journal> journals_;
+};
+
+}  // namespace
+
+Status ReadStatus(const Workspace& workspace, Micros now) {
+  return StatusReader(workspace, now).Read();
+}
+
+std::string FormatAge(Micros age) {
+  if (age < 2 * kMicrosPerMinute)
+    return fmt::format("{} s", std::max<Micros>(age, 0) / kMicrosPerSecond);
+  if (age < 2 * kMicrosPerHour) return fmt::format("{} min", age / kMicrosPerMinute);
+  if (age < 2 * kMicrosPerDay) return fmt::format("{} h", age / kMicrosPerHour);
+  return fmt::format("{} d", age / kMicrosPerDay);
+}
+
+}  // namespace weir::update

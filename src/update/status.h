@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "update/workspace.h"
+#include "warehouse/journal.h"
+
+namespace weir::update {
+
+struct TableStatus {
+  std::string label;
+  std::string name;
+  std::string kind;
+  std::string owner;
+  /// "fresh", "updating", "stale", "failed", "inactive" (no longer in the code) or "not built".
+  std::string state;
+  std::string reason;  ///< Why it is stale or failed.
+  std::optional<std::int64_t> release;
+  Micros released_at = 0;
+  std::optional<Micros> freshness;
+  std::optional<std::int64_t> rows;
+  std::int64_t quarantined = 0;
+  std::vector<warehouse::RuleCount> quality;
+
+  [[nodiscard]] bool NeedsAttention() const { return state == "stale" || state == "failed"; }
+};
+
+struct Status {
+  std::int64_t release = 0;
+  std::vector<TableStatus> tables;
+};
+
+/// Of every table in the warehouse, and of those that the project has yet to build.
+Status ReadStatus(const Workspace& workspace, Micros now);
+
+/// "45 s", "12 min", "3 h" or "9 d".
+std::string FormatAge(Micros age);
+
+}  // namespace weir::update

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "flows/report.h"
+#include "update/workspace.h"
+
+namespace weir::update {
+
+struct UpdateOptions {
+  std::vector<std::string> refresh;  ///< With full_refresh, the only tables to update.
+  std::vector<std::string> full_refresh;
+  bool full_refresh_all = false;
+  bool force = false;
+  bool dry_run = false;  ///< Resolves everything and writes nothing.
+};
+
+enum class TableState : std::uint8_t {
+  kPending,  ///< Where a dry run leaves a table that is in order.
+  kUnchanged,
+  kStaged,
+  kPublished,
+  kFailed,
+  kSkipped,   ///< Not run, because of a failure elsewhere.
+  kHeldBack,  ///< Staged but not released, for the same reason.
+  kExcluded,
+  kCancelled,
+};
+
+/// "published", "held back" and so on.
+std::string StateName(TableState state);
+
+struct TableReport {
+  std::string label;
+  std::string name;
+  std::string kind;
+  bool full_refresh = false;
+  TableState state = TableState::kPending;
+  std::optional<Error> error;
+  Schema schema;
+  std::vector<flows::FlowReport> flows;
+  Micros duration = 0;
+
+  [[nodiscard]] flows::RowCounts Counts() const;
+};
+
+struct UpdateReport {
+  std::string id;
+  std::string pipeline;
+  std::vector<TableReport> tables;  ///< In dependency order, without temporary views.
+  std::vector<Error> errors;        ///< The first failure first.
+  std::optional<std::int64_t> release;
+  bool cancelled = false;
+  Micros duration = 0;
+
+  [[nodiscard]] bool Succeeded() const { return errors.empty() && !cancelled; }
+};
+
+/// Told of an update's progress, from any thread but one call at a time.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void OnNotice(const Notice& /*notice*/) {}
+  virtual void OnPlanned(std::size_t /*tables*/) {}
+  /// The table begins to change. `rows` counts its progress until OnTableFinished.
+  virtual void OnTableStarted(const std::string& /*label*/,
+                              const std::atomic<std::int64_t>& /*rows*/) {}
+  virtual void OnTableFinished(const TableReport& /*table*/) {}
+};
+
+/// One update of the pipeline, which waits for any other to end. `clock` gives the time. Failures
+/// are in the report; it throws only if it cannot begin.
+UpdateReport RunUpdate(const Workspace& workspace, const UpdateOptions& options, Observer& observer,
+                       Micros (*clock)() = Now);
+
+}  // namespace weir::update

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include "pipeline/project.h"
+#include "warehouse/warehouse.h"
+
+namespace weir::update {
+
+/// A project with its engine and its warehouse: what every command works on.
+class Workspace {
+ public:
+  Workspace(storage::Storage& storage, pipeline::Project project);
+
+  [[nodiscard]] const pipeline::Project& project() const { return project_; }
+  [[nodiscard]] const warehouse::Warehouse& warehouse() const { return warehouse_; }
+  [[nodiscard]] storage::Storage& storage() const { return warehouse_.storage(); }
+  [[nodiscard]] engine::Engine& engine() const { return *engine_; }
+
+ private:
+  pipeline::Project project_;
+  std::unique_ptr<engine::Engine> engine_;
+  warehouse::Warehouse warehouse_;
+};
+
+/// The name of the account that this process runs as.
+std::string CurrentUser();
+
+}  // namespace weir::update

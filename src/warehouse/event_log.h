@@ -1,0 +1,45 @@
+#pragma once
+
+// A pipeline's event log: write-once files of JSON lines, with Lakeflow's columns.
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "warehouse/publish.h"
+
+namespace weir::warehouse {
+
+struct Event {
+  std::string type;
+  std::string level = "INFO";
+  std::string message;
+  std::string dataset;
+  std::string flow;
+  std::string details = "{}";  ///< JSON, which is stored under the key `type`.
+  std::optional<Error> error;
+};
+
+/// The log's columns, as DDL.
+std::string EventLogColumns();
+std::string EventLogFolder(const Warehouse& warehouse, const std::string& pipeline);
+
+/// The events of one update. Thread-safe.
+class EventWriter {
+ public:
+  EventWriter(const Warehouse& warehouse, Author author);
+
+  void Add(const Event& event, Micros time);
+  /// Writes the events added since the last call.
+  void Flush();
+
+ private:
+  const Warehouse& warehouse_;
+  const Author author_;
+  std::mutex mutex_;
+  std::int64_t sequence_ = 0;
+  std::string unwritten_;
+};
+
+}  // namespace weir::warehouse

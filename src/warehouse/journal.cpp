@@ -1,0 +1,88 @@
+#include "warehouse/journal.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "storage/storage.h"
+#include "warehouse/state_file.h"
+
+namespace weir::warehouse {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::array kOutcomes = {"succeeded", "started", "failed", "held back", "cancelled"};
+
+std::string JournalPath(const Warehouse& warehouse, const std::string& pipeline) {
+  return storage::JoinPath(warehouse.PipelineFolder(pipeline), "journal.json");
+}
+
+json EntryToJson(const TableName& name, const JournalEntry& entry) {
+  json quality = json::array();
+  for (const RuleCount& rule : entry.quality) {
+    quality.push_back({{"dataset", rule.dataset},
+                       {"name", rule.name},
+                       {"passed", rule.passed},
+                       {"failed", rule.failed}});
+  }
+  json commits = json::object();
+  for (const auto& [part, commit] : entry.staged_commits) {
+    commits[part] = {{"read_version", commit.read_version},
+                     {"body", delta::SerializeCommit(commit)}};
+  }
+  return {{"name", NameToJson(name)},
+          {"outcome", kOutcomes.at(static_cast<std::size_t>(entry.outcome))},
+          {"update", entry.update_id},
+          {"reason", entry.reason},
+          {"leftovers", entry.may_have_leftovers},
+          {"quality", quality},
+          {"staged_prefix", entry.staged_prefix},
+          {"staged_commits", commits}};
+}
+
+JournalEntry EntryFromJson(const json& object, const std::string& path) {
+  JournalEntry entry{.update_id = object.at("update"),
+                     .reason = object.at("reason"),
+                     .may_have_leftovers = object.at("leftovers"),
+                     .staged_prefix = object.at("staged_prefix")};
+  for (std::size_t i = 0; i < kOutcomes.size(); ++i) {
+    if (object.at("outcome") == kOutcomes[i]) entry.outcome = static_cast<JournalEntry::Outcome>(i);
+  }
+  for (const json& rule : object.at("quality")) {
+    entry.quality.push_back(
+        {rule.at("dataset"), rule.at("name"), rule.at("passed"), rule.at("failed")});
+  }
+  for (const auto& [part, commit] : object.at("staged_commits").items()) {
+    entry.staged_commits[part] =
+        delta::ParseCommit(commit.at("body").get<std::string>(), commit.at("read_version"), path);
+  }
+  return entry;
+}
+
+}  // namespace
+
+Journal ReadJournal(const Warehouse& warehouse, const std::string& pipeline) {
+  const std::string path = JournalPath(warehouse, pipeline);
+  Journal journal;
+  if (const auto text = warehouse.storage().Read(path)) {
+    DecodeStateFile(*text, path, [&](const json& object) {
+      for (const json& table : object.at("tables")) {
+        journal[NameFromJson(table.at("name"))] = EntryFromJson(table, path);
+      }
+    });
+  }
+  return journal;
+}
+
+void WriteJournal(const Warehouse& warehouse, const std::string& pipeline, const Journal& journal) {
+  json tables = json::array();
+  for (const auto& [name, entry] : journal) tables.push_back(EntryToJson(name, entry));
+  warehouse.storage().Put(JournalPath(warehouse, pipeline), EncodeStateFile({{"tables", tables}}));
+}
+
+std::shared_ptr<void> TryLockPipeline(const Warehouse& warehouse, const std::string& pipeline) {
+  return warehouse.storage().TryLock(storage::JoinPath(warehouse.PipelineFolder(pipeline), "lock"));
+}
+
+}  // namespace weir::warehouse

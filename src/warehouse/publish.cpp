@@ -1,0 +1,193 @@
+#include "warehouse/publish.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <set>
+#include <utility>
+
+#include "base/ids.h"
+#include "storage/storage.h"
+
+namespace weir::warehouse {
+namespace {
+
+/// Appends `release` to the log. False if another release took its number.
+bool TryAppend(const Warehouse& warehouse, const Release& release) {
+  const std::string path = warehouse.ReleasePath(release.number);
+  try {
+    if (warehouse.storage().PutIfAbsent(path, EncodeRelease(release))) return true;
+    return warehouse.At(release.number).id == release.id;
+  } catch (const Error& failure) {
+    // The write may have landed with only its answer lost.
+    try {
+      if (const auto text = warehouse.storage().Read(path)) {
+        warehouse.storage().Sync({path});
+        return DecodeRelease(*text, path).id == release.id;
+      }
+    } catch (const Error&) {
+      throw Error(codes::kCommitOutcomeUnknown,
+                  {.cause = fmt::format("release {} may or may not have been written: {}",
+                                        release.number, failure.cause()),
+                   .remedy = "run again once storage works; nothing is lost or repeated"});
+    }
+    throw;
+  }
+}
+
+/// Appends the latest release as `change` alters it, trying again when another writer is first.
+Release AppendRelease(const Warehouse& warehouse, const Author& author,
+                      const std::function<void(Release&)>& change) {
+  while (true) {
+    Release release = warehouse.Latest();
+    release = {.number = release.number + 1,
+               .id = NewUuid(),
+               .time = std::max(author.now, release.time),
+               .pipeline = author.pipeline,
+               .update_id = author.update_id,
+               .tables = std::move(release.tables)};
+    change(release);
+    if (TryAppend(warehouse, release)) return release;
+  }
+}
+
+void RequireAtBase(const Release& latest, const StagedTable& table) {
+  const TableEntry* current = latest.Find(table.entry.name);
+  if (current == nullptr ? !table.base : table.base == *current) return;
+  throw Error(codes::kConcurrentUpdate,
+              {.cause = fmt::format("another update changed '{}' while this one ran",
+                                    table.entry.name.ToString()),
+               .remedy = "run again; nothing of this update was published"});
+}
+
+bool Clashes(const delta::Commit& ours, const delta::Commit& theirs) {
+  if (theirs.metadata || theirs.protocol) return true;
+  // When we rewrite a table under a new schema, files that they added would not fit it.
+  if (ours.metadata && !ours.removed.empty() && !theirs.added.empty()) return true;
+  std::set<std::string> removed;
+  for (const delta::DataFile& file : ours.removed) removed.insert(file.path);
+  return std::any_of(theirs.removed.begin(), theirs.removed.end(),
+                     [&](const auto& file) { return removed.contains(file.path); });
+}
+
+/// Logs `commit` at the first free version, and returns that; nothing if a commit in the way
+/// clashes with it.
+std::optional<delta::Version> Log(const delta::Io& io, const std::string& folder,
+                                  delta::Commit commit) {
+  while (delta::Append(io, folder, commit) == delta::CommitOutcome::kConflicted) {
+    const auto theirs = delta::ReadCommit(io, folder, ++commit.read_version);
+    if (!theirs || Clashes(commit, *theirs)) return std::nullopt;
+  }
+  return commit.read_version + 1;
+}
+
+Error Blocked(const TableName& table, delta::Version version) {
+  return {codes::kTableBlocked,
+          {.cause = fmt::format("another program wrote version {} of '{}', which clashes with the "
+                                "commit that weir had released for it",
+                                version, table.ToString()),
+           .remedy = fmt::format("weir's readers still see the released rows; rebuild the table "
+                                 "with `weir run --full-refresh {}`",
+                                 table.ToString())}};
+}
+
+std::string BasePrefix(const std::optional<TableEntry>& base) {
+  return fmt::format("part-{:x}-", base ? base->state : 0);
+}
+
+void RemoveFiles(storage::Storage& storage, const std::string& folder,
+                 const std::function<bool(const std::string& name)>& is_unwanted,
+                 bool inside_unwanted = false) {
+  for (const storage::FileInfo& file : storage.List(folder)) {
+    const std::string name = storage::BaseName(file.path);
+    if (name == "_delta_log") continue;
+    const bool unwanted = inside_unwanted || is_unwanted(name);
+    if (file.is_folder) RemoveFiles(storage, file.path, is_unwanted, unwanted);
+    if (unwanted) storage.Remove(file.path);
+  }
+}
+
+}  // namespace
+
+Release Publish(const Warehouse& warehouse, const std::vector<const StagedTable*>& tables,
+                const Author& author) {
+  for (const StagedTable* table : tables) {
+    for (const auto& [name, contents] : table->state_files) {
+      const std::string path = warehouse.StatePath(table->entry.name, name);
+      if (!warehouse.storage().PutIfAbsent(path, contents) &&
+          warehouse.storage().Read(path) != contents) {
+        throw Error(codes::kConcurrentUpdate,
+                    {.cause = fmt::format("another update wrote {}", path), .remedy = "run again"});
+      }
+    }
+    for (const auto& [part, view] : table->parts) {
+      const delta::Commit& commit = view->unlogged.back();
+      warehouse.storage().Put(warehouse.CommitBodyPath(commit.id), delta::SerializeCommit(commit));
+    }
+  }
+  return AppendRelease(warehouse, author, [&](Release& release) {
+    for (const StagedTable* table : tables) {
+      RequireAtBase(release, *table);
+      TableEntry& entry = release.tables[table->entry.name] = table->entry;
+      entry.release = release.number;
+      entry.released_at = release.time;
+      entry.update_id = author.update_id;
+    }
+  });
+}
+
+LogOutcome LogCommits(const Warehouse& warehouse, Release release, const Author& author) {
+  const std::vector<std::string> names =
+      warehouse.storage().ListNames(warehouse.CommitBodyFolder());
+  const std::set<std::string> bodies(names.begin(), names.end());
+  LogOutcome outcome{.release = release};
+  std::vector<std::string> logged;
+  for (const auto& [name, entry] : release.tables) {
+    for (const auto& [part, released] : entry.parts) {
+      const std::string body = warehouse.CommitBodyPath(released.commit_id);
+      if (!bodies.contains(storage::BaseName(body))) continue;
+      auto commit = warehouse.ReadCommitBody(released);
+      if (!commit) continue;
+
+      const auto version =
+          Log(warehouse.io(), warehouse.PartFolder(name, part), std::move(*commit));
+      if (!version) {
+        outcome.blocked.emplace(name, Blocked(name, released.version));
+      } else if (*version == released.version) {
+        logged.push_back(body);
+      } else {
+        // The body stays: it is how readers of the earlier release still get that release's rows.
+        outcome.release = AppendRelease(warehouse, author, [&](Release& next) {
+          PartVersion& current = next.tables.at(name).parts.at(part);
+          if (current == released) current = {.version = *version};
+        });
+      }
+    }
+  }
+  // Last, so that the tables switch as close together as they can for readers by path.
+  for (const std::string& body : logged) warehouse.storage().Remove(body);
+  return outcome;
+}
+
+std::string FilePrefix(const std::optional<TableEntry>& base, const std::string& update_id) {
+  return fmt::format("{}{}-", BasePrefix(base), update_id.substr(0, 8));
+}
+
+void RemoveStagedFiles(const Warehouse& warehouse, const TableName& table,
+                       const std::string& prefix) {
+  Require(prefix.starts_with("part-"), "only staged files are removed");
+  RemoveFiles(warehouse.storage(), warehouse.PartFolder(table, kRows),
+              [&](const std::string& name) { return name.starts_with(prefix); });
+}
+
+void RemoveRivalFiles(const Warehouse& warehouse, const StagedTable& released,
+                      const std::string& update_id) {
+  const std::string rivals = BasePrefix(released.base);
+  const std::string ours = FilePrefix(released.base, update_id);
+  RemoveFiles(
+      warehouse.storage(), warehouse.PartFolder(released.entry.name, kRows),
+      [&](const std::string& name) { return name.starts_with(rivals) && !name.starts_with(ours); });
+}
+
+}  // namespace weir::warehouse

@@ -1,0 +1,60 @@
+#pragma once
+
+// The release protocol. docs/architecture.md explains it.
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "warehouse/warehouse.h"
+
+namespace weir::warehouse {
+
+/// A change to one table that no reader sees yet. Its data files are durable.
+struct StagedTable {
+  std::optional<TableEntry> base;  ///< The entry that the change was computed from.
+  TableEntry entry;
+  /// By part. A changed part's last unlogged commit is the one to publish.
+  std::map<std::string, std::shared_ptr<const delta::TableView>> parts;
+  std::map<std::string, std::string> state_files;  ///< Contents by name.
+};
+
+struct Author {
+  std::string pipeline;
+  std::string update_id;
+  Micros now = 0;
+};
+
+/// The commit point: all of `tables` change in one new release, or none does. Call LogCommits next.
+///
+/// Throws kConcurrentUpdate if a table is no longer at its base. Throws kCommitOutcomeUnknown if
+/// the release may exist; after any other error it does not.
+Release Publish(const Warehouse& warehouse, const std::vector<const StagedTable*>& tables,
+                const Author& author);
+
+struct LogOutcome {
+  Release release;  ///< The latest one seen.
+  /// Tables whose released commit clashes with another writer's, and so cannot be logged.
+  std::map<TableName, Error> blocked;
+};
+
+/// Gives each Delta log the commit that `release` has for it, if it lacks it. Any process may do
+/// this, any number of times. A commit whose version an outside writer took is moved after that
+/// writer's, when the two touch different files.
+LogOutcome LogCommits(const Warehouse& warehouse, Release release, const Author& author);
+
+/// What the names of an update's files in a table start with.
+std::string FilePrefix(const std::optional<TableEntry>& base, const std::string& update_id);
+
+/// Removes the files of a table that start with `prefix`. Requires that no release names them.
+void RemoveStagedFiles(const Warehouse& warehouse, const TableName& table,
+                       const std::string& prefix);
+
+/// Removes what other updates wrote from the same base as `released`. They lost to it, so they can
+/// never be released, whether their processes are dead or not.
+void RemoveRivalFiles(const Warehouse& warehouse, const StagedTable& released,
+                      const std::string& update_id);
+
+}  // namespace weir::warehouse

@@ -1,0 +1,101 @@
+#include "warehouse/release.h"
+
+#include <array>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "warehouse/state_file.h"
+
+namespace weir::warehouse {
+namespace {
+
+using nlohmann::json;
+
+json EntryToJson(const TableEntry& entry) {
+  json parts = json::object();
+  for (const auto& [name, part] : entry.parts) {
+    parts[name] = {{"version", part.version}, {"commit", part.commit_id}};
+  }
+  json object = {{"name", NameToJson(entry.name)},
+                 {"kind", KindName(entry.kind)},
+                 {"owner", entry.owner},
+                 {"parts", std::move(parts)},
+                 {"state", entry.state},
+                 {"release", entry.release},
+                 {"released_at", entry.released_at},
+                 {"update", entry.update_id}};
+  if (entry.kind == TableKind::kView) {
+    object["view"] = {{"query", entry.view.query},
+                      {"catalog", entry.view.defaults.catalog},
+                      {"schema", entry.view.defaults.schema},
+                      {"columns", entry.view.columns}};
+  }
+  return object;
+}
+
+TableEntry EntryFromJson(const json& object) {
+  TableEntry entry{.name = NameFromJson(object.at("name")),
+                   .owner = object.at("owner"),
+                   .state = object.at("state"),
+                   .release = object.at("release"),
+                   .released_at = object.at("released_at"),
+                   .update_id = object.at("update")};
+  for (const TableKind kind : {TableKind::kMaterializedView, TableKind::kView}) {
+    if (object.at("kind") == KindName(kind)) entry.kind = kind;
+  }
+  for (const auto& [name, part] : object.at("parts").items()) {
+    entry.parts[name] = {.version = part.at("version"), .commit_id = part.at("commit")};
+  }
+  if (entry.kind == TableKind::kView) {
+    const json& view = object.at("view");
+    entry.view = {.query = view.at("query"),
+                  .defaults = {.catalog = view.at("catalog"), .schema = view.at("schema")},
+                  .columns = view.at("columns")};
+  }
+  return entry;
+}
+
+}  // namespace
+
+std::string KindName(TableKind kind) {
+  constexpr std::array kNames = {"streaming table", "materialized view", "view"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+const TableEntry* Release::Find(const TableName& name) const {
+  const auto found = tables.find(name);
+  return found == tables.end() ? nullptr : &found->second;
+}
+
+std::string EncodeRelease(const Release& release) {
+  json tables = json::array();
+  for (const auto& [name, entry] : release.tables) tables.push_back(EntryToJson(entry));
+  return EncodeStateFile({{"number", release.number},
+                          {"id", release.id},
+                          {"time", release.time},
+                          {"pipeline", release.pipeline},
+                          {"update", release.update_id},
+                          {"tables", std::move(tables)}});
+}
+
+Release DecodeRelease(std::string_view text, const std::string& path) {
+  Release release;
+  DecodeStateFile(text, path, [&](const json& object) {
+    release = {.number = object.at("number"),
+               .id = object.at("id"),
+               .time = object.at("time"),
+               .pipeline = object.at("pipeline"),
+               .update_id = object.at("update")};
+    for (const json& table : object.at("tables")) {
+      const TableEntry entry = EntryFromJson(table);
+      release.tables[entry.name] = entry;
+    }
+  });
+  return release;
+}
+
+json NameToJson(const TableName& name) { return name.Parts(); }
+
+TableName NameFromJson(const json& json) { return {json.at(0), json.at(1), json.at(2)}; }
+
+}  // namespace weir::warehouse

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "base/time.h"
+#include "delta/actions.h"
+#include "warehouse/table_name.h"
+
+namespace weir::warehouse {
+
+enum class TableKind : std::uint8_t { kStreamingTable, kMaterializedView, kView };
+
+/// "streaming table", "materialized view" or "view".
+std::string KindName(TableKind kind);
+
+// A table is made of parts, each a Delta table, which are released together. The rows are in the
+// table's folder, and every other part is under `_weir/` there.
+inline constexpr const char* kRows = "rows";
+inline constexpr const char* kQuarantine = "quarantine";
+
+struct PartVersion {
+  delta::Version version = delta::kNoVersion;
+  /// Names the body of the commit that makes this version; empty if the log had it already.
+  std::string commit_id;
+
+  bool operator==(const PartVersion&) const = default;
+};
+
+struct ViewDefinition {
+  std::string query;
+  Namespace defaults;
+  std::vector<std::string> columns;  ///< Empty unless the view renames them.
+
+  bool operator==(const ViewDefinition&) const = default;
+};
+
+struct TableEntry {
+  TableName name;
+  TableKind kind = TableKind::kStreamingTable;
+  std::string owner;  ///< The one pipeline that may write it.
+  std::map<std::string, PartVersion> parts;
+  /// Names the flows' state, and is the `txn` version in the Delta log. It rises with each change.
+  std::int64_t state = 0;
+  ViewDefinition view;
+  std::int64_t release = 0;  ///< The last release that changed the table.
+  Micros released_at = 0;
+  std::string update_id;
+
+  bool operator==(const TableEntry&) const = default;
+};
+
+/// The whole catalog at one commit point. Number 0 is the empty warehouse.
+struct Release {
+  std::int64_t number = 0;
+  std::string id;
+  Micros time = 0;
+  std::string pipeline;
+  std::string update_id;
+  std::map<TableName, TableEntry> tables;
+
+  [[nodiscard]] const TableEntry* Find(const TableName& name) const;
+};
+
+std::string EncodeRelease(const Release& release);
+Release DecodeRelease(std::string_view text, const std::string& path);
+
+nlohmann::json NameToJson(const TableName& name);
+TableName NameFromJson(const nlohmann::json& json);
+
+}  // namespace weir::warehouse

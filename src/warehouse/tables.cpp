@@ -1,0 +1,42 @@
+#include "warehouse/tables.h"
+
+namespace weir::warehouse {
+
+Tables::Tables(const Warehouse& warehouse, Release release)
+    : warehouse_(warehouse), release_(std::make_shared<const Release>(std::move(release))) {}
+
+Tables::Tables(Tables* parent)
+    : warehouse_(parent->warehouse_), release_(parent->release_), parent_(parent) {}
+
+std::unique_ptr<Tables> Tables::Branch() { return std::unique_ptr<Tables>(new Tables(this)); }
+
+ViewPtr Tables::Part(const TableName& table, const std::string& part) {
+  return Load(warehouse_.PartFolder(table, part), release_->Find(table), part);
+}
+
+ViewPtr Tables::AtPath(const std::string& folder) {
+  for (const auto& [name, entry] : release_->tables) {
+    if (warehouse_.PartFolder(name, kRows) == folder) return Part(name, kRows);
+  }
+  return Load(folder, nullptr, kRows);
+}
+
+void Tables::Stage(const TableName& table, const std::string& part, ViewPtr view) {
+  const std::scoped_lock lock(mutex_);
+  by_folder_[warehouse_.PartFolder(table, part)] = std::move(view);
+}
+
+ViewPtr Tables::Load(const std::string& folder, const TableEntry* entry, const std::string& part) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = by_folder_.find(folder); found != by_folder_.end()) return found->second;
+  if (parent_ != nullptr) return parent_->Load(folder, entry, part);
+
+  const delta::Io& io = warehouse_.io();
+  delta::TableView view =
+      entry != nullptr
+          ? warehouse_.Load(*entry, part)
+          : delta::TableView{delta::LoadSnapshot(io, folder, delta::LatestVersion(io, folder))};
+  return by_folder_[folder] = std::make_shared<const delta::TableView>(std::move(view));
+}
+
+}  // namespace weir::warehouse

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "warehouse/warehouse.h"
+
+namespace weir::warehouse {
+
+using ViewPtr = std::shared_ptr<const delta::TableView>;
+
+/// The tables as one update or one query sees them: a release, staged changes on top of it, and
+/// outside tables as they were when first asked for. Thread-safe.
+class Tables {
+ public:
+  Tables(const Warehouse& warehouse, Release release);
+
+  /// Sees what this one sees, but keeps to itself what is staged in it. It must not outlive this.
+  [[nodiscard]] std::unique_ptr<Tables> Branch();
+
+  [[nodiscard]] const Warehouse& warehouse() const { return warehouse_; }
+  [[nodiscard]] const Release& release() const { return *release_; }
+
+  /// Never null. A table that the release lacks is read from its folder, where another program
+  /// may have put one.
+  ViewPtr Part(const TableName& table, const std::string& part);
+  /// The Delta table in `folder`, which may not exist. One of ours is as Part gives it.
+  ViewPtr AtPath(const std::string& folder);
+
+  /// From now on Part gives `view`.
+  void Stage(const TableName& table, const std::string& part, ViewPtr view);
+
+ private:
+  explicit Tables(Tables* parent);
+  ViewPtr Load(const std::string& folder, const TableEntry* entry, const std::string& part);
+
+  const Warehouse& warehouse_;
+  std::shared_ptr<const Release> release_;
+  Tables* parent_ = nullptr;
+  std::mutex mutex_;
+  std::map<std::string, ViewPtr> by_folder_;
+};
+
+}  // namespace weir::warehouse

@@ -1,0 +1,104 @@
+#include "warehouse/warehouse.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "storage/storage.h"
+
+namespace weir::warehouse {
+namespace {
+
+constexpr std::size_t kNumberDigits = 20;
+
+std::string NumberedFile(std::int64_t number) {
+  return fmt::format("{:0{}}.json", number, kNumberDigits);
+}
+
+Error Missing(const TableName& table, const std::string& path) {
+  return {
+      codes::kCorruptWarehouse,
+      {.cause = fmt::format("'{}' was released, but {} is gone", table.ToString(), path),
+       .remedy = fmt::format("restore it, or rebuild the table with `weir run --full-refresh {}`",
+                             table.ToString())}};
+}
+
+}  // namespace
+
+Warehouse::Warehouse(delta::Io io, std::string root) : io_(io), root_(std::move(root)) {}
+
+Release Warehouse::Latest() const {
+  std::int64_t latest = 0;
+  for (const std::string& name : storage().ListNames(storage::ParentPath(ReleasePath(0)))) {
+    const std::int64_t number = ParseInteger(name.substr(0, kNumberDigits)).value_or(0);
+    if (number > latest && name == NumberedFile(number)) latest = number;
+  }
+  return latest == 0 ? Release{} : At(latest);
+}
+
+Release Warehouse::At(std::int64_t number) const {
+  const std::string path = ReleasePath(number);
+  if (const auto text = storage().Read(path)) return DecodeRelease(*text, path);
+  throw Error(codes::kUnknownRelease,
+              {.cause = fmt::format("the warehouse has no release {}", number),
+               .remedy = "`weir status` shows the latest release"});
+}
+
+delta::TableView Warehouse::Load(const TableEntry& entry, const std::string& part) const {
+  const std::string folder = PartFolder(entry.name, part);
+  const auto found = entry.parts.find(part);
+  if (found == entry.parts.end()) return {.snapshot = {.root = folder}};
+
+  // A body is removed only after the log has its commit, so asking in this order cannot miss both.
+  if (const auto commit = ReadCommitBody(found->second)) {
+    return {.snapshot = Apply(delta::LoadSnapshot(io_, folder, commit->read_version), *commit),
+            .unlogged = {*commit}};
+  }
+  if (!storage().Stat(storage::JoinPath(folder, "_delta_log"))) throw Missing(entry.name, folder);
+  return {.snapshot = delta::LoadSnapshot(io_, folder, found->second.version)};
+}
+
+std::optional<delta::Commit> Warehouse::ReadCommitBody(const PartVersion& part) const {
+  if (part.commit_id.empty()) return std::nullopt;
+  const std::string path = CommitBodyPath(part.commit_id);
+  const auto text = storage().Read(path);
+  if (!text) return std::nullopt;
+  return delta::ParseCommit(*text, part.version - 1, path);
+}
+
+std::string Warehouse::ReadState(const TableName& table, const std::string& name) const {
+  const std::string path = StatePath(table, name);
+  if (auto text = storage().Read(path)) return std::move(*text);
+  throw Missing(table, path);
+}
+
+std::string Warehouse::PartFolder(const TableName& table, const std::string& part) const {
+  const std::string folder = storage::JoinPath(root_, Join(table.Parts(), "/"));
+  return part == kRows ? folder : fmt::format("{}/_weir/{}", folder, part);
+}
+
+std::string Warehouse::StatePath(const TableName& table, const std::string& name) const {
+  return fmt::format("{}/_weir/state/{}", PartFolder(table, kRows), name);
+}
+
+std::string Warehouse::ReleasePath(std::int64_t number) const {
+  return storage::JoinPath(root_, "_weir/releases/" + NumberedFile(number));
+}
+
+std::string Warehouse::CommitBodyFolder() const {
+  return storage::JoinPath(root_, "_weir/commits");
+}
+
+std::string Warehouse::CommitBodyPath(const std::string& commit_id) const {
+  return storage::JoinPath(CommitBodyFolder(), commit_id + ".json");
+}
+
+std::string Warehouse::PipelineFolder(const std::string& pipeline) const {
+  return storage::JoinPath(root_, "_weir/pipelines/" + PipelineFolderName(pipeline));
+}
+
+std::string StateFileName(std::int64_t state) { return NumberedFile(state); }
+
+}  // namespace weir::warehouse
