@@ -5,14 +5,14 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/widening.h"
 
 namespace weir::flows {
 namespace {
 
-/// Delta counts every integer up to INT as 10 digits, and BIGINT as 20.
 DataType AsDecimal(const DataType& type) {
   if (type.Is(TypeKind::kDecimal)) return type;
-  return DataType::Decimal(type.Is(TypeKind::kLong) ? 20 : 10, 0);
+  return DataType::Decimal(type.Is(TypeKind::kLong) ? kLongDigits : kIntDigits, 0);
 }
 
 /// Requires narrow.kind() <= wide.kind().
@@ -71,7 +71,7 @@ std::optional<DataType> Widen(const DataType& a, const DataType& b) {
   const auto& [narrow, wide] =
       std::minmax(a, b, [](const DataType& x, const DataType& y) { return x.kind() < y.kind(); });
   if (a.IsNumeric() && b.IsNumeric()) return WidenNumbers(narrow, wide);
-  if (narrow.Is(TypeKind::kDate) && wide.Is(TypeKind::kTimestampNtz)) return wide;
+  if (IsWidening(narrow, wide)) return wide;
   return std::nullopt;
 }
 
