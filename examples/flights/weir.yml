@@ -1,0 +1,5 @@
+name: flights
+libraries:
+  - glob: {include: transformations/**}
+configuration:
+  landing: landing
