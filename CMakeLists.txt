@@ -26,6 +26,11 @@ weir_module(pipeline ON sources USES yaml-cpp::yaml-cpp)
 weir_module(flows ON pipeline USES nlohmann_json::nlohmann_json)
 weir_module(update ON flows USES nlohmann_json::nlohmann_json)
 
+if(TARGET engine_test)
+  # Its tests make and inspect files with DuckDB itself.
+  target_link_libraries(engine_test PRIVATE duckdb)
+endif()
+
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(weir ${cli_sources})
 target_link_libraries(weir PRIVATE weir_update CLI11::CLI11 nlohmann_json::nlohmann_json)
