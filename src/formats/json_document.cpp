@@ -15,9 +15,11 @@ namespace ondemand = simdjson::ondemand;
 using Kind = JsonNode::Kind;
 
 /// Visits every value, because simdjson's On-Demand parser does not check what it skips.
-class JsonRecords::Parser {
+class JsonParser {
  public:
-  explicit Parser(const JsonSpec& spec) : spec_(spec) {}
+  /// With `mend_escapes`, half a surrogate pair becomes U+FFFD and is no fault.
+  JsonParser(const JsonSpec& spec, int max_depth, bool mend_escapes)
+      : spec_(spec), max_depth_(max_depth), mend_escapes_(mend_escapes) {}
 
   /// The outermost node, or null. Requires SIMDJSON_PADDING readable bytes behind `text`.
   const JsonNode* Parse(std::string_view text) {
@@ -52,12 +54,12 @@ class JsonRecords::Parser {
     const std::string_view token = value.raw_json_token();
     if (token.starts_with('"')) {
       nodes_[index].kind = Kind::kString;
-      return Ok(value.get_string().get(nodes_[index].text));
+      return Ok(value.get_string(mend_escapes_).get(nodes_[index].text));
     }
     if (!token.starts_with('{') && !token.starts_with('[')) {
       return ReadScalar(Trim(token), nodes_[index]);
     }
-    too_deep_ = depth > kMaxNesting;
+    too_deep_ = depth > max_depth_;
     if (too_deep_) return false;
     const bool ok =
         token.starts_with('{') ? AddFields(value, index, depth) : AddElements(value, index, depth);
@@ -72,7 +74,7 @@ class JsonRecords::Parser {
     for (auto field : object) {
       std::string_view key;
       ondemand::value child;
-      if (!Ok(field.unescaped_key().get(key)) || !Ok(field.value().get(child)) ||
+      if (!Ok(field.unescaped_key(mend_escapes_).get(key)) || !Ok(field.value().get(child)) ||
           !Add(child, key, depth + 1)) {
         return false;
       }
@@ -105,10 +107,12 @@ class JsonRecords::Parser {
       node.kind = token == "null" ? Kind::kNull : Kind::kBoolean;
       return true;
     }
-    return spec_.non_numeric_numbers && ParseNonFinite(token).has_value();
+    return spec_.non_numeric_numbers && token != "INF" && ParseNonFinite(token).has_value();
   }
 
   const JsonSpec& spec_;
+  int max_depth_;
+  bool mend_escapes_;
   ondemand::parser parser_;
   std::vector<JsonNode> nodes_;
   std::string rewritten_;
@@ -117,6 +121,9 @@ class JsonRecords::Parser {
 };
 
 namespace {
+
+/// Spark's limit, and one level for the array that ParseAsArray adds.
+constexpr int kMaxTextNesting = 1001;
 
 bool HoldsOnlyObjects(const JsonNode& array) {
   for (const JsonNode* child = array.First(); child != array.After(); child = child->After()) {
@@ -154,7 +161,27 @@ void AppendJson(std::string& out, const JsonNode& node) {
   }
 }
 
-JsonRecords::JsonRecords(const JsonSpec& spec) : parser_(std::make_unique<Parser>(spec)) {}
+JsonTextParser::JsonTextParser(const JsonSpec& spec)
+    : spec_(spec),
+      parser_(std::make_unique<JsonParser>(spec_, kMaxTextNesting, /*mend_escapes=*/true)) {}
+JsonTextParser::~JsonTextParser() = default;
+
+const JsonNode* JsonTextParser::Parse(std::string_view text) {
+  const JsonNode* array = ParseAsArray(text);
+  blank_ = array != nullptr && array->children == 0;
+  if (array == nullptr) array = ParseAsArray(FirstJsonValue(text, spec_));
+  return array == nullptr || array->children == 0 ? nullptr : array->First();
+}
+
+/// The brackets let a scalar be the whole text, and the copy gives simdjson its padding.
+const JsonNode* JsonTextParser::ParseAsArray(std::string_view text) {
+  wrapped_.assign("[").append(text).append("\n]");
+  wrapped_.reserve(wrapped_.size() + simdjson::SIMDJSON_PADDING);
+  return parser_->Parse(wrapped_);
+}
+
+JsonRecords::JsonRecords(const JsonSpec& spec)
+    : parser_(std::make_unique<JsonParser>(spec, kMaxNesting, /*mend_escapes=*/false)) {}
 JsonRecords::~JsonRecords() = default;
 
 void JsonRecords::Reset(Block& block) {

@@ -30,6 +30,31 @@ struct JsonNode {
 /// Appends `node` as JSON without spaces.
 void AppendJson(std::string& out, const JsonNode& node);
 
+class JsonParser;
+
+/// Reads one text at a time as Spark's JSON functions do: it may be any JSON value, and what
+/// follows that value is ignored. For one thread; a copy has buffers of its own.
+class JsonTextParser {
+ public:
+  explicit JsonTextParser(const JsonSpec& spec);
+  JsonTextParser(const JsonTextParser& other) : JsonTextParser(other.spec_) {}
+  JsonTextParser& operator=(const JsonTextParser&) = delete;
+  ~JsonTextParser();
+
+  /// Valid until the next call. Null if the text is blank, malformed or over 1,000 levels deep.
+  const JsonNode* Parse(std::string_view text);
+  /// Whether the last text held no value at all.
+  [[nodiscard]] bool blank() const { return blank_; }
+
+ private:
+  const JsonNode* ParseAsArray(std::string_view text);
+
+  JsonSpec spec_;
+  std::unique_ptr<JsonParser> parser_;
+  std::string wrapped_;
+  bool blank_ = false;
+};
+
 struct JsonRecord {
   std::string_view text;             ///< Within the block.
   const JsonNode* object = nullptr;  ///< Null if the record is malformed.
@@ -50,11 +75,9 @@ class JsonRecords {
   const JsonRecord* Next();
 
  private:
-  class Parser;
-
   bool NextText();
 
-  std::unique_ptr<Parser> parser_;
+  std::unique_ptr<JsonParser> parser_;
   const Block* block_ = nullptr;
   std::size_t position_ = 0;  // In the block's text, or in its list of records.
   bool has_carriage_returns_ = false;

@@ -172,6 +172,14 @@ std::unique_ptr<Framer> MakeJsonFramer(const ReadSpec& spec, const std::string& 
   return std::make_unique<JsonFramer>(spec, path);
 }
 
+std::string_view FirstJsonValue(std::string_view text, const JsonSpec& spec) {
+  text = Trim(text);
+  if (text.starts_with('{') || text.starts_with('['))
+    return text.substr(0, SkipBrackets(text, 0, spec));
+  const bool is_string = !text.empty() && OpensString(text[0], spec);
+  return text.substr(0, is_string ? SkipString(text, 0) : text.find_first_of(kSpace));
+}
+
 std::string ToStandardJson(std::string_view text, const JsonSpec& spec) {
   std::string out;
   for (std::size_t at = 0, end = 0; at < text.size(); at = end) {

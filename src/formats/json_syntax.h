@@ -15,6 +15,9 @@ namespace weir::formats {
 /// outlive it.
 std::unique_ptr<Framer> MakeJsonFramer(const ReadSpec& spec, const std::string& path);
 
+/// `text` up to where its first value seems to end. The value itself is not checked.
+std::string_view FirstJsonValue(std::string_view text, const JsonSpec& spec);
+
 /// `text` with the quotes, escapes, names and comments that `spec` allows rewritten as standard
 /// JSON. Other faults are left in.
 std::string ToStandardJson(std::string_view text, const JsonSpec& spec);

@@ -81,16 +81,6 @@ void TakeCsvOptions(OptionReader& options, CsvSpec& csv) {
   options.Ignore({"maxColumns", "maxCharsPerColumn"});
 }
 
-void TakeJsonOptions(OptionReader& options, JsonSpec& json) {
-  TakeFlag(options, "allowSingleQuotes", json.single_quotes);
-  TakeFlag(options, "allowNonNumericNumbers", json.non_numeric_numbers);
-  TakeFlag(options, "allowComments", json.comments);
-  TakeFlag(options, "allowUnquotedFieldNames", json.unquoted_names);
-  TakeFlag(options, "allowUnquotedControlChars", json.control_characters);
-  TakeFlag(options, "allowNumericLeadingZeros", json.leading_zeros);
-  TakeFlag(options, "allowBackslashEscapingAnyCharacter", json.any_escape);
-}
-
 void TakeValueOptions(OptionReader& options, ValueSpec& values) {
   const auto take_checked = [&](std::string_view name, std::string& text) {
     const Option* option = options.Find(name);
@@ -199,6 +189,16 @@ void OptionReader::Fail(const Option& option, std::string_view problem, std::str
   throw Error(codes::kInvalidOption, option.location,
               {.cause = fmt::format("the option `{}` {}", Printable(option.name), problem),
                .remedy = std::move(remedy)});
+}
+
+void TakeJsonOptions(OptionReader& options, JsonSpec& json) {
+  TakeFlag(options, "allowSingleQuotes", json.single_quotes);
+  TakeFlag(options, "allowNonNumericNumbers", json.non_numeric_numbers);
+  TakeFlag(options, "allowComments", json.comments);
+  TakeFlag(options, "allowUnquotedFieldNames", json.unquoted_names);
+  TakeFlag(options, "allowUnquotedControlChars", json.control_characters);
+  TakeFlag(options, "allowNumericLeadingZeros", json.leading_zeros);
+  TakeFlag(options, "allowBackslashEscapingAnyCharacter", json.any_escape);
 }
 
 void TakeFormatOptions(OptionReader& options, ReadSpec& spec, InferenceOptions& inference) {

@@ -43,6 +43,9 @@ class OptionReader {
   std::vector<std::string> asked_;
 };
 
+/// Sets what options say about the syntax of JSON.
+void TakeJsonOptions(OptionReader& options, JsonSpec& json);
+
 /// Sets all that options say about the contents of files, but for the format, the schema and the
 /// special columns. What is absent keeps its value. The options of every format are taken.
 void TakeFormatOptions(OptionReader& options, ReadSpec& spec, InferenceOptions& inference);

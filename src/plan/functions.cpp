@@ -30,6 +30,7 @@ Table BuildTable() {
            functions::MathFunctions,
            functions::CollectionFunctions,
            functions::HigherOrderFunctions,
+           functions::JsonFunctions,
        }) {
     for (const Function& function : family()) {
       for (std::string& name : Split(function.names, ' ')) {

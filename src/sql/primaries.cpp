@@ -120,7 +120,7 @@ std::string JsonKey(Cursor& in, const std::string& key) {
 std::string ParseJsonField(Cursor& in) {
   const std::string key = in.ExpectIdentifier("a JSON field").text;
   const bool is_plain = !key.empty() && std::all_of(key.begin(), key.end(), IsWordCharacter);
-  return is_plain ? "." + key : JsonKey(in, key);
+  return "." + (is_plain ? key : JsonKey(in, key));
 }
 
 /// After a `[`.

@@ -22,6 +22,8 @@ std::map<std::string_view, Renderer> BuildTable() {
            DatetimeFunctions,
            EncodingFunctions,
            HashFunctions,
+           JsonPathFunctions,
+           JsonValueFunctions,
            LogicFunctions,
            PatternFunctions,
            StringFunctions,

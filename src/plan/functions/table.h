@@ -133,5 +133,6 @@ std::vector<Function> DatetimeFunctions();
 std::vector<Function> MathFunctions();
 std::vector<Function> CollectionFunctions();
 std::vector<Function> HigherOrderFunctions();
+std::vector<Function> JsonFunctions();
 
 }  // namespace weir::plan::functions

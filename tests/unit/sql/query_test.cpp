@@ -103,7 +103,7 @@ TEST(Expressions, PredicatesBecomeCalls) {
 TEST(Expressions, SuffixesAndSpecialForms) {
   ExpectExpressions({
       {"a.b[0].c::array<array<int>>", "cast<array<array<int>>>([](a.b, 0)->c)"},
-      {"j:a.`b c`[0]['d'][*]::int", "cast<int>(:(j, '$.a['b c'][0]['d'][*]'))"},
+      {"j:a.`b c`[0]['d'][*]::int", "cast<int>(:(j, '$.a.['b c'][0]['d'][*]'))"},
       {"TRY_CAST(a AS VARCHAR(3))", "try<string>(a)"},
       {"struct(a AS x, b y, t.*)", "struct(a as x, b as y, t*)"},
       {"((SELECT 1) + 2)", "+(scalar(){select 1}, 2)"},

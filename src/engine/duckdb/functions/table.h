@@ -143,6 +143,8 @@ std::vector<Function> ArithmeticFunctions();
 std::vector<Function> DatetimeFunctions();
 std::vector<Function> EncodingFunctions();
 std::vector<Function> HashFunctions();
+std::vector<Function> JsonPathFunctions();
+std::vector<Function> JsonValueFunctions();
 std::vector<Function> LogicFunctions();
 std::vector<Function> PatternFunctions();
 std::vector<Function> StringFunctions();
