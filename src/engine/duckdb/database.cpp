@@ -113,6 +113,9 @@ Database::Database(DatabaseOptions options) : options_(std::move(options)) {
     duckdb_free(error);
     throw Explain(message);
   }
+  // DuckDB's ICU extension, which starts only after the settings above are read, would follow the
+  // machine's zone and calendar when it casts the zoneless INT96 timestamps that Spark writes.
+  Connection(*this).Run("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");
   watcher_ = std::thread(&Database::InterruptWhenCancelled, this);
 }
 
