@@ -242,7 +242,6 @@ class FolderReader {
  private:
   const dirent* Next() {
     if (stream_ == nullptr) return nullptr;
-    ThrowIfCancelled();
     errno = 0;
     const dirent* entry = readdir(stream_);  // NOLINT(concurrency-mt-unsafe): the stream is ours.
     if (entry == nullptr && errno != 0) Fail("list", folder_, errno);
@@ -272,6 +271,7 @@ class LocalStorage final : public Storage {
     FolderReader reader(folder);
     std::vector<FileInfo> files;
     for (const std::string& name : reader.Names()) {
+      ThrowIfCancelled();
       if (const auto status = reader.Examine(name)) {
         files.push_back(ToInfo(JoinPath(folder, name), *status));
       }
@@ -279,6 +279,7 @@ class LocalStorage final : public Storage {
     return files;
   }
 
+  // Not stopped by a cancellation, after which a writer lists its files in order to remove them.
   std::vector<std::string> ListNames(const std::string& folder) override {
     return FolderReader(folder).Names();
   }

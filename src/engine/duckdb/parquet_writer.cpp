@@ -65,6 +65,17 @@ bool IsPartitionColumn(const FileLayout& layout, std::size_t column) {
   return std::find(columns.begin(), columns.end(), column) != columns.end();
 }
 
+/// COPY takes a BINARY key for text, and fails if it is not UTF-8.
+std::string RenderPartitionKey(const std::string& column, const DataType& type) {
+  return type.Is(TypeKind::kBinary) ? fmt::format("hex({})", column) : column;
+}
+
+/// The value of the key that COPY reports as `text`.
+std::string RenderPartitionValue(const std::string& text, const DataType& type) {
+  if (type.Is(TypeKind::kBinary)) return fmt::format("from_hex({})", text);
+  return fmt::format("CAST({} AS {})", text, RenderType(type));
+}
+
 std::int64_t MemoryPerThread(const Database& database) {
   return database.options().memory_limit_bytes / database.options().threads;
 }
@@ -108,8 +119,9 @@ std::vector<WrittenFile> ParquetWriter::Write(const std::string& select,
   for (std::size_t i = 0; i < layout_.schema.size(); ++i) {
     const Field& field = layout_.schema[i];
     const std::string name = ColumnName(columns.at(i).id);
-    const std::string value =
-        IsPartitionColumn(layout_, i) ? name : RenderToStored(name, columns[i].type, field.type);
+    const std::string value = IsPartitionColumn(layout_, i)
+                                  ? RenderPartitionKey(name, field.type)
+                                  : RenderToStored(name, columns[i].type, field.type);
     stored.push_back(fmt::format("{} AS {}", value, QuoteIdentifier(field.name)));
   }
   const std::string rows = fmt::format("SELECT {} FROM ({})", Join(stored, ", "), select);
@@ -182,8 +194,7 @@ void ParquetWriter::ParsePartitionValues(std::vector<WrittenFile>& files) {
 
   std::vector<std::string> casts;
   for (std::size_t i = 0; i < typed.size(); ++i) {
-    casts.push_back(
-        fmt::format("CAST({} AS {})", ColumnName(scan->output[i].id), RenderType(typed[i].type)));
+    casts.push_back(RenderPartitionValue(ColumnName(scan->output[i].id), typed[i].type));
   }
   // One thread scans the rows, so they stay in order.
   std::vector<Row> values = connection_.Fetch(

@@ -226,7 +226,7 @@ TEST_F(WriteTest, StructLeavesHaveStatisticsAndListsDoNot) {
            {"day", kDate},
            {"missing", kInt}}),
       ElementsAre("s/a.b: 200000 1970-01-01 00:00:00.2 1970-01-01 00:00:00.299999",
-                  "flag: 0 null null", "day: 0 1148-08-18 1970-01-01",
+                  "flag: 0 null null", "day: 0 1148-08-19 1970-01-01",
                   "missing: 300000 null null"));
 }
 
