@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "engine/duckdb/registration.h"
 #include "engine/duckdb/render.h"
+#include "engine/duckdb/table_function.h"
 #include "engine/duckdb/vectors.h"
 #include "formats/row_reader.h"
 #include "storage/storage.h"
@@ -201,21 +202,13 @@ idx_t EstimateRows(const plan::FileScan& scan) {
 }
 
 void Bind(duckdb_bind_info info) {
-  const DuckValue handle(duckdb_bind_get_parameter(info, 0));
-  auto& source = Execution::Attached<Source>(duckdb_get_int64(handle.get()));
-  for (const plan::Column& column : source.plan->output) {
-    duckdb_bind_add_result_column(info, ColumnName(column.id).c_str(),
-                                  MakeLogicalType(column.type).get());
-  }
+  const auto& source = BindSource<Source>(info);
   duckdb_bind_set_cardinality(info, EstimateRows(source.scan()), /*is_exact=*/false);
-  duckdb_bind_set_bind_data(info, &source, nullptr);
 }
 
 void Start(duckdb_init_info info) {
   auto work = std::make_unique<Work>(*static_cast<Source*>(duckdb_init_get_bind_data(info)));
-  for (idx_t i = 0; i < duckdb_init_get_column_count(info); ++i) {
-    work->columns.push_back(duckdb_init_get_column_index(info, i));
-  }
+  work->columns = UsedColumns(info);
   duckdb_init_set_max_threads(info, work->queue.Parallelism());
   duckdb_init_set_init_data(info, work.release(), DeleteAs<Work>);
 }
@@ -285,16 +278,11 @@ void ReportTally(Execution& execution, formats::Tally tally) {
 }
 
 void RegisterFileScans(duckdb_connection connection) {
-  const TableFunctionHandle function(duckdb_create_table_function());
-  duckdb_table_function_set_name(function.get(), kFunctionName);
-  duckdb_table_function_add_parameter(function.get(), MakeLogicalType(TypeKind::kLong).get());
-  duckdb_table_function_set_bind(function.get(), Bind);
-  duckdb_table_function_set_init(function.get(), Start);
-  duckdb_table_function_set_local_init(function.get(), StartThread);
-  duckdb_table_function_set_function(function.get(), Scan);
-  duckdb_table_function_supports_projection_pushdown(function.get(), true);
-  Require(duckdb_register_table_function(connection, function.get()) == DuckDBSuccess,
-          "DuckDB accepts the scan of files");
+  RegisterTableFunction(connection, {.name = kFunctionName,
+                                     .bind = Bind,
+                                     .start = Start,
+                                     .start_thread = StartThread,
+                                     .scan = Scan});
 }
 
 std::string RenderFileScan(const plan::PlanPtr& plan, Execution& execution) {

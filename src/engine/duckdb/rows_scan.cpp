@@ -8,6 +8,7 @@
 
 #include "engine/duckdb/registration.h"
 #include "engine/duckdb/render.h"
+#include "engine/duckdb/table_function.h"
 #include "engine/duckdb/vectors.h"
 
 namespace weir::engine::duck {
@@ -28,21 +29,13 @@ struct Cursor {
 };
 
 void Bind(duckdb_bind_info info) {
-  const DuckValue handle(duckdb_bind_get_parameter(info, 0));
-  auto& source = Execution::Attached<Source>(duckdb_get_int64(handle.get()));
-  for (const plan::Column& column : source.plan->output) {
-    duckdb_bind_add_result_column(info, ColumnName(column.id).c_str(),
-                                  MakeLogicalType(column.type).get());
-  }
+  const auto& source = BindSource<Source>(info);
   duckdb_bind_set_cardinality(info, source.rows().size(), /*is_exact=*/true);
-  duckdb_bind_set_bind_data(info, &source, nullptr);
 }
 
 void Start(duckdb_init_info info) {
   auto cursor = std::make_unique<Cursor>();
-  for (idx_t i = 0; i < duckdb_init_get_column_count(info); ++i) {
-    cursor->columns.push_back(duckdb_init_get_column_index(info, i));
-  }
+  cursor->columns = UsedColumns(info);
   duckdb_init_set_init_data(info, cursor.release(), DeleteAs<Cursor>);
 }
 
@@ -72,15 +65,8 @@ void Scan(duckdb_function_info info, duckdb_data_chunk output) {
 }  // namespace
 
 void RegisterRowsScan(duckdb_connection connection) {
-  const TableFunctionHandle function(duckdb_create_table_function());
-  duckdb_table_function_set_name(function.get(), kFunctionName);
-  duckdb_table_function_add_parameter(function.get(), MakeLogicalType(TypeKind::kLong).get());
-  duckdb_table_function_set_bind(function.get(), Bind);
-  duckdb_table_function_set_init(function.get(), Start);
-  duckdb_table_function_set_function(function.get(), Scan);
-  duckdb_table_function_supports_projection_pushdown(function.get(), true);
-  Require(duckdb_register_table_function(connection, function.get()) == DuckDBSuccess,
-          "DuckDB accepts the scan of rows");
+  RegisterTableFunction(connection,
+                        {.name = kFunctionName, .bind = Bind, .start = Start, .scan = Scan});
 }
 
 std::string RenderRowsScan(const plan::PlanPtr& plan, Execution& execution) {
