@@ -48,6 +48,9 @@ struct RenderContext {
 /// An expression of exactly RenderType(expr.type), safe as an operand without parentheses.
 std::string RenderExpr(const plan::Expr& expr, RenderContext& context);
 std::string RenderSortKey(const plan::SortKey& key, RenderContext& context);
+/// The two halves of RenderSortKey; the second starts with a space.
+std::string RenderSortValue(const plan::SortKey& key, RenderContext& context);
+std::string RenderSortDirection(const plan::SortKey& key);
 
 // render_condition.cpp
 /// The condition of `node`, a Filter or a Join, for a place where NULL counts as false.

@@ -106,10 +106,18 @@ std::string RenderExpr(const plan::Expr& expr, RenderContext& context) {
   return functions::Render(expr, context).text;
 }
 
-std::string RenderSortKey(const plan::SortKey& key, RenderContext& context) {
+std::string RenderSortValue(const plan::SortKey& key, RenderContext& context) {
   functions::Rendering call(*key.expr, {key.expr}, context);
-  return fmt::format("{} {} NULLS {}", functions::Orderable(call, call.arg(0)),
-                     key.descending ? "DESC" : "ASC", key.nulls_first ? "FIRST" : "LAST");
+  return functions::Orderable(call, call.arg(0));
+}
+
+std::string RenderSortDirection(const plan::SortKey& key) {
+  return fmt::format(" {} NULLS {}", key.descending ? "DESC" : "ASC",
+                     key.nulls_first ? "FIRST" : "LAST");
+}
+
+std::string RenderSortKey(const plan::SortKey& key, RenderContext& context) {
+  return RenderSortValue(key, context) + RenderSortDirection(key);
 }
 
 }  // namespace weir::engine::duck

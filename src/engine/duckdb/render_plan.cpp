@@ -74,18 +74,23 @@ Texts WithSortColumns(Texts items, const Plan* sort) {
   return items;
 }
 
-std::string Direction(const plan::SortKey& key) {
-  return fmt::format(" {} NULLS {}", key.descending ? "DESC" : "ASC",
-                     key.nulls_first ? "FIRST" : "LAST");
-}
-
 std::string OrderBy(const Plan* sort) {
   if (sort == nullptr) return {};
   Texts keys;
   for (const plan::SortKey& key : sort->As<plan::Sort>()->keys) {
-    keys.push_back(SortColumnName(keys.size()) + Direction(key));
+    keys.push_back(SortColumnName(keys.size()) + RenderSortDirection(key));
   }
   return " ORDER BY " + Join(keys, ", ");
+}
+
+/// The output of a node that removes duplicates, from the `columns` that it compares.
+std::string DistinctValues(const std::vector<Column>& columns, const Plan& plan) {
+  Texts values;
+  values.reserve(columns.size());
+  for (const Column& column : columns) {
+    values.push_back(WithoutNegativeZero(ColumnName(column.id), column.type));
+  }
+  return SelectList(AsLastColumns(std::move(values), plan));
 }
 
 const char* JoinKeyword(JoinKind kind) {
@@ -192,11 +197,6 @@ class PlanRenderer {
   void Append(std::string_view text) { sql_ += text; }
 
   std::string Expr(const ExprPtr& expr) { return RenderExpr(*expr, context_); }
-
-  std::string SortValue(const plan::SortKey& key) {
-    const std::string text = RenderSortKey(key, context_);
-    return text.substr(0, text.size() - Direction(key).size());
-  }
 
   Texts Exprs(const std::vector<ExprPtr>& exprs) {
     Texts texts;
@@ -306,7 +306,10 @@ class PlanRenderer {
 
   void EmitNode(const plan::SetOperation& set, Step step) {
     const std::string keyword = fmt::format(") {} (", SetKeyword(set));
-    std::string_view before = "SELECT * FROM ((";
+    const bool compares = set.kind != plan::SetKind::kUnion || !set.all;
+    Append(fmt::format("SELECT {} FROM (",
+                       compares ? DistinctValues(step.plan->output, *step.plan) : "*"));
+    std::string_view before = "(";
     for (const PlanPtr& input : step.plan->inputs) {
       Append(std::exchange(before, keyword));
       EmitExactly(input);
@@ -316,18 +319,13 @@ class PlanRenderer {
   }
 
   void EmitNode(const plan::Distinct& /*distinct*/, Step step) {
-    Texts values;
-    for (const Column& column : step.input()->output) {
-      values.push_back(WithoutNegativeZero(ColumnName(column.id), column.type));
-    }
-    EmitSelect("DISTINCT " + SelectList(AsLastColumns(std::move(values), *step.plan)),
-               step.input());
+    EmitSelect("DISTINCT " + DistinctValues(step.input()->output, *step.plan), step.input());
   }
 
   void EmitNode(const plan::Sort& sort, Step step) {
     Texts keys;
     for (const plan::SortKey& key : sort.keys) {
-      keys.push_back(SortValue(key) + " AS " + SortColumnName(keys.size()));
+      keys.push_back(RenderSortValue(key, context_) + " AS " + SortColumnName(keys.size()));
     }
     const bool is_wanted = step.sort != nullptr;
     // An order that no node asks for is still made, for the sake of first() and collect_list().

@@ -75,6 +75,24 @@ void CheckBounds(const Frame& frame, const Location& location) {
   }
 }
 
+/// Restates a frame such as `1 FOLLOWING AND CURRENT ROW`, which Spark allows and standard SQL
+/// does not, with both bounds on the same side of the current row.
+void AlignBounds(Frame& frame) {
+  const auto zero_like = [](const FrameBound& other) {
+    const DataType& type = other.offset->type;
+    Value zero{std::int64_t{0}};
+    if (type.IsFloating()) zero = {0.0};
+    if (type.Is(TypeKind::kDecimal)) zero = {Int128{0}};
+    return FrameBound{other.kind, MakeLiteral(zero, type)};
+  };
+  if (frame.start.kind == BoundKind::kFollowing && frame.end.kind < BoundKind::kFollowing) {
+    frame.end = zero_like(frame.start);
+  } else if (frame.start.kind == BoundKind::kCurrentRow &&
+             frame.end.kind == BoundKind::kPreceding) {
+    frame.start = zero_like(frame.end);
+  }
+}
+
 /// Ranks and offsets depend on an order, and have frames of their own.
 void CheckWindowFunction(const sql::Call& call, WindowCall& window, const Location& location) {
   if (window.order_by.empty()) {
@@ -202,9 +220,10 @@ WindowCall Binder::BindWindowSpec(const sql::WindowSpec& spec, const Location& l
   window.order_by = BindSortKeys(spec.order_by, clause);
   if (!spec.frame) return window;
   const bool rows = spec.frame->rows;
-  const Frame frame{rows, BindFrameBound(spec.frame->start, window, rows),
-                    BindFrameBound(spec.frame->end, window, rows)};
+  Frame frame{rows, BindFrameBound(spec.frame->start, window, rows),
+              BindFrameBound(spec.frame->end, window, rows)};
   CheckBounds(frame, location);
+  AlignBounds(frame);
   const bool is_whole = frame.start.kind == BoundKind::kUnboundedPreceding &&
                         frame.end.kind == BoundKind::kUnboundedFollowing;
   if (!rows && !is_whole && window.order_by.empty()) {

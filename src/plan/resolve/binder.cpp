@@ -50,26 +50,6 @@ bool IsCountOfRows(const sql::Call& call) {
       "write count(*), or name the columns");
 }
 
-/// Converts both sides of IN to the types that they have in common.
-void AlignTypes(Subquery& subquery, const Location& location) {
-  const std::vector<Column>& columns = subquery.plan->output;
-  std::vector<DataType> types;
-  for (ExprPtr& operand : subquery.operands) {
-    const DataType& other = columns[types.size()].type;
-    const std::optional<DataType> common = CommonType(operand->type, other);
-    if (!common) {
-      throw Error(codes::kTypeMismatch, location,
-                  {.cause = fmt::format("IN cannot compare {} with {}", operand->type.ToString(),
-                                        other.ToString()),
-                   .remedy = "CAST one side to the other's type"});
-    }
-    RequireComparable(*common, "IN", location);
-    operand = MakeCast(operand, *common, location);
-    types.push_back(*common);
-  }
-  subquery.plan = ConvertColumns(subquery.plan, types, location);
-}
-
 }  // namespace
 
 bool IsGenerator(std::string_view function) {
@@ -148,7 +128,7 @@ ExprPtr Binder::Bind(const sql::Expr& expr, const Clause& clause) {
 
 ExprPtr Binder::BindCondition(const sql::Expr& expr, const Clause& clause) {
   try {
-    return AsCondition(Bind(expr, clause), clause.name);
+    return SettleInSubqueries(AsCondition(Bind(expr, clause), clause.name), /*is_condition=*/true);
   } catch (const Error& error) {
     throw error.OrAt(expr.location);
   }
@@ -217,7 +197,8 @@ ExprPtr Binder::BindLocalName(const sql::Expr& expr, const sql::Name& name, cons
     return item;
   };
   const auto use_item = [&](const Match& item) {
-    spellings_[&expr] = {.text = fmt::format("lateralAliasReference({})", Dotted(name.parts))};
+    spellings_[&expr] = {fmt::format("lateralAliasReference({})", Dotted(name.parts)),
+                         name.parts.back()};
     return FollowFields(UseItem(item.column, name.location), name, 1);
   };
   if (clause.items_first) {
@@ -228,7 +209,8 @@ ExprPtr Binder::BindLocalName(const sql::Expr& expr, const sql::Name& name, cons
     if (const std::optional<Match> item = find_item()) return use_item(*item);
   }
   if (!input) return nullptr;
-  spellings_[&expr] = {Dotted(name.parts, input->part), name.parts.back()};
+  spellings_[&expr] = {Dotted(name.parts, input->part), name.parts.back(),
+                       input->part + 1 < name.parts.size()};
   return FollowFields(RefAt(input->column, name.location), name, input->part + 1);
 }
 
@@ -308,50 +290,6 @@ ExprPtr Binder::BindLambda(const sql::Lambda& lambda, const CallSite& site, cons
   const ExprPtr body = Bind(*lambda.body, clause);
   parameters_.resize(outer_count);
   return MakeExpr(Lambda{std::move(parameters), body}, body->type, lambda.body->location);
-}
-
-ExprPtr Binder::BindSubquery(const sql::Expr& expr, const sql::Subquery& subquery,
-                             const Clause& clause) {
-  const Location& location = expr.location;
-  if (resolver_ == nullptr || !parameters_.empty()) {
-    throw Invalid(location,
-                  fmt::format("a subquery cannot be used in {}",
-                              parameters_.empty() ? clause.name : "a lambda"),
-                  "compute it as a column first");
-  }
-  Subquery bound;
-  for (const sql::ExprPtr& operand : subquery.operands) {
-    bound.operands.push_back(Bind(*operand, clause));
-  }
-  bound.plan =
-      Finish(resolver_->Resolve(*subquery.query, {.parent = environment_, .columns = &scope_}));
-  spellings_[&expr] = {.text = OuterNames(bound.plan)};
-  if (subquery.kind == sql::Subquery::Kind::kExists) {
-    bound.kind = Subquery::Kind::kExists;
-    return MakeExpr(std::move(bound), TypeKind::kBoolean, location);
-  }
-  const std::vector<Column> columns = bound.plan->output;
-  const std::size_t wanted = std::max<std::size_t>(bound.operands.size(), 1);
-  if (columns.size() != wanted) {
-    throw Invalid(
-        location,
-        fmt::format("the subquery gives {}, not {}", Count(std::ssize(columns), "column"), wanted),
-        "select one column for each value that is needed");
-  }
-  if (subquery.kind == sql::Subquery::Kind::kScalar) {
-    return MakeExpr(std::move(bound), columns.front().type, location);
-  }
-  bound.kind = Subquery::Kind::kIn;
-  AlignTypes(bound, location);
-  return MakeExpr(std::move(bound), TypeKind::kBoolean, location);
-}
-
-std::string Binder::OuterNames(const PlanPtr& subquery) const {
-  std::vector<std::string> names;
-  for (const ColumnId id : FreeColumns(subquery)) {
-    if (const Column* column = scope_.WithId(id)) names.push_back(column->name);
-  }
-  return weir::Join(names, ", ");
 }
 
 ExprPtr Binder::BindInputFileName(const Location& location) const {

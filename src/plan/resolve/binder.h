@@ -74,8 +74,11 @@ class Binder {
   ExprPtr BindCall(const sql::Call& call, const Location& location, const Clause& clause);
   CallSite BindArguments(const sql::Call& call, const Location& location, const Clause& clause);
   ExprPtr BindLambda(const sql::Lambda& lambda, const CallSite& site, const Clause& clause);
-  ExprPtr BindSubquery(const sql::Expr& expr, const sql::Subquery& subquery, const Clause& clause);
+
   [[nodiscard]] ExprPtr BindInputFileName(const Location& location) const;
+
+  // subqueries.cpp
+  ExprPtr BindSubquery(const sql::Expr& expr, const sql::Subquery& subquery, const Clause& clause);
   [[nodiscard]] std::string OuterNames(const PlanPtr& subquery) const;
 
   // aggregates.cpp
@@ -100,6 +103,10 @@ class Binder {
 
 /// `base` and then each of the name's parts from `first` on, as fields.
 ExprPtr FollowFields(ExprPtr base, const sql::Name& name, std::size_t first);
+
+/// In Spark, IN and NOT IN over a subquery are false where the standard makes them NULL. This gives
+/// `expr` that meaning, and leaves alone what is the same in a condition.
+ExprPtr SettleInSubqueries(const ExprPtr& expr, bool is_condition);
 
 /// What a star stands for in `scope`.
 std::vector<NamedExpr> ExpandStar(const sql::Star& star, const Scope& scope,

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "plan/coercion.h"
 #include "plan/inspect.h"
 #include "plan/resolve/binder.h"
 #include "plan/resolve/relations.h"
@@ -71,10 +72,8 @@ ExprPtr LiteralCollection(const sql::Expr& expr) {
 }  // namespace
 
 ExprPtr Resolver::Evaluate(const ExprPtr& constant) {
-  if (constant->As<Literal>() != nullptr) return constant;
-  if (const auto* cast = constant->As<Cast>();
-      cast != nullptr && constant->type.Is(TypeKind::kLong) && cast->operand->type.IsIntegral()) {
-    return MakeLiteral(Evaluate(cast->operand)->As<Literal>()->value, constant->type);
+  if (std::optional<Value> value = ConstantValue(*constant)) {
+    return MakeLiteral(*std::move(value), constant->type);
   }
   const std::vector<Row> rows = catalog_.Evaluate(MakeProject(SingleRow(), {{"value", constant}}));
   Require(rows.size() == 1, "a constant has one value");

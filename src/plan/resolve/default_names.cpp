@@ -74,16 +74,7 @@ bool IsCastFunction(const sql::Call& call) {
                              "int", "smallint", "string", "timestamp", "tinyint"});
 }
 
-/// As SQL writes it: `ARRAY<INT>`, `STRUCT<a: INT>`.
-std::string TypeText(const DataType& type) {
-  if (!type.IsNested()) return ToUpper(type.ToString());
-  Texts parts;
-  for (const Field& field : type.fields()) {
-    parts.push_back((type.Is(TypeKind::kStruct) ? field.name + ": " : "") + TypeText(field.type));
-  }
-  const std::string whole = type.ToString();
-  return fmt::format("{}<{}>", ToUpper(whole.substr(0, whole.find('<'))), weir::Join(parts, ", "));
-}
+std::string TypeText(const DataType& type) { return ToUpper(type.ToString()); }
 
 std::string LiteralText(const sql::Literal& literal) {
   if (literal.value.IsNull()) return "NULL";
@@ -115,6 +106,7 @@ std::optional<std::string> SpecialForm(const std::string& name, const Texts& arg
     if (name == "negative") return fmt::format("(- {})", args[0]);
     if (name == "positive") return fmt::format("(+ {})", args[0]);
     if (name == "~") return "~" + args[0];
+    if (name == "log") return fmt::format("LOG(E(), {})", args[0]);
     if (name == "isnull") return fmt::format("({} IS NULL)", args[0]);
     if (name == "isnotnull") return fmt::format("({} IS NOT NULL)", args[0]);
   }
@@ -123,19 +115,14 @@ std::optional<std::string> SpecialForm(const std::string& name, const Texts& arg
                      "<", "<=", ">", ">="})) {
     return fmt::format("({} {} {})", args[0], name, args[1]);
   }
-  if (name == "and" || name == "or") {
-    std::string text(args.size() - 1, '(');
-    text += args[0];
-    for (std::size_t i = 1; i < args.size(); ++i) {
-      text += fmt::format(" {} {})", ToUpper(name), args[i]);
-    }
-    return text;
-  }
+  if (name == "and" || name == "or")
+    return fmt::format("({} {} {})", args[0], ToUpper(name), args[1]);
   if (name == "[]") return fmt::format("{}[{}]", args[0], args[1]);
   if (name == "in") return fmt::format("({} IN ({}))", args[0], tail());
   if (name == "if") return fmt::format("(IF({}, {}))", args[0], tail());
   if (name == "like") return fmt::format("{} LIKE {}", args[0], args[1]);
   if (name == "extract") return fmt::format("extract({} FROM {})", args[0], args[1]);
+  if (name == "btrim") return fmt::format("TRIM(BOTH {} FROM {})", args[1], args[0]);
   if (name == "ltrim") return fmt::format("TRIM(LEADING {} FROM {})", args[0], args[1]);
   if (name == "rtrim") return fmt::format("TRIM(TRAILING {} FROM {})", args[0], args[1]);
   if (name != "case") return std::nullopt;
@@ -163,13 +150,18 @@ class Namer {
 
   /// The name that `expr` passes on from a column, a field or a path; else empty.
   [[nodiscard]] std::string Inherited(const sql::Expr& expr) const {
-    if (std::holds_alternative<sql::ColumnName>(expr.node)) return spellings_.at(&expr).column;
-    if (const auto* cast = std::get_if<sql::Cast>(&expr.node)) return Inherited(*cast->operand);
-    const auto* call = std::get_if<sql::Call>(&expr.node);
-    if (call == nullptr) return {};
-    if (IsCastFunction(*call)) return Inherited(*call->args.front());
-    if (call->name != ":") return {};
-    return LastPathKey(Text(*call->args.back()));
+    const auto* cast = std::get_if<sql::Cast>(&expr.node);
+    const sql::Expr& source = cast != nullptr ? *cast->operand : expr;
+    if (std::holds_alternative<sql::ColumnName>(source.node)) {
+      const Spelling& spelling = spellings_.at(&source);
+      return cast != nullptr && spelling.is_field ? "" : spelling.column;
+    }
+    if (const auto* access = std::get_if<sql::FieldAccess>(&expr.node)) {
+      const bool is_path = std::holds_alternative<sql::ColumnName>(access->base->node);
+      return is_path ? access->field.text : "";
+    }
+    const auto* call = std::get_if<sql::Call>(&source.node);
+    return call != nullptr && call->name == ":" ? LastPathKey(Text(*call->args.back())) : "";
   }
 
   [[nodiscard]] std::string Text(const sql::Expr& expr) const {
@@ -177,6 +169,7 @@ class Namer {
         Overloaded{[&](const sql::Literal& literal) { return LiteralText(literal); },
                    [&](const sql::Call& call) { return CallText(call); },
                    [&](const sql::Cast& cast) {
+                     if (cast.type.IsNested()) return Text(*cast.operand);
                      return fmt::format("{}({} AS {})", cast.is_try ? "TRY_CAST" : "CAST",
                                         Text(*cast.operand), TypeText(cast.type));
                    },
@@ -226,11 +219,17 @@ class Namer {
         args.emplace_back(implied.text);
       }
     }
-    if (IsOneOf(call.name, {"from_json", "to_json"}) && !args.empty()) args.resize(1);
+    const bool hides_options = IsOneOf(call.name, {"any_value", "first", "first_value", "from_json",
+                                                   "last", "last_value", "to_json"});
+    if (hides_options && !args.empty()) args.resize(1);
     std::string text = fmt::format("{}({}{})", ShownName(call.name),
                                    call.distinct ? "DISTINCT " : "", weir::Join(args, ", "));
     if (!call.within_group.empty()) {
-      text += fmt::format(" WITHIN GROUP (ORDER BY {})", OrderText(call.within_group));
+      const sql::SortKey& key = call.within_group.front();
+      text += fmt::format(" WITHIN GROUP (ORDER BY {})",
+                          call.name.starts_with("percentile")
+                              ? Text(*key.expr) + (key.descending ? " DESC" : "")
+                              : OrderText(call.within_group));
     }
     if (call.filter) text += fmt::format(" FILTER (WHERE {})", Text(*call.filter));
     if (call.over) text += fmt::format(" OVER ({})", WindowText(call, args));

@@ -12,6 +12,7 @@ namespace weir::plan::resolve {
 struct Spelling {
   std::string text;    ///< Within a larger expression.
   std::string column;  ///< As a whole select item, if that differs.
+  bool is_field = false;
 };
 using Spellings = std::unordered_map<const sql::Expr*, Spelling>;
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
@@ -46,6 +47,27 @@ PlanPtr MakeJoin(Join join, const PlanPtr& left, const PlanPtr& right, const Loc
     return join.condition ? MakeFilter(plan, join.condition) : plan;
   }
   return MakePlan(std::move(join), {left, right}, std::move(output), location);
+}
+
+/// Computes each subquery of `condition` that needs only one side as a column of that side, since
+/// a right or full join cannot be restated as a lateral one, which would give it both.
+ExprPtr MoveSubqueriesToSides(const ExprPtr& condition, Relation& left, Relation& right) {
+  return Rewrite(condition, [&](const ExprPtr& part) -> ExprPtr {
+    if (part->As<Subquery>() == nullptr) return nullptr;
+    const std::vector<ColumnId> ids = FreeColumns(part);
+    const auto reads = [&](const Relation& side) {
+      return std::any_of(ids.begin(), ids.end(), [&](ColumnId id) { return side.scope.Has(id); });
+    };
+    if (reads(left) && reads(right)) {
+      throw Error(codes::kUnsupported, part->location,
+                  {.cause = "in a right or full join, a subquery cannot use both sides",
+                   .remedy = "join its table to one of the sides first"});
+    }
+    PlanPtr& side = reads(right) ? right.plan : left.plan;
+    const Column column = NewColumn("subquery", part->type);
+    side = Extend(side, {column}, {part});
+    return Ref(column);
+  });
 }
 
 /// A column that USING or NATURAL finds on both sides.
@@ -129,7 +151,7 @@ Relation Resolver::ResolveNode(const sql::Join& join, Place place) {
   }
   Relation left = Resolve(*join.left, place.environment);
   const Environment beside_left{.parent = &place.environment, .columns = &left.scope};
-  const Relation right = Resolve(*join.right, join.lateral ? beside_left : place.environment);
+  Relation right = Resolve(*join.right, join.lateral ? beside_left : place.environment);
 
   Scope both = left.scope;
   both.Append(right.scope);
@@ -137,6 +159,9 @@ Relation Resolver::ResolveNode(const sql::Join& join, Place place) {
   if (join.condition) {
     node.condition =
         Binder(*this, place.environment, both).BindCondition(*join.condition, {.name = "ON"});
+    if (node.kind == JoinKind::kRight || node.kind == JoinKind::kFull) {
+      node.condition = MoveSubqueriesToSides(node.condition, left, right);
+    }
   }
   for (const SharedKey& key : keys) {
     const ExprPtr equal = CallOnBoth("=", key);

@@ -209,7 +209,7 @@ Relation Resolver::ResolveNode(const sql::Values& values, Place place) {
   }
   for (auto& row : bound.rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
-      row[i] = MakeCast(row[i], output[i].type, place.location);
+      row[i] = ImplicitCast(row[i], output[i].type, place.location);
     }
   }
   return {MakePlan(std::move(bound), {}, output, place.location), Scope(output, {})};
@@ -287,6 +287,8 @@ Relation Resolver::ResolveNode(const sql::SetOperation& operation, Place place) 
     }
     types.resize(first.size());
     for (std::size_t i = 0; i < types.size(); ++i) {
+      // Structs that differ only in the names of their fields match by position.
+      if (types[i].IsNested() && ComparisonType(types[i], columns[i].type) == types[i]) continue;
       types[i] = Widen(types[i], columns[i].type,
                        fmt::format("column {} of the {}, '{}',", i + 1, name, first[i].name),
                        input->location);

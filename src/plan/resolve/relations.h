@@ -15,7 +15,7 @@
 namespace weir::plan::resolve {
 
 /// The most steps between a table and a query's result. Every pass over a plan recurses.
-inline constexpr std::size_t kMaxPlanDepth = 1000;
+inline constexpr std::size_t kMaxPlanDepth = 2000;
 
 /// A plan, and the names for its columns. The plan may have more columns, in another order.
 struct Relation {

@@ -113,7 +113,7 @@ class SelectBuilder {
 
   Column AddComputed(const std::string& name, const ExprPtr& value, const Location& location) {
     Column column = NewColumn(name, value->type);
-    derived_.Add(Kind::kItem, column, value);
+    derived_.Add(Kind::kItem, column, SettleInSubqueries(value, /*is_condition=*/false));
     AddOutput(column, location);
     return column;
   }

@@ -53,7 +53,7 @@ Exclusions MatchFields(const DataType& type, const std::vector<Exclusion>& exclu
 
 std::vector<NamedExpr> Exclude(std::vector<NamedExpr> columns, const Exclusions& exclusions);
 
-/// The struct without some of its fields. NULL stays NULL.
+/// The struct without some of its fields. As in Spark, NULL becomes a struct of NULLs.
 ExprPtr ExcludeFields(const ExprPtr& value, const std::vector<Exclusion>& exclusions) {
   const sql::Name& name = *exclusions.front().name;
   std::vector<NamedExpr> fields = FieldsOf(value, name);
@@ -62,8 +62,7 @@ ExprPtr ExcludeFields(const ExprPtr& value, const std::vector<Exclusion>& exclus
     args.push_back(StringLiteral(std::move(field.name)));
     args.push_back(std::move(field.expr));
   }
-  const ExprPtr rest = MakeCall("named_struct", std::move(args), name.location);
-  return MakeCall("case", {MakeCall("isnotnull", {value}), rest}, name.location);
+  return MakeCall("named_struct", std::move(args), name.location);
 }
 
 std::vector<NamedExpr> Exclude(std::vector<NamedExpr> columns, const Exclusions& exclusions) {
