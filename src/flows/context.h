@@ -16,6 +16,7 @@ struct Context {
   std::string update_id;
   Micros now = 0;
   std::string user;
+  bool force = false;  ///< Rows may be lost where a guard would refuse.
   /// The next unused origin. Starting from the clock makes origins rise from update to update,
   /// and from pipeline to pipeline.
   mutable std::atomic<std::int64_t> origins{now * 1000};

@@ -43,6 +43,15 @@ PlanPtr Rename(const PlanPtr& plan, const std::vector<std::string>& names,
   return NameViewColumns(plan, columns);
 }
 
+void RequireNoneLost(const std::vector<std::string>& lost, const Location& location) {
+  if (lost.empty()) return;
+  throw Error(codes::kWouldLoseData, location,
+              {.cause = fmt::format(
+                   "a full refresh would lose the rows of {} that can no longer be read: {}",
+                   Count(std::ssize(lost), "file"), ListNames(lost, 5)),
+               .remedy = "put them back, or add --force to go on without them"});
+}
+
 }  // namespace
 
 bool IsStreamKey(std::string_view key) { return key.starts_with("stream "); }
@@ -186,16 +195,23 @@ PlanPtr Inputs::ReadFiles(FileRequest request) {
   // The source itself notices a changed path, which it can tell from one that is only respelt.
   Input input{
       .key = NextKey("files", request.stream), .label = request.label, .stream = request.stream};
-  if (!progress_.listed.contains(input.key)) {
-    const pipeline::Place place = Locate(context_.project, request.label, request.location);
+  const std::string listing = fmt::format("{} {}", input.key, input.label);
+  if (!progress_.listed.contains(listing)) {
+    const Location location = request.location;
+    const pipeline::Place place = Locate(context_.project, request.label, location);
     request.base = place.base;
     request.pattern = place.rest;
     request.origins = &context_.origins;
     const delta::Io& io = tables_.warehouse().io();
-    progress_.listed[input.key] = sources::OpenFileSource(io.storage, io.engine, std::move(request))
-                                      ->Read(progress_.positions[input.key], progress_.attachments);
+    const auto source = sources::OpenFileSource(io.storage, io.engine, std::move(request));
+    if (input.stream && progress_.former_positions.contains(input.key)) {
+      RequireNoneLost(
+          source->FindLost(progress_.former_positions.at(input.key), progress_.attachments),
+          location);
+    }
+    progress_.listed[listing] = source->Read(progress_.positions[input.key], progress_.attachments);
   }
-  input.batch = progress_.listed.at(input.key);
+  input.batch = progress_.listed.at(listing);
   return Add(std::move(input));
 }
 

@@ -20,6 +20,7 @@ struct Input {
   std::string label;
   bool stream = false;
   sources::Batch batch;
+  bool is_append_only_table = false;
 };
 
 bool IsStreamKey(std::string_view key);
@@ -27,6 +28,8 @@ bool IsStreamKey(std::string_view key);
 /// Where a flow left off, and what it has seen in this update.
 struct Progress {
   std::map<std::string, sources::Position> positions;
+  /// In a full refresh that must lose nothing: where the flow had been.
+  std::map<std::string, sources::Position> former_positions;
   sources::AttachmentReader attachments;
   /// Landed files are listed once for an update, however often the query is resolved.
   std::map<std::string, sources::Batch> listed;

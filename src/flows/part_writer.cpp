@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/ids.h"
-#include "base/text.h"
+#include "delta/properties.h"
 #include "delta/scan.h"
 #include "flows/columns.h"
 #include "flows/schema_evolution.h"
@@ -42,8 +42,7 @@ void PartWriter::RewriteWidened() {
       !NeedsRewrite(base().metadata.schema, metadata().schema)) {
     return;
   }
-  const auto widening = metadata().configuration.find("delta.enableTypeWidening");
-  if (widening != metadata().configuration.end() && ParseBoolean(widening->second) == true) return;
+  if (IsEnabled(metadata(), delta::kTypeWideningProperty)) return;
 
   Add(Write(delta::Scan(io_, base(), base().files, {})), false);
   for (const delta::DataFile& file : base().files) {
@@ -78,6 +77,7 @@ warehouse::ViewPtr PartWriter::Finish(std::string operation, std::int64_t state)
   delta::Commit commit = commit_;
   commit.operation = std::move(operation);
   commit.transactions["weir"] = state;
+  CheckAppendOnly(base(), commit);
   delta::TableView view{.snapshot = Apply(base(), commit), .unlogged = base_->unlogged};
   view.unlogged.push_back(std::move(commit));
   return std::make_shared<const delta::TableView>(std::move(view));

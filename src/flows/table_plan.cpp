@@ -74,17 +74,17 @@ std::string DescribeRules(const pipeline::Dataset& dataset) {
 }  // namespace
 
 TablePlanner::TablePlanner(const Context& context, const pipeline::Dataset& dataset,
-                           const TableState& state, bool from_scratch)
-    : context_(context), dataset_(dataset), state_(state), from_scratch_(from_scratch) {}
+                           const TableState& state, const TableState* former)
+    : context_(context), dataset_(dataset), state_(state), former_(former) {}
 
 TablePlan TablePlanner::Plan(warehouse::Tables& tables) {
   const bool is_view = dataset_.Is(DatasetKind::kMaterializedView);
   TablePlan plan;
   for (const pipeline::Flow& flow : dataset_.flows) plan.flows.push_back(PlanFlow(flow, tables));
-  plan.replaces_rows = from_scratch_ || (is_view && plan.flows.front().has_work);
+  plan.replaces_rows = former_ != nullptr || (is_view && plan.flows.front().has_work);
 
   const warehouse::ViewPtr table = tables.Part(dataset_.stored_name, warehouse::kRows);
-  const bool keeps_rows = !from_scratch_ && !is_view && table->snapshot.Exists();
+  const bool keeps_rows = former_ == nullptr && !is_view && table->snapshot.Exists();
   plan.shape = ShapeOf(dataset_, plan.flows, state_, keeps_rows ? &table->snapshot : nullptr);
 
   for (const FlowPlan& flow : plan.flows) {
@@ -147,6 +147,9 @@ Progress& TablePlanner::ProgressOf(const pipeline::Flow& flow,
   if (!is_new) return progress;
   if (const auto found = state_.flows.find(flow.name); found != state_.flows.end()) {
     progress.positions = found->second.positions;
+  }
+  if (former_ != nullptr && former_->flows.contains(flow.name)) {
+    progress.former_positions = former_->flows.at(flow.name).positions;
   }
   progress.attachments = [&warehouse, table = dataset_.stored_name](const std::string& name) {
     return warehouse.ReadState(table, name);

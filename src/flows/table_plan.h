@@ -32,9 +32,10 @@ struct TablePlan {
 /// Plans the updates of a streaming table or a materialized view.
 class TablePlanner {
  public:
-  /// With `from_scratch`, the table's rows are replaced and `state` is empty.
+  /// With `former`, the state that a full refresh gives up, the rows are replaced and `state` is
+  /// empty.
   TablePlanner(const Context& context, const pipeline::Dataset& dataset, const TableState& state,
-               bool from_scratch);
+               const TableState* former);
 
   /// For the inputs as `tables` has them. Throws if a query is wrong, or a change is unsafe.
   TablePlan Plan(warehouse::Tables& tables);
@@ -53,7 +54,7 @@ class TablePlanner {
   const Context& context_;
   const pipeline::Dataset& dataset_;
   const TableState& state_;
-  bool from_scratch_;
+  const TableState* former_;
   std::map<std::string, Progress> progress_;
 };
 

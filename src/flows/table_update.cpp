@@ -49,8 +49,13 @@ void TableUpdate::Prepare(warehouse::Tables& tables, warehouse::Tables& preview)
 
   TakeInOutsideCommits(tables);
   if (base_ && !from_scratch_) state_ = ReadState(tables.warehouse(), *base_);
+  if (base_ && from_scratch_ && !context_.force &&
+      base_->kind == warehouse::TableKind::kStreamingTable) {
+    former_state_ = ReadState(tables.warehouse(), *base_);
+  }
   if (changed_outside_ && dataset_.Is(DatasetKind::kMaterializedView)) state_ = {};
-  planner_ = std::make_unique<TablePlanner>(context_, dataset_, state_, from_scratch_);
+  planner_ = std::make_unique<TablePlanner>(context_, dataset_, state_,
+                                            from_scratch_ ? &former_state_ : nullptr);
   const TablePlan plan = planner_->Plan(preview);
   Describe(plan);
 
@@ -214,7 +219,7 @@ std::optional<StagedTable> TableUpdate::StageView() const {
 
 std::string TableUpdate::Operation(const PartWriter& rows) const {
   if (!rows.base().Exists()) return "CREATE TABLE AS SELECT";
-  if (from_scratch_) return "FULL REFRESH";
+  if (from_scratch_) return std::string(delta::kFullRefreshOperation);
   return dataset_.Is(DatasetKind::kMaterializedView) ? "WRITE" : "STREAMING UPDATE";
 }
 

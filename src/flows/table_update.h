@@ -54,6 +54,7 @@ class TableUpdate {
   bool changed_outside_ = false;
   std::optional<warehouse::TableEntry> base_;
   TableState state_;
+  TableState former_state_;  ///< What a full refresh gives up, unless it is forced.
   std::unique_ptr<TablePlanner> planner_;
   Schema schema_;
   std::vector<FlowReport> reports_;

@@ -25,10 +25,11 @@ constexpr const char* kStartOver =
 constexpr const char* kAskForLater = "read from a later version";
 
 /// Everything up to and including `version` has been read.
-Position PositionAt(const Snapshot& table, Version version) {
+Position PositionAt(const Snapshot& table, Version version, const std::string& unlogged_id = "") {
   Json json = Json::Object();
   json.Add("table", Json::String(table.metadata.id));
   json.Add("version", Json::Integer(version));
+  if (!unlogged_id.empty()) json.Add("commit", Json::String(unlogged_id));
   return {.json = json.ToString()};
 }
 
@@ -127,14 +128,34 @@ class DeltaSource final : public Source {
     if (starts && !options_.start.IsSet()) {
       batch = options_.change_feed ? ToBatch(delta::ReadAsInserts(history_, table_, scan_options_))
                                    : ReadFiles(table_, table_.files);
-    } else {
-      const Version first = starts ? StartingVersion() : LastRead(since) + 1;
+    } else if (starts) {
+      const Version first = StartingVersion();
       batch = ReadRevisions(history_.Revisions(first, table_.version));
       // Until a commit reaches the starting time, there is no telling which version will.
-      if (starts && options_.start.time && first > table_.version) return batch;
+      if (options_.start.time && first > table_.version) return batch;
+    } else {
+      batch = ReadRevisions(RevisionsAfter(since));
+      batch.position = since;
+      if (LastRead(since) == table_.version) return batch;
     }
-    batch.position = PositionAt(table_, table_.version);
+    const std::vector<delta::Commit>& unlogged = request_.table->unlogged;
+    batch.position = PositionAt(table_, table_.version, unlogged.empty() ? "" : unlogged.back().id);
     return batch;
+  }
+
+  /// A commit that was read before the log had it may since have been moved behind another
+  /// writer's. Then that writer's commit is new, and the moved one is not.
+  [[nodiscard]] std::vector<delta::Revision> RevisionsAfter(const Position& since) const {
+    const Version last = LastRead(since);
+    std::vector<delta::Revision> revisions = history_.Revisions(last + 1, table_.version);
+    const Json position = Json::Parse(since.json).value_or(Json());
+    const auto was_read = [&](const delta::Revision& revision) {
+      return !revision.commit.id.empty() && revision.commit.id == position["commit"].text();
+    };
+    if (std::none_of(revisions.begin(), revisions.end(), was_read)) return revisions;
+    revisions = history_.Revisions(last, table_.version);
+    std::erase_if(revisions, was_read);
+    return revisions;
   }
 
   /// Throws unless `since` is a place in this very table.

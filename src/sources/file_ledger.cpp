@@ -63,6 +63,14 @@ const FileLedger::Entry* FileLedger::Find(std::string_view path) const {
   return found == entries_.end() ? nullptr : &found->second;
 }
 
+std::vector<std::string_view> FileLedger::Paths() const {
+  std::vector<std::string_view> paths;
+  for (const auto& [path, entry] : entries_) {
+    if (entry.origin != 0) paths.push_back(path);
+  }
+  return paths;
+}
+
 void FileLedger::Save(const std::vector<Entry>& added, Batch& batch) const {
   std::size_t kept = segments_.size();
   for (std::size_t merged = added.size(); kept > 0 && segments_[kept - 1].entries <= 2 * merged;) {

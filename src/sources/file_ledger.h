@@ -29,6 +29,9 @@ class FileLedger {
   /// The latest entry for `path`, or null.
   [[nodiscard]] const Entry* Find(std::string_view path) const;
 
+  /// Of the files that were read, in no order.
+  [[nodiscard]] std::vector<std::string_view> Paths() const;
+
   /// Sets the attachments of `batch` to this ledger and `added`.
   void Save(const std::vector<Entry>& added, Batch& batch) const;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <utility>
 
 #include "base/ids.h"
@@ -104,6 +105,18 @@ class Reading {
     ledger.Save(entries, batch_);
     if (pass_over) files.clear();
     return Finish(schema, files, first_origin);
+  }
+
+  /// A stream that is rebuilt from another path gives up the old one's files on purpose.
+  [[nodiscard]] std::vector<std::string> FindLost(const Position& position,
+                                                  const AttachmentReader& attachments) const {
+    const Json json = Json::Parse(position.json).value_or(Json());
+    if (json["pattern"].text() != Pattern()) return {};
+    const FileLedger ledger(position.attachments, attachments);
+    const std::vector<std::string_view> read = ledger.Paths();
+    std::set<std::string_view> lost(read.begin(), read.end());
+    for (const InputFile& file : listing_.files) lost.erase(Relative(file));
+    return {lost.begin(), lost.end()};
   }
 
  private:
@@ -232,6 +245,11 @@ class FileSource final : public Source {
     } catch (const Error& error) {
       throw error.OrAt(request_.location);
     }
+  }
+
+  std::vector<std::string> FindLost(const Position& position,
+                                    const AttachmentReader& attachments) override {
+    return Reading(storage_, engine_, request_, options_).FindLost(position, attachments);
   }
 
  private:

@@ -42,6 +42,12 @@ class Source {
 
   /// A streaming source gives what came after `since`; a batch source gives everything.
   virtual Batch Read(const Position& since, const AttachmentReader& attachments) = 0;
+
+  /// Names what a stream had read by `position` and could not read again, since it is gone.
+  virtual std::vector<std::string> FindLost(const Position& /*position*/,
+                                            const AttachmentReader& /*attachments*/) {
+    return {};
+  }
 };
 
 }  // namespace weir::sources

@@ -39,8 +39,9 @@ std::optional<Error> Attempt(const std::function<void()>& work) {
 /// Whether the fault is in one table's input or storage, so that unconnected tables may go on.
 /// Anything else that shows before the flows run is a mistake or a refusal, and stops them all.
 bool IsLocal(const Error& error) {
-  return error.Is(codes::kMalformedFile) || error.Is(codes::kPathNotFound) ||
-         error.Is(codes::kIo) || error.Is(codes::kCorruptTable) || error.Is(codes::kTableBlocked);
+  return error.Is(codes::kMalformedFile) || error.Is(codes::kNoSchema) ||
+         error.Is(codes::kPathNotFound) || error.Is(codes::kIo) || error.Is(codes::kCorruptTable) ||
+         error.Is(codes::kTableBlocked);
 }
 
 struct Task {
@@ -109,8 +110,8 @@ class Update {
   void Load() {
     const pipeline::Project& project = workspace_.project();
     graph_.emplace(pipeline::LoadGraph(workspace_.storage(), project));
-    context_.reset(
-        new flows::Context{project, &*graph_, author_.update_id, author_.now, CurrentUser()});
+    context_.reset(new flows::Context{project, &*graph_, author_.update_id, author_.now,
+                                      CurrentUser(), options_.force});
     const auto chosen = Select(*graph_, project.defaults, options_);
 
     warehouse::LogOutcome logged{.release = warehouse().Latest()};

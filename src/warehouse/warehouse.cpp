@@ -18,11 +18,11 @@ std::string NumberedFile(std::int64_t number) {
 }
 
 Error Missing(const TableName& table, const std::string& path) {
-  return {
-      codes::kCorruptWarehouse,
-      {.cause = fmt::format("'{}' was released, but {} is gone", table.ToString(), path),
-       .remedy = fmt::format("restore it, or rebuild the table with `weir run --full-refresh {}`",
-                             table.ToString())}};
+  return {codes::kCorruptWarehouse,
+          {.cause = fmt::format("'{}' was released, but {} is gone", table.ToString(), path),
+           .remedy = fmt::format(
+               "restore it, or rebuild the table with `weir run --full-refresh {} --force`",
+               table.ToString())}};
 }
 
 }  // namespace
