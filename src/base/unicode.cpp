@@ -45,12 +45,12 @@ std::string_view FirstUnits(std::string_view text, std::int64_t count) {
 /// Gives the 26 letters from `first` their other case, a word at a time. Requires at least one word
 /// of bytes, or none. False, with the bytes spoilt, if they are not all ASCII.
 template <class Word>
-bool FlipAsciiCase(char* bytes, std::size_t size, char first) {
+bool FlipWords(std::span<char> bytes, char first) {
   constexpr Word kEachByte = std::numeric_limits<Word>::max() / 0xFF;
   constexpr Word kHighBits = kEachByte * 0x80;
   Word all_bits = 0;
-  for (std::size_t i = 0; i < size; i += sizeof(Word)) {
-    char* const place = bytes + std::min(i, size - sizeof(Word));  // The last word may overlap.
+  for (std::size_t i = 0; i < bytes.size(); i += sizeof(Word)) {
+    char* const place = &bytes[std::min(i, bytes.size() - sizeof(Word))];  // The last may overlap.
     Word word = 0;
     std::memcpy(&word, place, sizeof(word));
     all_bits |= word;
@@ -63,13 +63,16 @@ bool FlipAsciiCase(char* bytes, std::size_t size, char first) {
   return (all_bits & kHighBits) == 0;
 }
 
-/// Appends `text` with the 26 letters from `first` in their other case, if it is all ASCII.
-bool AppendAsciiCase(std::string& out, std::string_view text, char first) {
+bool FlipAsciiCase(std::span<char> bytes, char first) {
+  return bytes.size() >= sizeof(std::uint64_t) ? FlipWords<std::uint64_t>(bytes, first)
+                                               : FlipWords<std::uint8_t>(bytes, first);
+}
+
+/// Appends `text` as `recase` changes it, if it is all ASCII.
+bool AppendAsciiCase(std::string& out, std::string_view text, bool (*recase)(std::span<char>)) {
   const std::size_t start = out.size();
   out += text;
-  const bool is_ascii = text.size() >= sizeof(std::uint64_t)
-                            ? FlipAsciiCase<std::uint64_t>(&out[start], text.size(), first)
-                            : FlipAsciiCase<std::uint8_t>(&out[start], text.size(), first);
+  const bool is_ascii = recase(std::span(out).subspan(start));
   if (!is_ascii) out.resize(start);
   return is_ascii;
 }
@@ -122,20 +125,25 @@ std::u32string CodePoints(std::string_view text) {
   return code_points;
 }
 
+bool UpperCaseAscii(std::span<char> bytes) { return FlipAsciiCase(bytes, 'a'); }
+bool LowerCaseAscii(std::span<char> bytes) { return FlipAsciiCase(bytes, 'A'); }
+
 void AppendUpperCase(std::string& out, std::string_view text) {
-  if (!AppendAsciiCase(out, text, 'a')) AppendMapped(out, text, icu::CaseMap::utf8ToUpper);
+  if (!AppendAsciiCase(out, text, UpperCaseAscii))
+    AppendMapped(out, text, icu::CaseMap::utf8ToUpper);
 }
 
 void AppendLowerCase(std::string& out, std::string_view text) {
-  if (!AppendAsciiCase(out, text, 'A')) AppendMapped(out, text, icu::CaseMap::utf8ToLower);
+  if (!AppendAsciiCase(out, text, LowerCaseAscii))
+    AppendMapped(out, text, icu::CaseMap::utf8ToLower);
 }
 
 void AppendCapitalized(std::string& out, std::string_view word) {
   const std::size_t start = out.size();
-  if (!AppendAsciiCase(out, word, 'A')) {
+  if (!AppendAsciiCase(out, word, LowerCaseAscii)) {
     AppendMapped(out, word, ToTitle);
-  } else if (!word.empty() && out[start] >= 'a' && out[start] <= 'z') {
-    out[start] -= 'a' - 'A';
+  } else if (!word.empty()) {
+    UpperCaseAscii({&out[start], 1});
   }
 }
 

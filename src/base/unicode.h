@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -26,5 +27,9 @@ void AppendUpperCase(std::string& out, std::string_view text);
 void AppendLowerCase(std::string& out, std::string_view text);
 /// The first character in title case, and the others in lower case.
 void AppendCapitalized(std::string& out, std::string_view word);
+
+/// The same mappings in place. False, with the bytes spoilt, unless they are all ASCII.
+bool UpperCaseAscii(std::span<char> bytes);
+bool LowerCaseAscii(std::span<char> bytes);
 
 }  // namespace weir

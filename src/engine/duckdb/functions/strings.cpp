@@ -43,22 +43,37 @@ class Units {
   bool bytes_;
 };
 
-template <void (*kAppend)(std::string&, Text)>
-Renderer Recasing() {
-  return Native(NeverFails(RowWise([out = std::string()](Text text) mutable -> Text {
+/// A short string lies in the vector itself, so if it is ASCII it is changed right there.
+template <void (*kAppend)(std::string&, Text), bool (*kInPlace)(std::span<char>)>
+void Recase(const Batch& batch) {
+  const KernelVector& arg = batch.args[0];
+  const auto* texts = VectorData<duckdb_string_t>(arg.vector());
+  auto* results = VectorData<duckdb_string_t>(batch.result.vector());
+  std::string out;
+  for (idx_t row = 0; row < batch.rows; ++row) {
+    if (arg.IsNull(row)) {
+      batch.result.Write(row, std::nullopt);
+      continue;
+    }
+    results[row] = texts[row];
+    auto& inlined = results[row].value.inlined;  // Padded with zeros, which have no case.
+    const std::span<char> bytes(inlined.inlined, sizeof(inlined.inlined));
+    if (inlined.length <= bytes.size() && kInPlace(bytes)) continue;
     out.clear();
-    kAppend(out, text);
-    return out;
-  })));
+    kAppend(out, ViewOf(texts[row]));
+    batch.result.Write(row, Text(out));
+  }
 }
 
-void AppendInitcap(std::string& out, Text text) {
+std::string Initcap(Text text) {
+  std::string out;
   while (!text.empty()) {
     const std::size_t space = text.find(' ');
     const Text word = space == Text::npos ? text : text.substr(0, space + 1);
     AppendCapitalized(out, word);
     text.remove_prefix(word.size());
   }
+  return out;
 }
 
 Renderer ByType(Renderer for_string, Renderer for_binary) {
@@ -313,9 +328,9 @@ bool LuhnCheck(Text text) {
 
 std::vector<Function> StringFunctions() {
   return {
-      {"upper", Recasing<AppendUpperCase>()},
-      {"lower", Recasing<AppendLowerCase>()},
-      {"initcap", Recasing<AppendInitcap>()},
+      {"upper", Native(NeverFails({.run = Recase<AppendUpperCase, UpperCaseAscii>}))},
+      {"lower", Native(NeverFails({.run = Recase<AppendLowerCase, LowerCaseAscii>}))},
+      {"initcap", Total(Initcap)},
       {"length", ByType(Template("length($0)"), Template("octet_length($0)"))},
       {"octet_length", ByType(Template("strlen($0)"), Template("octet_length($0)"))},
       {"bit_length", ByType(Template("8 * strlen($0)"), Template("8 * octet_length($0)"))},
