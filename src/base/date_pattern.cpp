@@ -555,7 +555,7 @@ void DatePattern::Format(Micros time, std::string& out) const {
         out += kWeekdayNames.at(Weekday(days)).substr(0, NameLength(item));
         break;
       case 'F':
-        AppendPadded(out, ((date.day - 1) % 7) + 1, 1);
+        AppendPadded(out, ((date.day - 1) / 7) + 1, 1);
         break;
       default:
         AppendTimeItem(out, item, FloorMod(time, kMicrosPerDay));

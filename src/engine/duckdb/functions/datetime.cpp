@@ -59,7 +59,7 @@ std::string OrFail(Rendering& call, Kernel kernel, const std::vector<Sql>& opera
     std::vector<std::string> shown;
     for (std::size_t i = 0; i < values.size(); ++i)
       shown.push_back(Show(values[i], operands[i].type));
-    throw Error(code, {.cause = fmt::format("{}: {}", fault.cause, Join(shown, ", ")),
+    throw Error(code, {.cause = fmt::format("{} {}", fault.cause, Join(shown, ", ")),
                        .remedy = fault.remedy});
   };
   return call.Native(FailOnNull(std::move(kernel), fail), operands, call.type());
@@ -169,7 +169,7 @@ Kernel ParsingKernel(const Rendering& call) {
 std::string RenderParse(Rendering& call) {
   return OrFail(
       call, ParsingKernel(call), call.args(), codes::kCannotParseTimestamp,
-      {.cause = "the text does not fit the pattern",
+      {.cause = "the text does not fit the pattern:",
        .remedy = "correct the pattern, or use try_to_timestamp or try_to_date to get NULL"});
 }
 
@@ -193,7 +193,7 @@ Renderer FromFields(Kernel kernel) {
   return [kernel = std::move(kernel)](Rendering& call) {
     return OrFail(call, kernel, call.args(), codes::kDatetimeFieldOutOfBounds,
                   {.cause = fmt::format("no {} has the fields", TypeName(call.type())),
-                   .remedy = "correct them, or use try_make_timestamp to get NULL"});
+                   .remedy = "correct them, or use try_make_timestamp, which gives NULL"});
   };
 }
 
@@ -335,7 +335,7 @@ std::string RenderProduct(Rendering& call) {
 std::string OrDivideByZero(Rendering& call, Kernel kernel) {
   return OrFail(
       call, std::move(kernel), call.args(), codes::kDivideByZero,
-      {.cause = "the divisor is zero, or too near it", .remedy = "guard the division with CASE"});
+      {.cause = "the divisor is zero, or too near it:", .remedy = "guard the division with CASE"});
 }
 
 std::string RenderQuotient(Rendering& call) {
