@@ -122,7 +122,7 @@ RelationPtr ParseTable(Cursor& in) {
   if (in.At("WATERMARK") && in.At("DELAY OF", 2)) {
     in.Refuse("WATERMARK on a subquery", "put it on the table that the subquery streams");
   }
-  const RelationPtr aliased = ParseAliasOf(in, table);
+  RelationPtr aliased = ParseAliasOf(in, table);
   if (aliased != table || !is_subquery) return aliased;
   return MakeRelation(Aliased{.input = table}, table->location);
 }
