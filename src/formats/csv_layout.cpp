@@ -86,6 +86,34 @@ bool ShowsDecimalPoint(const Sample& sample, char point) {
   return false;
 }
 
+/// Whether a space follows every separator of the header, as in `id, name`.
+bool IsSpacedOut(const Sample& sample) {
+  CsvSplitter splitter(sample.dialect, sample.First().text, /*last=*/true);
+  const auto later = std::span(splitter.Next()->fields).subspan(1);
+  return !later.empty() && std::ranges::all_of(later, [](const CsvField& field) {
+    return !field.quoted && field.text.starts_with(' ');
+  });
+}
+
+bool IsNumber(const std::string& cell) { return ScanNumber(cell).has_value(); }
+
+/// Whether the first record is a full row of words, and one of them stands above only numbers.
+bool HeadsNumbers(std::span<const SampleRecord> records) {
+  const std::vector<std::string>& names = records.front().cells;
+  if (records.front().filled < names.size() || std::ranges::any_of(names, IsNumber)) return false;
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    std::size_t numbers = 0;
+    std::size_t values = 0;
+    for (const SampleRecord& record : records.subspan(1)) {
+      if (record.cells.size() != names.size() || record.cells[column].empty()) continue;
+      ++values;
+      if (IsNumber(record.cells[column])) ++numbers;
+    }
+    if (numbers > 1 && numbers == values) return true;
+  }
+  return false;
+}
+
 /// Works out one file's layout from its first lines.
 class LayoutDetector {
  public:
@@ -123,6 +151,12 @@ class LayoutDetector {
         Tell("the lines above the header were skipped; the option `skipRows` overrides this",
              sample.records.front().text);
       }
+      if (!csv_.trim_leading && IsSpacedOut(sample)) {
+        layout.dialect.trim_leading = true;
+        Tell(
+            "spaces after separators were dropped, as in the header; the option "
+            "`ignoreLeadingWhiteSpace` overrides this");
+      }
       layout.header = sample.First().text;
       start += sample.First().end;
     }
@@ -157,7 +191,7 @@ class LayoutDetector {
                               .escape = csv_.escape,
                               .comment = csv_.comment,
                               .multi_line = spec_.multi_line.value_or(true),
-                              .trim_leading = csv_.trim_leading,
+                              .trim_leading = csv_.trim_leading.value_or(false),
                               .trim_trailing = csv_.trim_trailing}};
     sample.records = SplitSample(sample.dialect, text);
     if (csv_.header && !csv_.skip_rows) sample.titles = CountTitles(sample.records);
@@ -207,21 +241,29 @@ class LayoutDetector {
       const bool narrow = record.cells.size() < usual_width || record.filled * 2 < usual_width;
       const bool set_apart = record.filled == 1 && usual_width > 1 && i + 1 < records.size() &&
                              !record.cells.front().empty() && records[i + 1].after_gap;
-      if (narrow || set_apart) continue;
-      return i > 0 && IsHeaderBelowTitles(std::span(records).first(i), record) ? i : 0;
+      if (narrow || set_apart || GroupsColumns(std::span(records).subspan(i))) continue;
+      return i > 0 && IsHeaderBelowTitles(records, i) ? i : 0;
     }
     return 0;
   }
 
-  /// Titles are prose of one cell each, or set apart by a gap; a header is all words.
-  static bool IsHeaderBelowTitles(std::span<const SampleRecord> titles,
-                                  const SampleRecord& header) {
-    const auto is_number = [](const std::string& cell) { return ScanNumber(cell).has_value(); };
-    if (header.faulty || std::ranges::any_of(header.cells, is_number)) return false;
-    return std::ranges::all_of(titles, [&](const SampleRecord& title) {
+  /// The upper row of a two-row header, in which each label spans the empty cells after it.
+  static bool GroupsColumns(std::span<const SampleRecord> records) {
+    const SampleRecord& upper = records.front();
+    return upper.filled + 1 < upper.cells.size() && records.size() > 1 &&
+           HeadsNumbers(records.subspan(1));
+  }
+
+  /// A header is all words. Unless the numbers below show it to be one, its titles must be prose of
+  /// one cell each, or set apart by a gap.
+  static bool IsHeaderBelowTitles(std::span<const SampleRecord> records, std::size_t titles) {
+    const SampleRecord& header = records[titles];
+    if (header.faulty || std::ranges::any_of(header.cells, IsNumber)) return false;
+    const bool plain = header.after_gap || HeadsNumbers(records.subspan(titles));
+    return std::ranges::all_of(records.first(titles), [&](const SampleRecord& title) {
       const bool prose = title.text.find_first_of(" :#") != std::string_view::npos;
       return title.filled < header.filled &&
-             (header.after_gap || (title.filled == 1 && (prose || title.cells.size() > 1)));
+             (plain || (title.filled == 1 && (prose || title.cells.size() > 1)));
     });
   }
 

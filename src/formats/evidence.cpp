@@ -193,14 +193,20 @@ void Evidence::NoteText(std::string_view text, const ValueParser& values, char d
     kinds |= kDateOnly;
   } else if (ParseBoolean(text)) {
     kinds |= kBoolean;
+  } else if (values.NonFinite(text)) {
+    kinds |= kNonFinite;
   } else {
-    kinds |= values.NonFinite(text) ? kNonFinite : kText;
+    kinds |= kText;
+    if (least_text.empty() || text < least_text) least_text = text;
   }
 }
 
 void Evidence::Merge(const Evidence& other) {
   skipped |= other.skipped;
   kinds |= other.kinds;
+  if (least_text.empty() || (!other.least_text.empty() && other.least_text < least_text)) {
+    least_text = other.least_text;
+  }
   fits_double &= other.fits_double;
   numbers_are_dates &= other.numbers_are_dates;
   numbers_are_timestamps &= other.numbers_are_timestamps;

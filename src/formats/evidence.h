@@ -47,6 +47,7 @@ struct Evidence {
   bool fits_double = true;  ///< True of every number.
   int whole_digits = 0;     ///< The most before the point.
   int scale = 0;            ///< The most after it.
+  std::string least_text;   ///< Of a CSV column: an example of kText.
   /// With a format such as `yyyyMMdd`, every number may be a date as well.
   bool numbers_are_dates = true;
   bool numbers_are_timestamps = true;

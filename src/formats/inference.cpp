@@ -55,7 +55,7 @@ class Typer {
   Typer(Format format, const InferenceOptions& options)
       : is_json_(format == Format::kJson), options_(options) {}
 
-  std::vector<std::string> TakeUntyped() { return std::move(untyped_); }
+  std::vector<std::string> TakeDoubtful() { return std::move(doubtful_); }
 
   /// New JSON fields come in order of name, as in Spark, and CSV columns in order of appearance.
   Schema Grow(Schema known, const Evidence& seen, const std::string& prefix) {
@@ -103,7 +103,7 @@ class Typer {
     }
     if (!options_.types || seen.skipped) return TypeKind::kString;
     if (seen.HasOnly(Evidence::kObject)) {
-      untyped_.push_back(path);
+      doubtful_.push_back(Printable(path) + " (no values)");
       return TypeKind::kString;
     }
     if (seen.HasOnly(Evidence::kBoolean)) return TypeKind::kBoolean;
@@ -111,6 +111,11 @@ class Typer {
     if (seen.HasOnly(Evidence::kNumber)) {
       const DataType type = NumberType(seen, is_json_ && options_.json_decimals);
       return is_json_ && type.Is(TypeKind::kInt) ? TypeKind::kLong : type;
+    }
+    if (!seen.least_text.empty() && !seen.HasOnly(Evidence::kText)) {
+      constexpr std::size_t kExampleLength = 30;
+      doubtful_.push_back(Printable(path) + " (holds '" +
+                          Printable(seen.least_text, kExampleLength) + "')");
     }
     return TypeKind::kString;
   }
@@ -139,7 +144,7 @@ class Typer {
 
   bool is_json_;
   const InferenceOptions& options_;
-  std::vector<std::string> untyped_;
+  std::vector<std::string> doubtful_;
 };
 
 /// The first file's header, against which the others are checked: a file that has none would
@@ -188,7 +193,7 @@ InferredSchema InferSchema(storage::Storage& storage, const ReadSpec& spec,
   }
   Typer typer(spec.format, options);
   Schema schema = typer.Grow(spec.schema, Survey(storage, checked, files, options), "");
-  return {.schema = std::move(schema), .untyped = typer.TakeUntyped()};
+  return {.schema = std::move(schema), .doubtful = typer.TakeDoubtful()};
 }
 
 DataType InferType(const DataType& known, const std::vector<std::string>& texts) {

@@ -26,8 +26,8 @@ struct InferenceOptions {
 
 struct InferredSchema {
   Schema schema;
-  /// The paths of the new columns and fields that are STRING only because they had no value.
-  std::vector<std::string> untyped;
+  /// The new columns and fields that the user might not expect to be STRING, each with the reason.
+  std::vector<std::string> doubtful;
 };
 
 /// Reads all of `files`, on several threads, and gives the spec's schema with what they add to it:

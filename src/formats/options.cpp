@@ -65,7 +65,7 @@ void TakeCsvOptions(OptionReader& options, CsvSpec& csv) {
   TakePunctuation(options, csv);
   TakeFlag(options, "header", csv.header);
   TakeFlag(options, "enforceSchema", csv.by_position);
-  TakeFlag(options, "ignoreLeadingWhiteSpace", csv.trim_leading);
+  csv.trim_leading = options.Flag("ignoreLeadingWhiteSpace");
   TakeFlag(options, "ignoreTrailingWhiteSpace", csv.trim_trailing);
   TakeText(options, "nullValue", csv.null_value);
   TakeText(options, "emptyValue", csv.empty_value);

@@ -17,8 +17,8 @@ std::string Describe(const CsvSpec& spec) {
                trim_leading, trim_trailing, null_value, empty_value] = spec;
   return fmt::format("csv({} {} {} {} {} {} {} {} {} {} {:?} {:?})", header, by_position,
                      OrAbsent(separator), OrAbsent(quote), OrAbsent(escape), OrAbsent(comment),
-                     OrAbsent(skip_rows), OrAbsent(decimal_point), trim_leading, trim_trailing,
-                     null_value, empty_value);
+                     OrAbsent(skip_rows), OrAbsent(decimal_point), OrAbsent(trim_leading),
+                     trim_trailing, null_value, empty_value);
 }
 
 std::string Describe(const JsonSpec& spec) {

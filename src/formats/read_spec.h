@@ -32,7 +32,7 @@ struct CsvSpec {
   std::optional<char> comment;
   std::optional<std::int64_t> skip_rows;
   std::optional<char> decimal_point;
-  bool trim_leading = false;
+  std::optional<bool> trim_leading;
   bool trim_trailing = false;
   std::string null_value;
   std::string empty_value;  ///< What `""` stands for.

@@ -226,10 +226,10 @@ std::optional<Number> ScanNumber(std::string_view text, char point) {
 }
 
 std::optional<double> ParseNonFinite(std::string_view text) {
-  if (text == "NaN") return std::numeric_limits<double>::quiet_NaN();
+  if (text == "NaN" || text == "nan") return std::numeric_limits<double>::quiet_NaN();
   const double sign = text.starts_with('-') ? -1 : 1;
   if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
-  if (text != "Infinity" && text != "INF") return std::nullopt;
+  if (text != "Infinity" && text != "INF" && text != "inf") return std::nullopt;
   return sign * std::numeric_limits<double>::infinity();
 }
 

@@ -135,11 +135,10 @@ Schema SchemaResolver::Infer(const FileSchema& known, const Files& files, bool w
   inference.types = InfersTypes(known.format);
   inference.widen = widen;
   formats::InferredSchema inferred = formats::InferSchema(storage_, Spec(known), files, inference);
-  if (widen && !inferred.untyped.empty()) {
+  if (widen && !inferred.doubtful.empty()) {
     notices_.push_back(
-        {.message = fmt::format("read as STRING, for want of any value: {}; the option "
-                                "`schemaHints` gives another type",
-                                Printable(ListNames(inferred.untyped)))});
+        {.message = fmt::format("read as STRING: {}; the option `schemaHints` gives another type",
+                                ListNames(inferred.doubtful))});
   }
   return std::move(inferred.schema);
 }

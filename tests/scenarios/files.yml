@@ -190,3 +190,10 @@
     - {weir: run --conf landing=other, exit: 1, says: [--full-refresh]}
     - weir: run --conf landing=other --full-refresh t
     - {table: t, columns: [id], rows: [2]}
+
+- name: a column that one value turns into text is pointed out
+  steps:
+    - write:
+        transformations/t.sql: CREATE MATERIALIZED VIEW t AS SELECT * FROM read_files('landing');
+        landing/1.csv: "kg,note\n2.5,\nn/a,\n"
+    - {weir: run, says: ["kg (holds 'n/a')", "note (no values)", schemaHints]}

@@ -30,6 +30,8 @@ TEST(Csv, EverydayFormsGiveTheSameRows) {
            "sep=;\nid;name\n1;ann\n2;bo\n",
            "People in May\n\nid,name\n1,ann\n2,bo\n",
            "People,\n,\nid,name\n1,ann\n,\n2,bo\n",
+           "id, name\n1, ann\n2, \"bo\"\n",
+           "people\nid,name\n1,ann\n2,bo\n",
            " id , name,,\n 1 ,ann,,\n2,bo,,\n",
            "id,name\n1,ann\nid,name\n2,bo\n",
        }) {
@@ -116,6 +118,12 @@ TEST(Csv, AFileThatCannotBeMeantIsRefused) {
   EXPECT_THAT(Reading{.schema = kIdAndName}.ErrorOf("1,ann\n2,bo\n"), HasSubstr("`header`"));
   EXPECT_THAT((Reading{.options = {{"sep", ","}}}.ErrorOf("id;name\n1;ann\n")), HasSubstr("`sep`"));
   EXPECT_THROW(std::ignore = Reading().Of(Texts{"id,name\n1,ann\n", "2,bo\n"}), Error);
+}
+
+TEST(Csv, TheLowerOfTwoHeaderRowsNamesTheColumns) {
+  EXPECT_EQ(Reading().Of("Who,,Sizes,\nid,name,w,h\n1,ann,2,3\n4,bo,5,6\n").schema,
+            "id:int,name:string,w:int,h:int");
+  EXPECT_EQ(Reading().Of(",score\nann,none\nbo,1\ncy,2\n").rows.size(), 3);
 }
 
 TEST(Csv, ASingleColumnIsNotSplitAtItsValues) {
