@@ -99,12 +99,14 @@ std::string BasePrefix(const std::optional<TableEntry>& base) {
 void RemoveFiles(storage::Storage& storage, const std::string& folder,
                  const std::function<bool(const std::string& name)>& is_unwanted,
                  bool inside_unwanted = false) {
-  for (const storage::FileInfo& file : storage.List(folder)) {
-    const std::string name = storage::BaseName(file.path);
-    if (name == "_delta_log") continue;
+  // Unlike List, ListNames goes on after a request to stop, which is when this is needed.
+  for (const std::string& name : storage.ListNames(folder)) {
+    if (name == "_delta_log" || name == "state") continue;
+    const std::string path = storage::JoinPath(folder, name);
     const bool unwanted = inside_unwanted || is_unwanted(name);
-    if (file.is_folder) RemoveFiles(storage, file.path, is_unwanted, unwanted);
-    if (unwanted) storage.Remove(file.path);
+    const bool is_data = name.starts_with("part-") && name.ends_with(".parquet");
+    if (!is_data) RemoveFiles(storage, path, is_unwanted, unwanted);
+    if (unwanted) storage.Remove(path);
   }
 }
 
