@@ -108,12 +108,14 @@ def test_parquet_types_that_spark_lacks_keep_their_values(project):
         }
     ]
     land(project, "a.parquet", {"at": [noon]}, use_deprecated_int96_timestamps=True)
-    assert project.sql("SELECT typeof(at) AS type, hour(at) AS hour FROM read_files('landing')") == [
-        {"type": "timestamp", "hour": 12}
-    ]
+    assert project.sql(
+        "SELECT typeof(at) AS type, hour(at) AS hour FROM read_files('landing')"
+    ) == [{"type": "timestamp", "hour": 12}]
 
 
 def test_a_damaged_parquet_file_is_named(project):
     land(project, "a.parquet", {"n": [1]})
     project.write({"landing/b.parquet": (project.path / "landing/a.parquet").read_bytes()[:-20]})
-    assert "b.parquet" in project.weir("sql", "SELECT * FROM read_files('landing')", status=1).stderr
+    assert (
+        "b.parquet" in project.weir("sql", "SELECT * FROM read_files('landing')", status=1).stderr
+    )
