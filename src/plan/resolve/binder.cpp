@@ -68,9 +68,9 @@ PlanPtr ApplyGenerator(const PlanPtr& input, const Generator& generator) {
                   generator.location);
 }
 
-const sql::Expr& WithoutAlias(const sql::Expr& expr) {
-  const auto* alias = std::get_if<sql::Alias>(&expr.node);
-  return alias != nullptr ? *alias->expr : expr;
+const sql::Expr& WithoutAlias(const sql::ExprPtr& expr) {
+  const auto* alias = std::get_if<sql::Alias>(&expr->node);
+  return alias != nullptr ? *alias->expr : *expr;
 }
 
 ExprPtr FollowFields(ExprPtr base, const sql::Name& name, std::size_t first) {
@@ -265,7 +265,7 @@ CallSite Binder::BindArguments(const sql::Call& call, const Location& location,
     } else if (const auto* lambda = std::get_if<sql::Lambda>(&arg->node)) {
       add(BindLambda(*lambda, site, clause), "");
     } else {
-      add(Bind(is_struct ? WithoutAlias(*arg) : *arg, clause), is_struct ? FieldName(*arg) : "");
+      add(Bind(is_struct ? WithoutAlias(arg) : *arg, clause), is_struct ? FieldName(*arg) : "");
     }
   }
   if (call.filter) site.filter = BindCondition(*call.filter, clause);

@@ -38,7 +38,7 @@ bool IsGenerator(std::string_view function);
 const sql::Call* AsGenerator(const sql::Expr& expr);
 PlanPtr ApplyGenerator(const PlanPtr& input, const Generator& generator);
 
-const sql::Expr& WithoutAlias(const sql::Expr& expr);
+const sql::Expr& WithoutAlias(const sql::ExprPtr& expr);
 
 /// What the expressions of one SELECT share.
 struct SelectState {

@@ -203,7 +203,7 @@ Relation Resolver::ResolveNode(const sql::Values& values, Place place) {
     }
     auto& exprs = bound.rows.emplace_back();
     for (std::size_t i = 0; i < row.size(); ++i) {
-      exprs.push_back(binder.Bind(WithoutAlias(*row[i]), {.name = "VALUES"}));
+      exprs.push_back(binder.Bind(WithoutAlias(row[i]), {.name = "VALUES"}));
       output[i].type = WidenValue(output[i].type, exprs.back(), row[i]->location);
     }
   }

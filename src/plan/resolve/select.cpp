@@ -41,7 +41,7 @@ class SelectBuilder {
 
   Relation Build(const sql::Ordered& ordered) {
     CheckWindowNames();
-    for (const sql::ExprPtr& item : select_.items) BindItem(*item);
+    for (const sql::ExprPtr& item : select_.items) BindItem(item);
     if (select_.where) ApplyFilter(binder_.BindCondition(*select_.where, {.name = "WHERE"}));
     BindGroupBy();
     if (select_.having) BindHaving();
@@ -78,20 +78,20 @@ class SelectBuilder {
 
   // The select list.
 
-  void BindItem(const sql::Expr& item) {
+  void BindItem(const sql::ExprPtr& item) {
     const Clause clause{
         .name = "the select list", .aggregates = true, .windows = true, .items = &aliases_};
-    const auto* alias = std::get_if<sql::Alias>(&item.node);
+    const auto* alias = std::get_if<sql::Alias>(&item->node);
     const sql::Expr& expr = WithoutAlias(item);
-    if (const auto* star = std::get_if<sql::Star>(&item.node)) {
-      for (const NamedExpr& column : ExpandStar(*star, input_, item.location)) {
-        AddUnaliased(column.name, column.expr, item.location);
+    if (const auto* star = std::get_if<sql::Star>(&item->node)) {
+      for (const NamedExpr& column : ExpandStar(*star, input_, item->location)) {
+        AddUnaliased(column.name, column.expr, item->location);
       }
     } else if (const sql::Call* call = AsGenerator(expr)) {
       AddGenerator(binder_.BindGenerator(*call, expr.location, clause), alias);
     } else if (alias == nullptr) {
       const ExprPtr value = binder_.Bind(expr, clause);
-      AddUnaliased(binder_.NameOf(expr), value, item.location);
+      AddUnaliased(binder_.NameOf(expr), value, item->location);
     } else if (alias->names.size() == 1) {
       aliases_.Add(
           {AddComputed(alias->names.front().text, binder_.Bind(expr, clause), expr.location)});
