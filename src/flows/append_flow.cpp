@@ -9,7 +9,7 @@ namespace weir::flows {
 void RunAppendFlow(const FlowPlan& flow, const FlowTarget& target, FlowReport& report) {
   CheckedWriter writer(flow, target, report);
   const FittedRows fitted =
-      FitToTable(writer.Rows(), target.dataset, target.rows.metadata().schema,
+      FitToTable(writer.Rows(flow.queries.at(0)), target.dataset, target.rows.metadata().schema,
                  target.state.next_identity, target.context, flow.flow->body.location);
   const engine::WriteResult result =
       writer.Write({.plan = fitted.plan, .layout = target.rows.Layout(), .rules = fitted.rules});

@@ -1,10 +1,7 @@
 #include "flows/checked_write.h"
 
-#include <fmt/format.h>
-
 #include <utility>
 
-#include "base/ids.h"
 #include "flows/expectations.h"
 #include "flows/quarantine.h"
 #include "flows/streaming.h"
@@ -14,10 +11,10 @@ namespace weir::flows {
 CheckedWriter::CheckedWriter(const FlowPlan& flow, const FlowTarget& target, FlowReport& report)
     : flow_(flow), target_(target), report_(report) {}
 
-plan::PlanPtr CheckedWriter::Rows() {
+plan::PlanPtr CheckedWriter::Rows(const FlowQuery& query) {
   report_.ran = true;
-  const bool reads_streams = IsStreaming(flow_.rows);
-  for (const Input& input : flow_.inputs) {
+  const bool reads_streams = IsStreaming(query.rows);
+  for (const Input& input : query.inputs) {
     if (input.stream != reads_streams) continue;
     // Landed files are counted as they are read.
     if (input.batch.rows) {
@@ -26,12 +23,16 @@ plan::PlanPtr CheckedWriter::Rows() {
       report_.counts.files += input.batch.files;
     }
   }
-  if (!flow_.reads_checked_views) return flow_.rows;
-  return target_.planner.RowsThrough(
-      *flow_.flow, target_.tables,
-      [this](const pipeline::Dataset& view, const plan::PlanPtr& plan) {
-        return CheckView(view, plan);
-      });
+  if (!query.rows_through) return query.rows;
+  return query.rows_through([this](const pipeline::Dataset& view, const plan::PlanPtr& plan) {
+    return CheckView(view, plan);
+  });
+}
+
+Materialized CheckedWriter::Materialize(const plan::PlanPtr& rows) {
+  const engine::FileLayout layout = ScratchLayout(target_.engine(), *rows);
+  const engine::WriteResult result = Write({.plan = rows, .layout = layout});
+  return {ScanScratch(result.files, layout, *rows), result.rows_seen};
 }
 
 engine::WriteResult CheckedWriter::Write(engine::WriteRequest request) {
@@ -51,8 +52,9 @@ engine::WriteResult CheckedWriter::WriteFor(const pipeline::Dataset& dataset,
   const QuarantineStamp stamp{dataset.label, flow_.flow->name, target_.context.update_id,
                               target_.context.now};
   if (result.dropped) {
-    Quarantine(&dataset == &target_.dataset ? QuarantineDropped(result.dropped, stamp)
-                                            : QuarantineDroppedAsText(result.dropped, stamp));
+    Quarantine(&dataset == &target_.dataset
+                   ? QuarantineDropped(result.dropped, *request.plan, stamp)
+                   : QuarantineDroppedAsText(result.dropped, *request.plan, stamp));
   }
   if (result.rejected) Quarantine(QuarantineRejected(result.rejected, stamp));
   return result;
@@ -62,22 +64,12 @@ engine::WriteResult CheckedWriter::WriteFor(const pipeline::Dataset& dataset,
 /// filter or a limit above it skips.
 plan::PlanPtr CheckedWriter::CheckView(const pipeline::Dataset& view, const plan::PlanPtr& plan) {
   const plan::PlanPtr rows = WithOrigin(plan);
-  engine::FileLayout layout{.folder = target_.engine().ScratchFolder(), .name_prefix = NewUuid()};
-  for (const plan::Column& column : rows->output) {
-    layout.schema.push_back({fmt::format("c{}", layout.schema.size()), column.type});
-  }
+  const engine::FileLayout layout = ScratchLayout(target_.engine(), *rows);
   const engine::WriteResult result =
       WriteFor(view, {.plan = rows,
                       .layout = layout,
                       .rules = ResolveExpectations(view, rows->output, target_.context)});
-
-  plan::Plan scan = *engine::ScanWritten(result.files, layout.schema);
-  std::get<plan::TableScan>(scan.node).streaming = IsStreaming(plan);
-  for (std::size_t i = 0; i < scan.output.size(); ++i) {
-    scan.output[i].name = rows->output[i].name;
-    scan.output[i].hidden = rows->output[i].hidden;
-  }
-  return std::make_shared<const plan::Plan>(std::move(scan));
+  return ScanScratch(result.files, layout, *rows, IsStreaming(plan));
 }
 
 void CheckedWriter::Quarantine(const plan::PlanPtr& rows) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "flows/flow_target.h"
+#include "flows/internal_query.h"
 
 namespace weir::flows {
 
@@ -10,10 +11,13 @@ class CheckedWriter {
  public:
   CheckedWriter(const FlowPlan& flow, const FlowTarget& target, FlowReport& report);
 
-  /// The flow's rows. The expectations of the views that it reads are applied now.
-  plan::PlanPtr Rows();
+  /// The query's rows. The expectations of the views that it reads are applied now.
+  plan::PlanPtr Rows(const FlowQuery& query);
 
-  /// Runs `request`, whose plan ends in the origin and whose rules are those of FittedRows.
+  /// Reads `rows` once, under no rules.
+  Materialized Materialize(const plan::PlanPtr& rows);
+
+  /// Runs `request`, whose plan has an origin and whose rules are those of FittedRows.
   engine::WriteResult Write(engine::WriteRequest request);
 
  private:

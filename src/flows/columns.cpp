@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "flows/expectations.h"
+#include "flows/internal_query.h"
 #include "flows/quarantine.h"
 #include "plan/coercion.h"
 #include "plan/functions.h"
@@ -22,11 +23,28 @@ using plan::ExprPtr;
 using plan::MakeCall;
 using plan::PlanPtr;
 
-const Column* FindColumn(const plan::Plan& plan, std::string_view name, bool hidden = false) {
-  for (const Column& column : plan.output) {
-    if (column.hidden == hidden && EqualsIgnoreCase(column.name, name)) return &column;
+const Column* FindShown(const plan::Plan& plan, std::string_view name) {
+  const Column* column = FindColumn(plan, name);
+  return column == nullptr || column->hidden ? nullptr : column;
+}
+
+/// As Arrange, and with `keep_hidden` the plan's other hidden columns after that.
+PlanPtr ArrangeColumns(const PlanPtr& plan, const Schema& schema, bool keep_hidden) {
+  std::vector<plan::NamedExpr> columns;
+  for (const Field& field : schema) {
+    const Column* given = FindShown(*plan, field.name);
+    columns.push_back({field.name, given == nullptr ? plan::NullOf(field.type)
+                                                    : ConvertByName(Ref(*given), field.type, {})});
   }
-  return nullptr;
+  const Column* origin = FindColumn(*plan, plan::kOriginColumn);
+  columns.push_back({plan::kOriginColumn,
+                     origin == nullptr ? plan::NullOf(TypeKind::kLong) : Ref(*origin), true});
+  for (const Column& column : plan->output) {
+    if (keep_hidden && column.hidden && &column != origin && !FindField(schema, column.name)) {
+      columns.push_back({column.name, Ref(column), true});
+    }
+  }
+  return plan::MakeProject(plan, columns);
 }
 
 /// Whether a cast, which goes by position, would pair other struct fields than their names do.
@@ -100,8 +118,9 @@ class DeclaredRows {
       const DataType& type = schema[FindField(schema, column.name.text).value()].type;
       plain.push_back({column.name.text, Store(ValueOf(column, next_identity), column, type)});
     }
-    if (const Column* origin = FindColumn(*rows_, plan::kOriginColumn, true)) {
-      plain.push_back({origin->name, Ref(*origin), true});
+    for (const Column& column : rows_->output) {
+      if (column.hidden && !FindField(schema, column.name))
+        plain.push_back({column.name, Ref(column), true});
     }
     const PlanPtr stored = plan::MakeProject(rows_, plain);
 
@@ -112,7 +131,7 @@ class DeclaredRows {
       const sql::ColumnDefinition& column = dataset_.definition.columns[i];
       if (column.generated && !IsGiven(column)) whole[i].expr = Generate(column, *stored);
     }
-    FittedRows fitted{.plan = Arrange(plan::MakeProject(stored, whole), schema)};
+    FittedRows fitted{.plan = ArrangeColumns(plan::MakeProject(stored, whole), schema, true)};
     for (const sql::ColumnDefinition& column : dataset_.definition.columns)
       AddRules(column, fitted);
     return fitted;
@@ -120,12 +139,12 @@ class DeclaredRows {
 
  private:
   [[nodiscard]] bool IsGiven(const sql::ColumnDefinition& column) const {
-    return FindColumn(*rows_, column.name.text) != nullptr;
+    return FindShown(*rows_, column.name.text) != nullptr;
   }
 
   ExprPtr ValueOf(const sql::ColumnDefinition& column,
                   const std::map<std::string, std::int64_t>& next_identity) {
-    if (const Column* given = FindColumn(*rows_, column.name.text)) {
+    if (const Column* given = FindShown(*rows_, column.name.text)) {
       if (!column.identity || !column.identity->always) return Ref(*given);
       Mismatch(column.name.location,
                {.cause = fmt::format("the query gives the identity column '{}'", given->name),
@@ -149,7 +168,7 @@ class DeclaredRows {
   }
 
   ExprPtr Number(std::int64_t first, std::int64_t step) {
-    Column counter = plan::NewColumn("row_number", TypeKind::kLong);
+    Column counter = plan::NewColumn("_weir_row_number", TypeKind::kLong);
     counter.hidden = true;
     std::vector<Column> output = rows_->output;
     output.push_back(counter);
@@ -169,14 +188,14 @@ class DeclaredRows {
                                  const plan::Plan& rows) const {
     std::vector<Column> usable;
     for (const sql::ColumnDefinition& other : dataset_.definition.columns) {
-      if (!other.generated) usable.push_back(*FindColumn(rows, other.name.text));
+      if (!other.generated) usable.push_back(*FindShown(rows, other.name.text));
     }
     return Store(plan::ResolveRowExpression(column.generated->expr, usable, {}, session_), column,
-                 FindColumn(rows, column.name.text)->type);
+                 FindShown(rows, column.name.text)->type);
   }
 
   void AddRules(const sql::ColumnDefinition& column, FittedRows& fitted) const {
-    const ExprPtr value = Ref(*FindColumn(*fitted.plan, column.name.text));
+    const ExprPtr value = Ref(*FindShown(*fitted.plan, column.name.text));
     const Location& location = column.name.location;
     if (column.not_null) {
       fitted.rules.push_back({column.name.text + " NOT NULL",
@@ -222,16 +241,7 @@ ExprPtr ConvertByName(const ExprPtr& value, const DataType& type, const Location
 }
 
 PlanPtr Arrange(const PlanPtr& plan, const Schema& schema) {
-  std::vector<plan::NamedExpr> columns;
-  for (const Field& field : schema) {
-    const Column* given = FindColumn(*plan, field.name);
-    columns.push_back({field.name, given == nullptr ? plan::NullOf(field.type)
-                                                    : ConvertByName(Ref(*given), field.type, {})});
-  }
-  const Column* origin = FindColumn(*plan, plan::kOriginColumn, true);
-  columns.push_back({plan::kOriginColumn,
-                     origin == nullptr ? plan::NullOf(TypeKind::kLong) : Ref(*origin), true});
-  return plan::MakeProject(plan, columns);
+  return ArrangeColumns(plan, schema, false);
 }
 
 PlanPtr NameViewColumns(const PlanPtr& plan, const std::vector<sql::ColumnDefinition>& columns) {
@@ -254,15 +264,21 @@ PlanPtr NameViewColumns(const PlanPtr& plan, const std::vector<sql::ColumnDefini
   std::vector<plan::NamedExpr> renamed;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const sql::ColumnDefinition& column = columns[i];
-    const ExprPtr value = Ref(by_name ? *FindColumn(*plan, column.name.text) : plan->output[i]);
+    const ExprPtr value = Ref(by_name ? *FindShown(*plan, column.name.text) : plan->output[i]);
     renamed.push_back({column.name.text, column.type ? Store(value, column, *column.type) : value});
   }
   return plan::MakeProject(plan, renamed);
 }
 
 void RequireStorableNames(const plan::Plan& plan, const Location& location) {
-  std::set<std::string> seen = {plan::kOriginColumn};
+  std::set<std::string> seen;
   for (const Field& field : VisibleSchema(plan)) {
+    if (ToLower(field.name).starts_with("_weir_")) {
+      throw Error(codes::kInvalidName, location,
+                  {.cause = fmt::format("the name of the column '{}' is kept for weir",
+                                        Printable(field.name)),
+                   .remedy = "rename it with AS, or leave it out with * EXCEPT (...)"});
+    }
     if (seen.insert(ToLower(field.name)).second) continue;
     throw Error(codes::kDuplicateName, location,
                 {.cause = fmt::format("the table would have two columns called '{}'",
@@ -280,16 +296,28 @@ Schema DeclaredSchema(const sql::CreateDataset& definition) {
   return schema;
 }
 
+const Field& RequireField(const Schema& schema, const sql::Identifier& name,
+                          const std::string& owner) {
+  if (const auto index = FindField(schema, name.text)) return schema[*index];
+  throw Error(codes::kUnknownColumn, name.location,
+              {.cause = fmt::format("{} has no column '{}'", owner, Printable(name.text)),
+               .remedy = DidYouMean(name.text, FieldNames(schema),
+                                    "it has " + ListNames(FieldNames(schema)))});
+}
+
+FittedRows ComputeColumns(const PlanPtr& rows, const pipeline::Dataset& dataset,
+                          const Schema& schema,
+                          const std::map<std::string, std::int64_t>& next_identity,
+                          const Context& context) {
+  if (dataset.definition.columns.empty()) return {.plan = ArrangeColumns(rows, schema, true)};
+  return DeclaredRows(rows, dataset, context).Build(schema, next_identity);
+}
+
 FittedRows FitToTable(const PlanPtr& rows, const pipeline::Dataset& dataset, const Schema& schema,
                       const std::map<std::string, std::int64_t>& next_identity,
                       const Context& context, const Location& location) {
-  FittedRows fitted;
-  if (dataset.definition.columns.empty()) {
-    fitted.plan = Arrange(rows, schema);
-  } else {
-    RequireDeclared(rows, dataset, schema, location);
-    fitted = DeclaredRows(rows, dataset, context).Build(schema, next_identity);
-  }
+  if (!dataset.definition.columns.empty()) RequireDeclared(rows, dataset, schema, location);
+  FittedRows fitted = ComputeColumns(rows, dataset, schema, next_identity, context);
   const std::vector<engine::Rule> expectations =
       ResolveExpectations(dataset, fitted.plan->output, context);
   fitted.rules.insert(fitted.rules.begin(), expectations.begin(), expectations.end());

@@ -27,14 +27,24 @@ plan::PlanPtr NameViewColumns(const plan::PlanPtr& plan,
 /// Refuses a query that gives two columns of one name, or one that weir keeps for itself.
 void RequireStorableNames(const plan::Plan& plan, const Location& location);
 
+/// Throws kUnknownColumn, saying that `owner` lacks the column.
+const Field& RequireField(const Schema& schema, const sql::Identifier& name,
+                          const std::string& owner);
+
 /// The schema that a column list declares; empty if it leaves the types to the query.
 Schema DeclaredSchema(const sql::CreateDataset& definition);
 
 struct FittedRows {
-  plan::PlanPtr plan;  ///< As Arrange gives it.
+  plan::PlanPtr plan;  ///< As Arrange gives it, and then the flow's other hidden columns.
   /// The expectations, and then checks of NOT NULL and of generated values that were given.
   std::vector<engine::Rule> rules;
 };
+
+/// FitToTable without its checks of the columns, and without the expectations.
+FittedRows ComputeColumns(const plan::PlanPtr& rows, const pipeline::Dataset& dataset,
+                          const Schema& schema,
+                          const std::map<std::string, std::int64_t>& next_identity,
+                          const Context& context);
 
 /// Makes rows of `dataset` from a flow's: converts them, and fills in default, generated and
 /// identity columns. Throws kSchemaMismatch if they do not fit a declared schema.

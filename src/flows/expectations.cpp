@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "plan/coercion.h"
 #include "plan/resolver.h"
@@ -52,12 +54,10 @@ Error Violation(const pipeline::Dataset& dataset, const engine::WriteRequest& re
 std::vector<engine::Rule> ResolveExpectations(const pipeline::Dataset& dataset,
                                               const std::vector<plan::Column>& columns,
                                               const Context& context) {
-  std::vector<plan::Column> visible = columns;
-  std::erase_if(visible, [](const plan::Column& column) { return column.hidden; });
   std::vector<engine::Rule> rules;
   for (const sql::Expectation& expectation : dataset.definition.expectations) {
     const plan::ExprPtr condition =
-        plan::ResolveRowExpression(expectation.condition.expr, visible, dataset.name.Parts(),
+        plan::ResolveRowExpression(expectation.condition.expr, columns, dataset.name.Parts(),
                                    context.SessionIn(dataset.defaults));
     rules.push_back({expectation.name.text, plan::AsCondition(condition, "EXPECT"),
                      ToAction(expectation.action)});
@@ -67,7 +67,8 @@ std::vector<engine::Rule> ResolveExpectations(const pipeline::Dataset& dataset,
 
 void AccountFor(const pipeline::Dataset& dataset, const engine::WriteRequest& request,
                 const engine::WriteResult& result, FlowReport& report) {
-  for (std::size_t i = 0; i < dataset.definition.expectations.size(); ++i) {
+  for (std::size_t i = 0;
+       i < std::min(dataset.definition.expectations.size(), request.rules.size()); ++i) {
     report.expectations.push_back({.dataset = dataset.label,
                                    .name = request.rules[i].name,
                                    .passed = result.rows_seen - result.violations[i],

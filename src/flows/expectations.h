@@ -14,7 +14,8 @@ std::vector<engine::Rule> ResolveExpectations(const pipeline::Dataset& dataset,
                                               const Context& context);
 
 /// Adds what a write counted to `report`, and throws if a row broke a rule that fails the update.
-/// The request's rules are the dataset's expectations and then any constraints of its columns.
+/// The request's rules, if any, are the dataset's expectations and then any constraints of its
+/// columns.
 void AccountFor(const pipeline::Dataset& dataset, const engine::WriteRequest& request,
                 const engine::WriteResult& result, FlowReport& report);
 

@@ -14,9 +14,9 @@ struct FlowTarget {
   const Context& context;
   const pipeline::Dataset& dataset;
   warehouse::Tables& tables;
-  TablePlanner& planner;
   PartWriter& rows;
   PartWriter& quarantine;
+  PartWriter& events;
   TableState& state;  ///< As it will be released.
   std::atomic<std::int64_t>& progress;
 

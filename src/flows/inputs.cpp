@@ -15,6 +15,7 @@
 #include "pipeline/paths.h"
 #include "plan/resolver.h"
 #include "sources/delta_source.h"
+#include "sources/list_files.h"
 #include "sql/parser.h"
 #include "storage/storage.h"
 #include "warehouse/event_log.h"
@@ -41,6 +42,15 @@ PlanPtr Rename(const PlanPtr& plan, const std::vector<std::string>& names,
   columns.reserve(names.size());
   for (const std::string& name : names) columns.push_back({.name = {name, location}});
   return NameViewColumns(plan, columns);
+}
+
+bool IsAppendOnly(const warehouse::TableEntry* entry) {
+  return entry != nullptr && entry->kind == warehouse::TableKind::kStreamingTable &&
+         !entry->parts.contains(warehouse::kEvents);
+}
+
+bool IsAppendOnly(const pipeline::Dataset& dataset) {
+  return dataset.Is(sql::DatasetKind::kStreamingTable) && !dataset.IsCdcTarget();
 }
 
 void RequireNoneLost(const std::vector<std::string>& lost, const Location& location) {
@@ -102,7 +112,10 @@ plan::Table Inputs::FindTable(const plan::TableRequest& request) {
   const TableName& stored = dataset == nullptr ? name : dataset->stored_name;
   warehouse::ViewPtr table = tables_.Part(stored, warehouse::kRows);
   if (table->snapshot.Exists()) {
-    return {ReadDelta(stored.ToString(), std::move(table), request), full_name};
+    PlanPtr rows = ReadDelta(stored.ToString(), std::move(table), request);
+    inputs_.back().is_append_only_table =
+        dataset == nullptr ? IsAppendOnly(entry) : IsAppendOnly(*dataset);
+    return {std::move(rows), full_name};
   }
   if (dataset == nullptr && pipeline::HasFormatPrefix(request.name)) {
     return {ReadPath(request), request.name.parts};
@@ -116,11 +129,14 @@ PlanPtr Inputs::CallTableFunction(const plan::TableFunctionRequest& request) {
   if (name == "read_stream" || name == "table_changes") {
     return FindTable(ToTableRequest(request)).plan;
   }
+  if (name == "list_files") return ListFiles(request);
+  if (name.ends_with("_snapshot_version")) return ReadBound(request);
   if (name == "quarantine") return ReadQuarantine(request);
   if (name == "event_log") return ReadEventLog(request);
 
-  const std::vector<std::string> known = {"read_files", "cloud_files",   "read_stream", "range",
-                                          "quarantine", "table_changes", "event_log",   "explode"};
+  const std::vector<std::string> known = {"read_files", "cloud_files", "read_stream",
+                                          "range",      "quarantine",  "table_changes",
+                                          "event_log",  "explode",     "list_files"};
   throw Error(
       codes::kUnknownFunction, request.name.location,
       {.cause = fmt::format("weir has no table function '{}'", Printable(request.name.text)),
@@ -213,6 +229,33 @@ PlanPtr Inputs::ReadFiles(FileRequest request) {
   }
   input.batch = progress_.listed.at(listing);
   return Add(std::move(input));
+}
+
+PlanPtr Inputs::ListFiles(const plan::TableFunctionRequest& request) {
+  FileRequest files = ToFileRequest(request);
+  Input input{.key = NextKey("listing", false), .label = files.label};
+  const std::string listing = "listing " + input.label;
+  if (!progress_.listed.contains(listing)) {
+    const pipeline::Place place = Locate(context_.project, files.label, files.location);
+    files.base = place.base;
+    files.pattern = place.rest;
+    progress_.listed[listing] = sources::ListAsRows(tables_.warehouse().storage(), files);
+  }
+  input.batch = progress_.listed.at(listing);
+  // Each use needs column ids of its own.
+  input.batch.plan = plan::MakePlan(input.batch.plan->node, {},
+                                    plan::NewColumns(VisibleSchema(*input.batch.plan)));
+  return Add(std::move(input));
+}
+
+PlanPtr Inputs::ReadBound(const plan::TableFunctionRequest& request) const {
+  if (EqualsIgnoreCase(request.name.text, bound_.function) && request.args.empty()) {
+    return plan::MakeRows(bound_.schema, bound_.rows);
+  }
+  throw Error(codes::kInvalidDefinition, request.name.location,
+              {.cause = fmt::format("{}() means nothing here", Printable(request.name.text)),
+               .remedy = "use last_snapshot_version() in WITH VERSION (...), and "
+                         "current_snapshot_version() in that flow's FROM SNAPSHOT (...)"});
 }
 
 PlanPtr Inputs::ReadQuarantine(const plan::TableFunctionRequest& request) {

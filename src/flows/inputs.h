@@ -41,10 +41,18 @@ class Inputs : private plan::Catalog {
   /// Given a view with expectations and its plan, returns the rows that pass.
   using ViewChecker = std::function<plan::PlanPtr(const pipeline::Dataset&, const plan::PlanPtr&)>;
 
+  /// What a table function without arguments gives.
+  struct BoundRows {
+    std::string function;
+    Schema schema;
+    std::vector<Row> rows;
+  };
+
   /// Without a `checker`, the expectations of views are only resolved.
   Inputs(const Context& context, warehouse::Tables& tables, Progress& progress,
          ViewChecker checker = nullptr);
 
+  void Bind(BoundRows rows) { bound_ = std::move(rows); }
   plan::PlanPtr Resolve(const sql::RelationPtr& query, const warehouse::Namespace& defaults);
   /// A temporary or published view of the pipeline.
   plan::PlanPtr ResolveView(const pipeline::Dataset& view);
@@ -67,6 +75,8 @@ class Inputs : private plan::Catalog {
   plan::PlanPtr ReadDelta(const std::string& label, warehouse::ViewPtr table,
                           const plan::TableRequest& request);
   plan::PlanPtr ReadFiles(sources::FileRequest request);
+  plan::PlanPtr ListFiles(const plan::TableFunctionRequest& request);
+  plan::PlanPtr ReadBound(const plan::TableFunctionRequest& request) const;
   plan::PlanPtr ReadQuarantine(const plan::TableFunctionRequest& request);
   plan::PlanPtr ReadEventLog(const plan::TableFunctionRequest& request);
   /// An input that does not exist yet, but whose columns are known.
@@ -84,6 +94,7 @@ class Inputs : private plan::Catalog {
   warehouse::Tables& tables_;
   Progress& progress_;
   ViewChecker checker_;
+  BoundRows bound_;
   warehouse::Namespace defaults_;
   int view_depth_ = 0;
   int views_read_ = 0;

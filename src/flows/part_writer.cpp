@@ -1,11 +1,14 @@
 #include "flows/part_writer.h"
 
+#include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/ids.h"
 #include "delta/properties.h"
 #include "delta/scan.h"
 #include "flows/columns.h"
+#include "flows/internal_query.h"
 #include "flows/schema_evolution.h"
 #include "storage/storage.h"
 
@@ -27,28 +30,36 @@ bool PartWriter::HasChanges() const {
   return commit_.metadata || commit_.protocol || !commit_.added.empty() || !commit_.removed.empty();
 }
 
+std::vector<delta::DataFile> PartWriter::KeptFiles(
+    const std::vector<delta::ColumnRange>& ranges) const {
+  if (!keeps_base_) return {};
+  // Statistics of a narrower type are not compared with values of the wider one.
+  if (ranges.empty() || NeedsRewrite(base().metadata.schema, metadata().schema))
+    return base().files;
+  return delta::FilesThatMayMatch(base(), ranges);
+}
+
+plan::PlanPtr PartWriter::Scan(const std::vector<delta::DataFile>& files,
+                               bool with_positions) const {
+  return delta::Scan(io_,
+                     {.root = base().root,
+                      .protocol = commit_.protocol.value_or(base().protocol),
+                      .metadata = metadata()},
+                     files, {.with_positions = with_positions});
+}
+
 void PartWriter::Clear() {
-  cleared_ = true;
-  commit_.removed.clear();
-  for (const delta::DataFile& file : base().files) {
+  for (const delta::DataFile& file : KeptFiles())
     commit_.removed.push_back(delta::ToRemoved(file, now_));
-  }
+  keeps_base_ = false;
 }
 
 void PartWriter::Reshape(const delta::TableShape& shape) { delta::Reshape(base(), shape, commit_); }
 
 void PartWriter::RewriteWidened() {
-  if (cleared_ || base().files.empty() ||
-      !NeedsRewrite(base().metadata.schema, metadata().schema)) {
-    return;
-  }
-  if (IsEnabled(metadata(), delta::kTypeWideningProperty)) return;
-
-  Add(Write(delta::Scan(io_, base(), base().files, {})), false);
-  for (const delta::DataFile& file : base().files) {
-    commit_.removed.push_back(delta::ToRemoved(file, now_));
-    commit_.removed.back().data_change = false;
-  }
+  if (!MustRewrite()) return;
+  Replace(base().files, Scan(base().files), false);
+  keeps_base_ = false;
 }
 
 engine::FileLayout PartWriter::Layout() const {
@@ -56,21 +67,62 @@ engine::FileLayout PartWriter::Layout() const {
 }
 
 void PartWriter::Add(const std::vector<engine::WrittenFile>& files, bool data_change) {
-  std::vector<std::string> paths;
+  Sync(files);
   for (const engine::WrittenFile& file : files) {
-    paths.push_back(file.path);
     commit_.added.push_back(delta::ToDataFile(base().root, metadata(), file, now_));
     commit_.added.back().data_change = data_change;
   }
-  if (!paths.empty()) io_.storage.Sync(paths);
 }
 
 std::int64_t PartWriter::Append(const plan::PlanPtr& rows) {
   const std::vector<engine::WrittenFile> files = Write(rows);
   Add(files);
-  std::int64_t count = 0;
-  for (const engine::WrittenFile& file : files) count += file.rows;
-  return count;
+  return CountRows(files);
+}
+
+void PartWriter::Replace(const std::vector<delta::DataFile>& files, const plan::PlanPtr& rows,
+                         bool data_change) {
+  Add(Write(rows), data_change);
+  for (const delta::DataFile& file : files) {
+    commit_.removed.push_back(delta::ToRemoved(file, now_));
+    commit_.removed.back().data_change = data_change;
+  }
+}
+
+void PartWriter::Update(std::vector<delta::RowDeletion> deletions, const plan::PlanPtr& rows) {
+  if (deletions.empty() ||
+      (IsEnabled(metadata(), delta::kDeletionVectorsProperty) && !MustRewrite())) {
+    if (!deletions.empty())
+      delta::DeleteRows(io_, base().root, deletions, file_prefix_, now_, commit_);
+    Append(rows);
+    return;
+  }
+  std::vector<delta::DataFile> files;
+  std::set<std::string> paths;
+  for (const delta::RowDeletion& deletion : deletions)
+    paths.insert(files.emplace_back(deletion.file).path);
+  if (MustRewrite()) {
+    for (const delta::DataFile& file : base().files) {
+      if (!paths.contains(file.path)) deletions.push_back({files.emplace_back(file)});
+    }
+    keeps_base_ = false;
+  }
+  const Schema& schema = metadata().schema;
+  Replace(files,
+          plan::MakeUnion(
+              {Arrange(ScanWithout(files, std::move(deletions)), schema), Arrange(rows, schema)}),
+          true);
+}
+
+void PartWriter::AddChangeFeed(const plan::PlanPtr& changes) {
+  const engine::FileLayout layout =
+      delta::ChangeLayoutFor(base().root, metadata(), file_prefix_, true);
+  const std::vector<engine::WrittenFile> files =
+      io_.engine.Write({.plan = changes, .layout = layout}).files;
+  Sync(files);
+  for (const engine::WrittenFile& file : files) {
+    commit_.change_files.push_back(delta::ToChangeFile(base().root, metadata(), file));
+  }
 }
 
 warehouse::ViewPtr PartWriter::Finish(std::string operation, std::int64_t state) const {
@@ -81,6 +133,33 @@ warehouse::ViewPtr PartWriter::Finish(std::string operation, std::int64_t state)
   delta::TableView view{.snapshot = Apply(base(), commit), .unlogged = base_->unlogged};
   view.unlogged.push_back(std::move(commit));
   return std::make_shared<const delta::TableView>(std::move(view));
+}
+
+bool PartWriter::MustRewrite() const {
+  return keeps_base_ && !base().files.empty() &&
+         NeedsRewrite(base().metadata.schema, metadata().schema) &&
+         !IsEnabled(metadata(), delta::kTypeWideningProperty);
+}
+
+plan::PlanPtr PartWriter::ScanWithout(const std::vector<delta::DataFile>& files,
+                                      std::vector<delta::RowDeletion> deletions) const {
+  plan::Plan scan = *Scan(files);
+  std::vector<plan::TableFile>& scanned = std::get<plan::TableScan>(scan.node).files;
+  for (std::size_t i = 0; i < scanned.size(); ++i) {
+    std::vector<std::int64_t>& gone = deletions[i].rows;
+    if (const auto& earlier = scanned[i].deleted_rows)
+      gone.insert(gone.end(), earlier->begin(), earlier->end());
+    std::sort(gone.begin(), gone.end());
+    scanned[i].deleted_rows = std::make_shared<const std::vector<std::int64_t>>(std::move(gone));
+  }
+  return std::make_shared<const plan::Plan>(std::move(scan));
+}
+
+void PartWriter::Sync(const std::vector<engine::WrittenFile>& files) {
+  std::vector<std::string> paths;
+  paths.reserve(files.size());
+  for (const engine::WrittenFile& file : files) paths.push_back(file.path);
+  if (!paths.empty()) io_.storage.Sync(paths);
 }
 
 std::vector<engine::WrittenFile> PartWriter::Write(const plan::PlanPtr& rows) {

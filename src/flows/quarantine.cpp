@@ -57,14 +57,15 @@ struct DroppedColumns {
   std::vector<plan::NamedExpr> details;
 };
 
-/// The written plan ended in its origin, and the engine added the broken rules.
-DroppedColumns SplitDropped(const plan::Plan& dropped) {
-  const std::vector<plan::Column>& output = dropped.output;
+/// `dropped` has the columns of `written`, and then the broken rules.
+DroppedColumns SplitDropped(const plan::Plan& dropped, const plan::Plan& written) {
   DroppedColumns columns{
-      .origin = {plan::kOriginColumn, Ref(output[output.size() - 2]), true},
-      .details = {{"reason", StringLiteral("expectation")}, {"rules", Ref(output.back())}}};
-  for (std::size_t i = 0; i + 2 < output.size(); ++i) {
-    columns.row.push_back({output[i].name, Ref(output[i])});
+      .details = {{"reason", StringLiteral("expectation")}, {"rules", Ref(dropped.output.back())}}};
+  for (std::size_t i = 0; i < written.output.size(); ++i) {
+    const plan::Column& column = written.output[i];
+    if (!column.hidden) columns.row.push_back({column.name, Ref(dropped.output[i])});
+    if (column.name == plan::kOriginColumn)
+      columns.origin = {column.name, Ref(dropped.output[i]), true};
   }
   return columns;
 }
@@ -92,16 +93,18 @@ bool HoldsRescued(const PlanPtr& plan, const Schema& schema) {
                      [&](const std::string& name) { return FindField(schema, name).has_value(); });
 }
 
-PlanPtr QuarantineDropped(const PlanPtr& dropped, const QuarantineStamp& stamp) {
-  auto [columns, origin, details] = SplitDropped(*dropped);
+PlanPtr QuarantineDropped(const PlanPtr& dropped, const plan::Plan& written,
+                          const QuarantineStamp& stamp) {
+  auto [columns, origin, details] = SplitDropped(*dropped, written);
   for (plan::NamedExpr& column : columns) column.name = AvoidingDetails(column.name);
   columns.push_back(Details(details, stamp));
   columns.push_back(origin);
   return plan::MakeProject(dropped, columns);
 }
 
-PlanPtr QuarantineDroppedAsText(const PlanPtr& dropped, const QuarantineStamp& stamp) {
-  auto [row, origin, details] = SplitDropped(*dropped);
+PlanPtr QuarantineDroppedAsText(const PlanPtr& dropped, const plan::Plan& written,
+                                const QuarantineStamp& stamp) {
+  auto [row, origin, details] = SplitDropped(*dropped, written);
   details.push_back({"text", plan::MakeCall("to_json", {NamedStruct(row)})});
   return plan::MakeProject(dropped, {Details(details, stamp), origin});
 }

@@ -28,10 +28,12 @@ struct QuarantineStamp {
 
 // Each of these gives rows for Arrange to bring into QuarantineSchema.
 
-/// From WriteResult::dropped, of the table itself.
-plan::PlanPtr QuarantineDropped(const plan::PlanPtr& dropped, const QuarantineStamp& stamp);
+/// From WriteResult::dropped, when `written` was the table's own plan.
+plan::PlanPtr QuarantineDropped(const plan::PlanPtr& dropped, const plan::Plan& written,
+                                const QuarantineStamp& stamp);
 /// From WriteResult::dropped, of a view with other columns than the table's: each is kept as JSON.
-plan::PlanPtr QuarantineDroppedAsText(const plan::PlanPtr& dropped, const QuarantineStamp& stamp);
+plan::PlanPtr QuarantineDroppedAsText(const plan::PlanPtr& dropped, const plan::Plan& written,
+                                      const QuarantineStamp& stamp);
 /// From WriteResult::rejected.
 plan::PlanPtr QuarantineRejected(const plan::PlanPtr& rejected, const QuarantineStamp& stamp);
 

@@ -15,6 +15,10 @@ RowCounts& RowCounts::operator+=(const RowCounts& other) {
   malformed += other.malformed;
   quarantined += other.quarantined;
   bytes += other.bytes;
+  upserted += other.upserted;
+  inserted += other.inserted;
+  deleted += other.deleted;
+  ties += other.ties;
   return *this;
 }
 

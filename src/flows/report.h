@@ -18,6 +18,11 @@ struct RowCounts {
   std::int64_t malformed = 0;  ///< Records that gave no row.
   std::int64_t quarantined = 0;
   std::int64_t bytes = 0;
+  // Events that a CDC flow took.
+  std::int64_t upserted = 0;
+  std::int64_t inserted = 0;  ///< Those of a snapshot's upserts whose key is new.
+  std::int64_t deleted = 0;
+  std::int64_t ties = 0;
 
   RowCounts& operator+=(const RowCounts& other);
 };
@@ -30,7 +35,6 @@ struct FlowReport {
   bool ran = false;    ///< It had something to do, and began.
   std::string reason;  ///< Why a materialized view was recomputed, as Lakeflow's issue_type.
   std::vector<std::string> inputs;
-  Schema schema;
   RowCounts counts;
   std::vector<warehouse::RuleCount> expectations;
   std::map<std::string, std::int64_t> rescued_by_column;

@@ -48,14 +48,15 @@ Schema SchemaOf(const Dataset& dataset, const std::vector<FlowPlan>& flows, cons
     return schema;
   }
   for (const FlowPlan& flow : flows) {
-    if (!flow.rows) continue;
-    const Schema given = VisibleSchema(*flow.rows);
     const Location& location = flow.flow->body.location;
-    if (const auto before = state.flows.find(flow.flow->name);
-        kept != nullptr && before != state.flows.end()) {
-      RequireNoLoss(before->second.schema, given, dataset, location);
+    const auto before = state.flows.find(flow.flow->name);
+    for (const FlowQuery& query : flow.queries) {
+      const Schema given = VisibleSchema(*query.rows);
+      if (kept != nullptr && before != state.flows.end()) {
+        RequireNoLoss(before->second.schema, given, dataset, location);
+      }
+      Merge(schema, given, dataset, location);
     }
-    Merge(schema, given, dataset, location);
   }
   return schema;
 }
@@ -91,19 +92,25 @@ void Annotate(Schema& schema, const Dataset& dataset, const delta::Snapshot* kep
   }
 }
 
+/// A column that the latest snapshot lacks is kept, and marked.
+void MarkInactive(Schema& schema, const Dataset& dataset, const std::vector<FlowPlan>& flows) {
+  if (flows.size() != 1 || flows[0].queries.empty() || !dataset.definition.columns.empty() ||
+      !std::holds_alternative<sql::SnapshotFlow>(flows[0].flow->body.work)) {
+    return;
+  }
+  const Schema given = VisibleSchema(*flows[0].queries.back().rows);
+  for (Field& field : schema) {
+    field.metadata.erase("weir.inactive");
+    if (!FindField(given, field.name)) field.metadata["weir.inactive"] = "true";
+  }
+}
+
 std::vector<std::string> ColumnsNamed(const std::vector<sql::Identifier>& names,
                                       const Schema& schema, const Dataset& dataset) {
   std::vector<std::string> columns;
+  columns.reserve(names.size());
   for (const sql::Identifier& name : names) {
-    const auto index = FindField(schema, name.text);
-    if (!index) {
-      throw Error(
-          codes::kUnknownColumn, name.location,
-          {.cause = fmt::format("'{}' has no column '{}'", dataset.label, Printable(name.text)),
-           .remedy = DidYouMean(name.text, FieldNames(schema),
-                                "it has " + ListNames(FieldNames(schema)))});
-    }
-    columns.push_back(schema[*index].name);
+    columns.push_back(RequireField(schema, name, fmt::format("'{}'", dataset.label)).name);
   }
   return columns;
 }
@@ -117,6 +124,7 @@ delta::TableShape ShapeOf(const Dataset& dataset, const std::vector<FlowPlan>& f
                           .schema = SchemaOf(dataset, flows, state, kept),
                           .properties = dataset.properties.all};
   Annotate(shape.schema, dataset, kept);
+  MarkInactive(shape.schema, dataset, flows);
   shape.partition_columns = ColumnsNamed(definition.partition_by, shape.schema, dataset);
   ColumnsNamed(definition.primary_key, shape.schema, dataset);
   for (const sql::Identifier& key : definition.cluster_by) {

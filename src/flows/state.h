@@ -4,7 +4,10 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "sources/source.h"
 #include "warehouse/warehouse.h"
@@ -12,18 +15,35 @@
 namespace weir::flows {
 
 struct FlowState {
-  std::string fingerprint;                             ///< Of a materialized view's definition.
-  bool finished = false;                               ///< A ONCE flow that has run.
-  Schema schema;                                       ///< The columns that the flow gave.
+  std::string fingerprint;  ///< Of a query that is not run while its inputs stay the same.
+  bool finished = false;    ///< A ONCE flow that has run.
+  Schema schema;            ///< The columns that the flow gave.
   std::map<std::string, sources::Position> positions;  ///< By Input::key.
+  std::vector<Value> versions;                         ///< Of the last snapshots, rising.
+  DataType version_type;
 
   bool operator==(const FlowState&) const = default;
+};
+
+/// What the events of a CDC target mean. Names are sorted and in lower case.
+struct CdcState {
+  int scd_type = 1;
+  std::vector<std::string> keys;
+  bool tracks_all_but = true;
+  std::vector<std::string> track_list;
+  DataType sequence;
+  std::set<std::string> kept_columns;  ///< In which some event's NULL keeps the earlier value.
+  bool has_truncates = false;
+  bool outlives_source = false;  ///< It has history that a full refresh could not bring back.
+
+  bool operator==(const CdcState&) const = default;
 };
 
 struct TableState {
   /// By name. A flow that leaves the code stays here, so that its return repeats no rows.
   std::map<std::string, FlowState> flows;
   std::map<std::string, std::int64_t> next_identity;  ///< By column, in lower case.
+  std::optional<CdcState> cdc;
 
   bool operator==(const TableState&) const = default;
 };

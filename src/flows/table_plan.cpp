@@ -7,6 +7,8 @@
 
 #include "base/ids.h"
 #include "base/text.h"
+#include "flows/cdc/change_flow.h"
+#include "flows/cdc/snapshot_plan.h"
 #include "flows/columns.h"
 #include "flows/shape.h"
 #include "flows/streaming.h"
@@ -41,13 +43,14 @@ void CheckKindOfQuery(const pipeline::Dataset& dataset, const pipeline::Flow& fl
 /// A flow may gain a stream or lose one, but rows of the old source cannot stand in for a new one.
 void RequireSameStreams(const pipeline::Dataset& dataset, const FlowPlan& plan,
                         const FlowState& before) {
-  const auto added = std::find_if(plan.inputs.begin(), plan.inputs.end(), [&](const Input& input) {
+  const std::vector<Input>& inputs = plan.queries.front().inputs;
+  const auto added = std::find_if(inputs.begin(), inputs.end(), [&](const Input& input) {
     return input.stream && !before.positions.contains(input.key);
   });
-  if (added == plan.inputs.end()) return;
+  if (added == inputs.end()) return;
   for (const auto& [key, position] : before.positions) {
     const auto has_key = [&](const Input& input) { return input.key == key; };
-    if (!IsStreamKey(key) || std::any_of(plan.inputs.begin(), plan.inputs.end(), has_key)) continue;
+    if (!IsStreamKey(key) || std::any_of(inputs.begin(), inputs.end(), has_key)) continue;
     throw NeedsFullRefresh(
         dataset, plan.flow->body.location,
         fmt::format("it now streams from {} in place of its old source", Printable(added->label)));
@@ -87,18 +90,23 @@ TablePlan TablePlanner::Plan(warehouse::Tables& tables) {
   const bool keeps_rows = former_ == nullptr && !is_view && table->snapshot.Exists();
   plan.shape = ShapeOf(dataset_, plan.flows, state_, keeps_rows ? &table->snapshot : nullptr);
 
+  plan.cdc = cdc::Define(dataset_, plan.flows, plan.shape.schema, state_);
+  if (former_ != nullptr && former_->cdc && former_->cdc->outlives_source) {
+    throw Error(
+        codes::kWouldLoseData, dataset_.location(),
+        {.cause = fmt::format(
+             "a full refresh would erase the history of '{}', whose earlier snapshots are gone",
+             dataset_.label),
+         .remedy = "refresh only the tables above it, or add --force to start its history anew"});
+  }
+
+  // Only to find mistakes now: identity values are not known until earlier flows have run.
   for (const FlowPlan& flow : plan.flows) {
-    if (!flow.rows) continue;
-    // Only to find mistakes now: identity values are not known until earlier flows have run.
-    FitToTable(flow.rows, dataset_, plan.shape.schema, {}, context_, flow.flow->body.location);
+    for (const FlowQuery& query : flow.queries) {
+      FitToTable(query.rows, dataset_, plan.shape.schema, {}, context_, flow.flow->body.location);
+    }
   }
   return plan;
-}
-
-plan::PlanPtr TablePlanner::RowsThrough(const pipeline::Flow& flow, warehouse::Tables& tables,
-                                        Inputs::ViewChecker checker) {
-  Inputs inputs(context_, tables, ProgressOf(flow, tables.warehouse()), std::move(checker));
-  return ResolveRows(flow, inputs);
 }
 
 FlowPlan TablePlanner::PlanFlow(const pipeline::Flow& flow, warehouse::Tables& tables) {
@@ -108,25 +116,45 @@ FlowPlan TablePlanner::PlanFlow(const pipeline::Flow& flow, warehouse::Tables& t
   // Its input may be long gone.
   if (before.finished && flow.body.once) return plan;
 
-  Inputs inputs(context_, tables, ProgressOf(flow, tables.warehouse()));
-  plan.rows = ResolveRows(flow, inputs);
-  plan.inputs = inputs.inputs();
-  plan.reads_checked_views = !inputs.checked_views().empty();
-  plan.next.schema = VisibleSchema(*plan.rows);
+  if (std::holds_alternative<sql::SnapshotFlow>(flow.body.work)) {
+    cdc::PlanSnapshots(plan, before, context_, tables.warehouse().io().engine,
+                       [&](const Resolver& resolve) { return MakeQuery(flow, tables, resolve); });
+    return plan;
+  }
+  const FlowQuery& query = plan.queries.emplace_back(
+      MakeQuery(flow, tables, [this, &flow](Inputs& inputs) { return ResolveRows(flow, inputs); }));
+  CheckKindOfQuery(dataset_, flow, query.rows);
+  plan.next.schema = VisibleSchema(*query.rows);
   std::erase_if(plan.next.schema,
                 [](const Field& field) { return field.type.Contains(TypeKind::kNull); });
   if (dataset_.Is(DatasetKind::kMaterializedView)) {
-    PlanRecompute(plan, before, inputs);
+    PlanRecompute(plan, before);
   } else {
-    PlanAppend(plan, before);
+    PlanStream(plan, before);
   }
   return plan;
 }
 
+FlowQuery TablePlanner::MakeQuery(const pipeline::Flow& flow, warehouse::Tables& tables,
+                                  const Resolver& resolve) {
+  Progress& progress = ProgressOf(flow, tables.warehouse());
+  Inputs inputs(context_, tables, progress);
+  FlowQuery query{.rows = resolve(inputs),
+                  .inputs = inputs.inputs(),
+                  .checked_views = inputs.checked_views(),
+                  .view_rules = inputs.view_rules()};
+  if (query.checked_views.empty()) return query;
+  query.rows_through = [this, &tables, &progress, resolve](Inputs::ViewChecker checker) {
+    Inputs checking(context_, tables, progress, std::move(checker));
+    return resolve(checking);
+  };
+  return query;
+}
+
 plan::PlanPtr TablePlanner::ResolveRows(const pipeline::Flow& flow, Inputs& inputs) const {
+  if (cdc::TargetOf(flow) != nullptr) return cdc::ResolveChanges(flow, inputs, context_);
   plan::PlanPtr query =
       inputs.Resolve(std::get<sql::QueryFlow>(flow.body.work).query, flow.defaults);
-  CheckKindOfQuery(dataset_, flow, query);
   const std::vector<sql::ColumnDefinition>& columns = dataset_.definition.columns;
   const bool is_view = dataset_.Is(DatasetKind::kMaterializedView);
   const bool is_plain = std::none_of(columns.begin(), columns.end(), [](const auto& column) {
@@ -157,32 +185,33 @@ Progress& TablePlanner::ProgressOf(const pipeline::Flow& flow,
   return progress;
 }
 
-void TablePlanner::PlanAppend(FlowPlan& plan, const FlowState& before) const {
+void TablePlanner::PlanStream(FlowPlan& plan, const FlowState& before) const {
   RequireSameStreams(dataset_, plan, before);
   plan.next.finished = plan.flow->body.once;
   plan.has_work = plan.flow->body.once;
-  for (const Input& input : plan.inputs) {
+  for (const Input& input : plan.queries.front().inputs) {
     if (!input.stream) continue;
     plan.next.positions[input.key] = input.batch.position;
     plan.has_work = plan.has_work || input.batch.has_rows;
   }
 }
 
-void TablePlanner::PlanRecompute(FlowPlan& plan, const FlowState& before,
-                                 const Inputs& inputs) const {
+void TablePlanner::PlanRecompute(FlowPlan& plan, const FlowState& before) const {
+  const FlowQuery& query = plan.queries.front();
   const FittedRows fitted =
-      FitToTable(plan.rows, dataset_, ShapeOf(dataset_, {plan}, {}, nullptr).schema, {}, context_,
+      FitToTable(query.rows, dataset_, ShapeOf(dataset_, {plan}, {}, nullptr).schema, {}, context_,
                  plan.flow->body.location);
   std::vector<plan::NamedExpr> conditions;
-  for (const auto& rules : {fitted.rules, inputs.view_rules()}) {
+  for (const auto& rules : {fitted.rules, query.view_rules}) {
     for (const engine::Rule& rule : rules) conditions.push_back({rule.name, rule.condition});
   }
 
   std::string text = plan::Fingerprint(fitted.plan) + DescribeRules(dataset_);
-  for (const pipeline::Dataset* view : inputs.checked_views()) text += DescribeRules(*view);
+  for (const pipeline::Dataset* view : query.checked_views) text += DescribeRules(*view);
   plan.next.fingerprint = Sha256Hex(text);
   plan.next.positions.clear();
-  for (const Input& input : plan.inputs) plan.next.positions[input.key] = input.batch.position;
+  for (const Input& input : plan.queries.front().inputs)
+    plan.next.positions[input.key] = input.batch.position;
 
   if (before.fingerprint.empty()) {
     plan.reason = "CHANGE_SET_MISSING";

@@ -2,6 +2,7 @@
 
 // What an update would do to one table, worked out without writing anything.
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,19 +14,32 @@
 
 namespace weir::flows {
 
+/// One query of a flow, resolved.
+struct FlowQuery {
+  plan::PlanPtr
+      rows;  ///< The columns that it gives the table; then, hidden, the origin and others.
+  std::vector<Input> inputs;
+  /// Set if it reads views with expectations: gives the rows with those views checked.
+  std::function<plan::PlanPtr(Inputs::ViewChecker)> rows_through;
+  std::vector<const pipeline::Dataset*> checked_views;
+  std::vector<engine::Rule> view_rules;
+  Value version;  ///< Of a snapshot.
+};
+
 struct FlowPlan {
   const pipeline::Flow* flow = nullptr;
-  plan::PlanPtr rows;  ///< The query's columns and then the origin. Null for a finished ONCE flow.
-  std::vector<Input> inputs;
-  bool reads_checked_views = false;
-  bool has_work = false;
-  std::string reason;  ///< As FlowReport::reason.
-  FlowState next;      ///< Its state once it has run.
+  /// One, but none for a finished ONCE flow, and one for each new snapshot.
+  std::vector<FlowQuery> queries;
+  bool has_work = false;  ///< The queries are to be run.
+  std::string reason;     ///< As FlowReport::reason.
+  std::vector<Notice> notices;
+  FlowState next;  ///< Its state once it has run.
 };
 
 struct TablePlan {
   delta::TableShape shape;
   std::vector<FlowPlan> flows;
+  std::optional<CdcState> cdc;
   bool replaces_rows = false;
 };
 
@@ -40,16 +54,16 @@ class TablePlanner {
   /// For the inputs as `tables` has them. Throws if a query is wrong, or a change is unsafe.
   TablePlan Plan(warehouse::Tables& tables);
 
-  /// Resolves the flow's rows again, over the same inputs, passing views through `checker`.
-  plan::PlanPtr RowsThrough(const pipeline::Flow& flow, warehouse::Tables& tables,
-                            Inputs::ViewChecker checker);
-
  private:
+  using Resolver = std::function<plan::PlanPtr(Inputs&)>;
+
   FlowPlan PlanFlow(const pipeline::Flow& flow, warehouse::Tables& tables);
+  FlowQuery MakeQuery(const pipeline::Flow& flow, warehouse::Tables& tables,
+                      const Resolver& resolve);
   plan::PlanPtr ResolveRows(const pipeline::Flow& flow, Inputs& inputs) const;
   Progress& ProgressOf(const pipeline::Flow& flow, const warehouse::Warehouse& warehouse);
-  void PlanAppend(FlowPlan& plan, const FlowState& before) const;
-  void PlanRecompute(FlowPlan& plan, const FlowState& before, const Inputs& inputs) const;
+  void PlanStream(FlowPlan& plan, const FlowState& before) const;
+  void PlanRecompute(FlowPlan& plan, const FlowState& before) const;
 
   const Context& context_;
   const pipeline::Dataset& dataset_;

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/overloaded.h"
 #include "base/text.h"
 #include "flows/append_flow.h"
-#include "flows/part_writer.h"
+#include "flows/cdc/change_flow.h"
+#include "flows/cdc/snapshot_flow.h"
 #include "flows/quarantine.h"
 #include "flows/streaming.h"
 
@@ -15,6 +17,7 @@ namespace weir::flows {
 namespace {
 
 using sql::DatasetKind;
+using warehouse::kEvents;
 using warehouse::kQuarantine;
 using warehouse::kRows;
 using warehouse::StagedTable;
@@ -27,6 +30,24 @@ warehouse::ViewDefinition ViewDefinitionOf(const pipeline::Dataset& view) {
     definition.columns.push_back(column.name.text);
   }
   return definition;
+}
+
+const char* FlowType(const pipeline::Dataset& dataset, const pipeline::Flow& flow) {
+  if (std::holds_alternative<sql::ChangeFlow>(flow.body.work)) return "CHANGE";
+  if (std::holds_alternative<sql::SnapshotFlow>(flow.body.work)) return "SNAPSHOT_CHANGE";
+  return dataset.Is(DatasetKind::kMaterializedView) ? "MATERIALIZED_VIEW" : "APPEND";
+}
+
+std::map<std::string, std::string> NewAttachments(const TablePlan& plan) {
+  std::map<std::string, std::string> files;
+  for (const FlowPlan& flow : plan.flows) {
+    for (const FlowQuery& query : flow.queries) {
+      for (const Input& input : query.inputs) {
+        files.insert(input.batch.new_attachments.begin(), input.batch.new_attachments.end());
+      }
+    }
+  }
+  return files;
 }
 
 }  // namespace
@@ -59,12 +80,10 @@ void TableUpdate::Prepare(warehouse::Tables& tables, warehouse::Tables& preview)
   const TablePlan plan = planner_->Plan(preview);
   Describe(plan);
 
-  PartWriter rows = Begin(preview, kRows);
-  PartWriter quarantine = Begin(preview, kQuarantine);
-  Reshape(plan, rows, quarantine);
-  for (const auto& [part, writer] : {std::pair{kRows, &rows}, {kQuarantine, &quarantine}}) {
-    if (!writer->HasChanges()) continue;
-    preview.Stage(dataset_.stored_name, part, writer->Finish(Operation(rows), 0));
+  const Parts parts = Begin(plan, preview);
+  for (const auto& [part, writer] : parts) {
+    if (writer.HasChanges())
+      preview.Stage(dataset_.stored_name, part, writer.Finish(Operation(parts), 0));
   }
 }
 
@@ -75,46 +94,57 @@ std::optional<StagedTable> TableUpdate::Run(warehouse::Tables& tables,
 
   const TablePlan plan = planner_->Plan(tables);
   Describe(plan);
-  PartWriter rows = Begin(tables, kRows);
-  PartWriter quarantine = Begin(tables, kQuarantine);
-  Reshape(plan, rows, quarantine);
+  Parts parts = Begin(plan, tables);
   TableState next = state_;
+  next.cdc = plan.cdc;
   for (const FlowPlan& flow : plan.flows) next.flows[flow.flow->name] = flow.next;
 
   const bool has_work = std::any_of(plan.flows.begin(), plan.flows.end(),
                                     [](const FlowPlan& flow) { return flow.has_work; });
-  if (!has_work && !rows.HasChanges() && next == state_ && !changed_outside_ && !from_scratch_ &&
-      base_ && base_->owner == context_.project.name) {
+  if (!has_work && !parts.at(kRows).HasChanges() && next == state_ && !changed_outside_ &&
+      !from_scratch_ && base_ && base_->owner == context_.project.name) {
     return std::nullopt;
   }
 
   before_change();
-  rows.RewriteWidened();
-  quarantine.RewriteWidened();
-  StagedTable staged = NewEntry();
-  const FlowTarget target{context_, dataset_, tables, *planner_, rows, quarantine, next, progress_};
-  for (std::size_t i = 0; i < plan.flows.size(); ++i) {
-    const FlowPlan& flow = plan.flows[i];
-    if (flow.has_work) RunAppendFlow(flow, target, reports_[i]);
-    for (const Input& input : flow.inputs) {
-      if (!flow.next.positions.contains(input.key)) continue;
-      staged.state_files.insert(input.batch.new_attachments.begin(),
-                                input.batch.new_attachments.end());
-    }
-  }
+  RunFlows(plan, {context_, dataset_, tables, parts.at(kRows), parts.at(kQuarantine),
+                  parts.at(kEvents), next, progress_});
 
+  StagedTable staged = NewEntry();
+  staged.state_files = NewAttachments(plan);
   staged.state_files[warehouse::StateFileName(staged.entry.state)] = EncodeState(next);
-  for (const auto& [part, writer] : {std::pair{kRows, &rows}, {kQuarantine, &quarantine}}) {
-    if (writer != &rows && !writer->HasChanges()) {
-      if (!writer->Exists()) staged.entry.parts.erase(part);
+  for (auto& [part, writer] : parts) {
+    writer.RewriteWidened();
+    // The rows always get a commit, which carries the number of the state.
+    if (part != kRows && !writer.HasChanges()) {
+      if (changed_outside_) staged.entry.parts[part] = {writer.base().version};
+      if (!writer.Exists()) staged.entry.parts.erase(part);
       continue;
     }
-    const warehouse::ViewPtr view = writer->Finish(Operation(rows), staged.entry.state);
+    const warehouse::ViewPtr view = writer.Finish(Operation(parts), staged.entry.state);
     staged.parts[part] = view;
     staged.entry.parts[part] = {view->snapshot.version, view->unlogged.back().id};
     tables.Stage(dataset_.stored_name, part, view);
   }
   return staged;
+}
+
+void TableUpdate::RunFlows(const TablePlan& plan, const FlowTarget& target) {
+  std::optional<cdc::EventStore> store;
+  if (plan.cdc) store.emplace(target);
+  FlowReport* last = nullptr;
+  for (std::size_t i = 0; i < plan.flows.size(); ++i) {
+    const FlowPlan& flow = plan.flows[i];
+    if (!flow.has_work) continue;
+    last = &reports_[i];
+    std::visit(
+        Overloaded{[&](const sql::QueryFlow&) { RunAppendFlow(flow, target, *last); },
+                   [&](const sql::ChangeFlow&) { RunChangeFlow(flow, target, *store, *last); },
+                   [&](const sql::SnapshotFlow&) { RunSnapshotFlow(flow, target, *store, *last); }},
+        flow.flow->body.work);
+  }
+  // The events of all flows are merged at once, and the rows are counted with the last flow's.
+  if (store && last != nullptr) store->Apply(*last);
 }
 
 void TableUpdate::Claim(warehouse::Tables& tables) {
@@ -165,36 +195,37 @@ void TableUpdate::Describe(const TablePlan& plan) {
   schema_ = plan.shape.schema;
   reports_.clear();
   for (const FlowPlan& flow : plan.flows) {
-    FlowReport& report = reports_.emplace_back(FlowReport{
-        .name = flow.flow->name,
-        .type = dataset_.Is(DatasetKind::kMaterializedView) ? "MATERIALIZED_VIEW" : "APPEND",
-        .once = flow.flow->body.once,
-        .reason = flow.reason,
-        .schema = flow.next.schema});
-    for (const Input& input : flow.inputs) {
-      report.inputs.push_back(input.label);
-      report.notices.insert(report.notices.end(), input.batch.notices.begin(),
-                            input.batch.notices.end());
+    FlowReport& report = reports_.emplace_back(FlowReport{.name = flow.flow->name,
+                                                          .type = FlowType(dataset_, *flow.flow),
+                                                          .once = flow.flow->body.once,
+                                                          .reason = flow.reason,
+                                                          .notices = flow.notices});
+    for (const FlowQuery& query : flow.queries) {
+      for (const Input& input : query.inputs) {
+        if (&query == &flow.queries.back()) report.inputs.push_back(input.label);
+        report.notices.insert(report.notices.end(), input.batch.notices.begin(),
+                              input.batch.notices.end());
+      }
     }
   }
 }
 
-PartWriter TableUpdate::Begin(warehouse::Tables& tables, const char* part) const {
-  return {tables.warehouse().io(), tables.Part(dataset_.stored_name, part),
-          FilePrefix(base_, context_.update_id), context_.now};
-}
-
-void TableUpdate::Reshape(const TablePlan& plan, PartWriter& rows, PartWriter& quarantine) const {
-  if (plan.replaces_rows) {
-    rows.Clear();
-    quarantine.Clear();
+TableUpdate::Parts TableUpdate::Begin(const TablePlan& plan, warehouse::Tables& tables) const {
+  Parts parts;
+  for (const char* part : {kRows, kQuarantine, kEvents}) {
+    PartWriter writer(tables.warehouse().io(), tables.Part(dataset_.stored_name, part),
+                      FilePrefix(base_, context_.update_id), context_.now);
+    if (plan.replaces_rows) writer.Clear();
+    parts.emplace(part, std::move(writer));
   }
   try {
-    rows.Reshape(plan.shape);
+    parts.at(kRows).Reshape(plan.shape);
   } catch (const Error& error) {
     throw error.OrAt(dataset_.location());
   }
+  PartWriter& quarantine = parts.at(kQuarantine);
   if (quarantine.Exists()) quarantine.Reshape({.schema = QuarantineSchema(plan.shape.schema)});
+  return parts;
 }
 
 StagedTable TableUpdate::NewEntry() const {
@@ -217,9 +248,10 @@ std::optional<StagedTable> TableUpdate::StageView() const {
   return staged;
 }
 
-std::string TableUpdate::Operation(const PartWriter& rows) const {
-  if (!rows.base().Exists()) return "CREATE TABLE AS SELECT";
+std::string TableUpdate::Operation(const Parts& parts) const {
+  if (!parts.at(kRows).base().Exists()) return "CREATE TABLE AS SELECT";
   if (from_scratch_) return std::string(delta::kFullRefreshOperation);
+  if (state_.cdc) return "MERGE";
   return dataset_.Is(DatasetKind::kMaterializedView) ? "WRITE" : "STREAMING UPDATE";
 }
 

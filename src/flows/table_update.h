@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -14,6 +15,7 @@
 namespace weir::flows {
 
 class PartWriter;
+struct FlowTarget;
 
 /// One update of one table or published view: from its definition, its inputs and its state to a
 /// staged change. Call Prepare and then Run, each after the same call on the tables that it reads.
@@ -39,14 +41,17 @@ class TableUpdate {
   [[nodiscard]] const std::atomic<std::int64_t>& progress() const { return progress_; }
 
  private:
+  using Parts = std::map<std::string, PartWriter>;
+
   void Claim(warehouse::Tables& tables);
   void TakeInOutsideCommits(warehouse::Tables& tables);
   void Describe(const TablePlan& plan);
-  [[nodiscard]] PartWriter Begin(warehouse::Tables& tables, const char* part) const;
-  void Reshape(const TablePlan& plan, PartWriter& rows, PartWriter& quarantine) const;
+  /// A commit on each part that gives it the planned shape.
+  [[nodiscard]] Parts Begin(const TablePlan& plan, warehouse::Tables& tables) const;
+  void RunFlows(const TablePlan& plan, const FlowTarget& target);
   [[nodiscard]] warehouse::StagedTable NewEntry() const;
   std::optional<warehouse::StagedTable> StageView() const;
-  [[nodiscard]] std::string Operation(const PartWriter& rows) const;
+  [[nodiscard]] std::string Operation(const Parts& parts) const;
 
   const Context& context_;
   const pipeline::Dataset& dataset_;

@@ -76,6 +76,33 @@ void CheckColumns(const Dataset& dataset) {
   }
 }
 
+void CheckCdcFlow(const Dataset& dataset, const Flow& flow) {
+  const Location& location = flow.body.location;
+  for (const sql::ColumnDefinition& column : dataset.definition.columns) {
+    if (!column.identity && column.type) continue;
+    Invalid(column.name.location,
+            {.cause = "a column of an AUTO CDC target needs a type, and cannot be an identity",
+             .remedy = "give its type; for a surrogate key, generate a hash of the keys"});
+  }
+  const auto* changes = std::get_if<sql::ChangeFlow>(&flow.body.work);
+  if (changes == nullptr && dataset.flows.size() > 1 && !flow.body.once) {
+    Invalid(location,
+            {.cause = "a snapshot would delete the keys of the table's other flows",
+             .remedy = "give it a table of its own, or make it a first load with AUTO CDC ONCE"});
+  }
+  if (changes != nullptr && changes->truncate_when && changes->target.scd_type == 2) {
+    Invalid(changes->truncate_when->location,
+            {.cause = "APPLY AS TRUNCATE is only for SCD TYPE 1",
+             .remedy = "remove it, or send a delete for each key"});
+  }
+  const sql::CdcTarget& target =
+      changes != nullptr ? changes->target : std::get<sql::SnapshotFlow>(flow.body.work).target;
+  if (target.track_history && target.scd_type != 2) {
+    Invalid(location, {.cause = "TRACK HISTORY is only for SCD TYPE 2",
+                       .remedy = "add STORED AS SCD TYPE 2"});
+  }
+}
+
 void CheckFlows(const Dataset& dataset) {
   if (dataset.flows.empty() && dataset.definition.columns.empty()) {
     Invalid(dataset.location(),
@@ -86,8 +113,15 @@ void CheckFlows(const Dataset& dataset) {
   }
   for (const Flow& flow : dataset.flows) {
     const auto* query = std::get_if<sql::QueryFlow>(&flow.body.work);
+    if ((query == nullptr) != dataset.IsCdcTarget()) {
+      Invalid(flow.body.location,
+              {.cause = fmt::format("'{}' cannot have both AUTO CDC flows and flows that insert",
+                                    dataset.label),
+               .remedy = "load the rows with AUTO CDC ONCE, or declare the table without a query"});
+    }
     if (query == nullptr) {
-      Unsupported(flow.body.location, "AUTO CDC flows", "use a materialized view");
+      CheckCdcFlow(dataset, flow);
+      continue;
     }
     if (query->replace_where || !query->replace_using.empty()) {
       Unsupported(flow.body.location, "REPLACE flows", "use a materialized view");

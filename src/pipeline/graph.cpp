@@ -29,6 +29,17 @@ std::vector<sql::RelationPtr> QueriesOf(const sql::FlowBody& body) {
                     body.work);
 }
 
+/// As in Lakeflow, since a change event need not have every column.
+void AllowNullOutsideKey(sql::CreateDataset& definition) {
+  for (sql::ColumnDefinition& column : definition.columns) {
+    const auto is_column = [&](const sql::Identifier& key) {
+      return EqualsIgnoreCase(key.text, column.name.text);
+    };
+    if (std::none_of(definition.primary_key.begin(), definition.primary_key.end(), is_column))
+      column.not_null = false;
+  }
+}
+
 Error CycleError(const std::vector<std::pair<const Dataset*, std::size_t>>& path,
                  const Dependency& closing) {
   std::vector<std::string> labels;
@@ -92,6 +103,7 @@ Graph::Graph(const Project& project, const std::vector<std::vector<sql::Statemen
   for (const auto& dataset : declared_) {
     Link(*dataset);
     CheckDefinition(*dataset);
+    if (dataset->IsCdcTarget()) AllowNullOutsideKey(dataset->definition);
   }
   ordered_ = SortByDependencies(declared_);
 }

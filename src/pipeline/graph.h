@@ -39,6 +39,9 @@ struct Dataset {
   [[nodiscard]] bool HasRows() const {
     return Is(sql::DatasetKind::kStreamingTable) || Is(sql::DatasetKind::kMaterializedView);
   }
+  [[nodiscard]] bool IsCdcTarget() const {
+    return !flows.empty() && !std::holds_alternative<sql::QueryFlow>(flows.front().body.work);
+  }
   [[nodiscard]] const Location& location() const { return definition.name.location; }
 };
 

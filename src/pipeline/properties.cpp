@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <functional>
+#include <charconv>
 #include <utility>
 
 #include "base/text.h"
@@ -46,12 +46,31 @@ Micros Duration(const Option& property) {
   BadValue(property, "a length of time, such as '30 minutes' or '1 day'");
 }
 
+double Fraction(const Option& property) {
+  const std::string_view text = Trim(property.value);
+  double fraction = -1;
+  if (std::from_chars(text.begin(), text.end(), fraction).ptr == text.end() && fraction >= 0 &&
+      fraction <= 1)
+    return fraction;
+  BadValue(property, "a number from 0 to 1");
+}
+
+bool FailsOnTie(const Option& property) {
+  const std::string value = ToLower(Trim(property.value));
+  if (value != "warn" && value != "fail") BadValue(property, "warn or fail");
+  return value == "fail";
+}
+
 using Setter = void (*)(TableProperties&, const Option&);
 
 const std::map<std::string, Setter>& Setters() {
   static const std::map<std::string, Setter> kSetters = {
       {"weir.quarantine", [](auto& table, auto& option) { table.keeps_quarantine = Flag(option); }},
       {"weir.freshness", [](auto& table, auto& option) { table.freshness = Duration(option); }},
+      {"weir.cdc.onTie",
+       [](auto& table, auto& option) { table.fails_on_tie = FailsOnTie(option); }},
+      {"weir.snapshot.maxDeleteFraction",
+       [](auto& table, auto& option) { table.max_delete_fraction = Fraction(option); }},
       {"pipelines.reset.allowed",
        [](auto& table, auto& option) { table.reset_allowed = Flag(option); }},
       {"pipelines.pipelineId",

@@ -15,6 +15,8 @@ struct TableProperties {
   bool keeps_quarantine = true;
   std::optional<Micros> freshness;
   bool reset_allowed = true;
+  bool fails_on_tie = false;
+  double max_delete_fraction = 0.5;
   std::string claimed_owner;  ///< pipelines.pipelineId: lets that pipeline take the table over.
 };
 

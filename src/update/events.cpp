@@ -71,6 +71,15 @@ void AddCounts(json& details, const FlowReport& flow) {
                         {"num_input_files", counts.files},
                         {"num_output_rows", counts.written},
                         {"num_output_bytes", counts.bytes}};
+  if (flow.type == "CHANGE" || flow.type == "SNAPSHOT_CHANGE") {
+    details["metrics"].update({{"num_upserted_rows", counts.upserted},
+                               {"num_deleted_rows", counts.deleted},
+                               {"num_tied_events", counts.ties}});
+  }
+  if (flow.type == "SNAPSHOT_CHANGE") {
+    details["metrics"].update({{"num_inserted_rows", counts.inserted},
+                               {"num_updated_rows", counts.upserted - counts.inserted}});
+  }
   details["data_quality"] = {{"dropped_records", counts.dropped},
                              {"rescued_records", counts.rescued},
                              {"malformed_records", counts.malformed},

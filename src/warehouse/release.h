@@ -21,6 +21,7 @@ std::string KindName(TableKind kind);
 // table's folder, and every other part is under `_weir/` there.
 inline constexpr const char* kRows = "rows";
 inline constexpr const char* kQuarantine = "quarantine";
+inline constexpr const char* kEvents = "events";  ///< Of a CDC target.
 
 struct PartVersion {
   delta::Version version = delta::kNoVersion;

@@ -1,0 +1,288 @@
+#include "flows/cdc/event_store.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "delta/properties.h"
+#include "flows/cdc/merge.h"
+#include "flows/checked_write.h"
+#include "flows/columns.h"
+#include "flows/internal_query.h"
+#include "plan/coercion.h"
+#include "plan/functions.h"
+
+namespace weir::flows::cdc {
+namespace {
+
+using engine::Rule;
+using plan::ExprPtr;
+using plan::MakeCall;
+using plan::PlanPtr;
+
+/// Compaction starts at this many files, so that a key's events are always in a few.
+constexpr std::size_t kMostFiles = 8;
+
+ExprPtr Not(const ExprPtr& condition) { return MakeCall("not", {condition}); }
+ExprPtr And(const ExprPtr& a, const ExprPtr& b) { return MakeCall("and", {a, b}); }
+ExprPtr IsTrue(const ExprPtr& value) { return MakeCall("<=>", {value, plan::BoolLiteral(true)}); }
+
+/// A struct's later fields only break ties, and sort first when NULL.
+ExprPtr IsNullSequence(const ExprPtr& sequence) {
+  if (!sequence->type.Is(TypeKind::kStruct)) return MakeCall("isnull", {sequence});
+  return IsNullSequence(
+      plan::MakeExpr(plan::GetField{sequence, 0}, sequence->type.fields()[0].type));
+}
+
+/// `rows` with the store's columns first. The rest stay, under their ids, for the rules.
+PlanPtr StoredColumnsFirst(const PlanPtr& rows, const Schema& stored) {
+  plan::Project project;
+  std::vector<plan::Column> output;
+  Schema first = stored;
+  first.push_back({plan::kOriginColumn, TypeKind::kLong});
+  for (const Field& field : first) {
+    const plan::Column& column = *FindColumn(*rows, field.name);
+    project.exprs.push_back(Ref(column));
+    output.push_back(column);
+  }
+  for (const plan::Column& column : rows->output) {
+    if (FindField(first, column.name)) continue;
+    project.exprs.push_back(Ref(column));
+    output.push_back(column);
+  }
+  return plan::MakePlan(std::move(project), {rows}, std::move(output));
+}
+
+/// `events` with their sequence, wherever it shows, in the target's type.
+PlanPtr WithSequenceAs(const PlanPtr& events, const Columns& target) {
+  std::vector<plan::NamedExpr> columns;
+  for (const plan::Column& column : events->output) {
+    const bool is_sequence =
+        column.name == kSequenceColumn ||
+        (target.scd_type == 2 && (column.name == kStartColumn || column.name == kEndColumn));
+    columns.push_back({column.name,
+                       is_sequence ? plan::MakeCast(Ref(column), target.sequence, {}) : Ref(column),
+                       column.hidden});
+  }
+  return plan::MakeProject(events, columns);
+}
+
+/// The files to merge: the smallest, up to the last that is no larger than twice those before it.
+/// An event is then rewritten only a logarithmic number of times.
+std::vector<delta::DataFile> ChooseForCompaction(std::vector<delta::DataFile> files) {
+  constexpr std::int64_t kSmall = 256 << 10;
+  constexpr std::int64_t kFull = 64 << 20;
+  std::erase_if(files, [](const delta::DataFile& file) { return file.size >= kFull; });
+  if (files.size() < kMostFiles) return {};
+  std::sort(files.begin(), files.end(),
+            [](const auto& a, const auto& b) { return a.size < b.size; });
+  std::size_t count = 0;
+  std::int64_t smaller = 0;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (files[i].size <= std::max(kSmall, 2 * smaller)) count = i + 1;
+    smaller += files[i].size;
+  }
+  files.resize(count < 2 ? 0 : count);
+  return files;
+}
+
+}  // namespace
+
+EventStore::EventStore(const FlowTarget& target)
+    : target_(target),
+      store_(target.events),
+      history_(ColumnsOf(target.dataset, target.rows.metadata().schema, target.state.cdc.value())) {
+  // Only weir reads this part, so its types may widen without a rewrite.
+  store_.Reshape({.schema = history_.columns().EventSchema(),
+                  .properties = {{delta::kTypeWideningProperty, "true"}}});
+}
+
+Appended EventStore::Append(const FlowPlan& flow, const PlanPtr& events, FlowReport& report,
+                            const char* is_insert) {
+  FittedRows fitted =
+      FitToTable(WithSequenceAs(events, history_.columns()), target_.dataset,
+                 target_.rows.metadata().schema, {}, target_.context, flow.flow->body.location);
+  const auto is_action = [&](int action) {
+    return MakeCall("=", {ColumnOf(fitted.plan, kActionColumn), plan::IntLiteral(action)});
+  };
+  ExprPtr is_kept = plan::BoolLiteral(true);
+  for (Rule& rule : fitted.rules) {
+    rule.condition = MakeCall("if", {is_action(kUpsert), rule.condition, plan::BoolLiteral(true)},
+                              rule.condition->location);
+    if (rule.action == Rule::Action::kDrop) is_kept = And(is_kept, IsTrue(rule.condition));
+  }
+
+  // Counted as the violations of further rules, which no dropped row breaks.
+  enum Tally : std::uint8_t { kDeletes, kTruncates, kNullSequences, kInserts };
+  const std::size_t first_tally = fitted.rules.size();
+  for (const ExprPtr& counted :
+       {is_action(kDelete), is_action(kTruncate),
+        And(is_kept, IsNullSequence(ColumnOf(fitted.plan, kSequenceColumn))),
+        is_insert == nullptr ? plan::BoolLiteral(false)
+                             : And(is_kept, ColumnOf(fitted.plan, is_insert))}) {
+    fitted.rules.push_back({"", Not(counted)});
+  }
+
+  const std::size_t first_count = report.expectations.size();
+  const engine::WriteResult result =
+      CheckedWriter(flow, target_, report)
+          .Write({.plan = StoredColumnsFirst(fitted.plan, store_.metadata().schema),
+                  .layout = store_.Layout(),
+                  .rules = fitted.rules});
+  store_.Add(result.files);
+  const auto tally = [&](Tally which) { return result.violations[first_tally + which]; };
+  if (tally(kNullSequences) > 0) {
+    FailOnNullSequence(flow, Scan(store_.added()), tally(kNullSequences));
+  }
+
+  const std::int64_t exempt = tally(kDeletes) + tally(kTruncates);
+  for (std::size_t i = first_count; i < report.expectations.size(); ++i) {
+    report.expectations[i].passed -= exempt;
+  }
+  truncated_ = truncated_ || tally(kTruncates) > 0;
+  target_.state.cdc->has_truncates = target_.state.cdc->has_truncates || truncated_;
+  const Appended appended{.upserts = CountRows(result.files) - exempt,
+                          .inserts = tally(kInserts),
+                          .deletes = tally(kDeletes)};
+  report.counts.upserted += appended.upserts;
+  report.counts.inserted += appended.inserts;
+  report.counts.deleted += appended.deletes;
+  return appended;
+}
+
+void EventStore::Apply(FlowReport& report) {
+  if (store_.added().empty()) return;
+  const CdcState& state = *target_.state.cdc;
+  const PlanPtr fresh = Scan(store_.added());
+  std::vector<delta::DataFile> all = store_.KeptFiles();
+  const bool has_earlier = !all.empty();
+  all.insert(all.end(), store_.added().begin(), store_.added().end());
+
+  // A truncate touches every key.
+  Scope scope;
+  PlanPtr events = Scan(all);
+  if (!truncated_ && (has_earlier || !target_.rows.KeptFiles().empty())) {
+    scope = {.keys = fresh, .ranges = KeyRanges(fresh)};
+    const std::string touched =
+        fmt::format("SELECT * FROM earlier SEMI JOIN fresh ON {} UNION ALL SELECT * FROM fresh",
+                    history_.SameKey("earlier", "fresh"));
+    const PlanPtr earlier = Scan(store_.KeptFiles(scope.ranges));
+    events = Materialize(target_.engine(),
+                         InternalQuery(touched, {{"earlier", earlier}, {"fresh", fresh}}))
+                 .plan;
+  }
+  if (state.has_truncates) {
+    events = InternalQuery(fmt::format("SELECT * FROM events WHERE act <> {0} AND "
+                                       "seq >= (SELECT max(seq) FROM everything WHERE act = {0})",
+                                       kTruncate),
+                           {{"events", events}, {"everything", Scan(all)}});
+  }
+
+  const PlanPtr rows = history_.Rows(WithoutTies(events, fresh, report), state.kept_columns);
+  const Schema& schema = target_.rows.metadata().schema;
+  report.counts.written += Merge(
+      target_.rows, target_.engine(), history_,
+      ComputeColumns(history_.ToNamed(rows), target_.dataset, schema, {}, target_.context).plan,
+      scope);
+  Compact();
+}
+
+PlanPtr EventStore::Scan(const std::vector<delta::DataFile>& files) const {
+  return history_.ToPositional(store_.Scan(files));
+}
+
+void EventStore::FailOnNullSequence(const FlowPlan& flow, const PlanPtr& events,
+                                    std::int64_t count) const {
+  const PlanPtr example = InternalQuery(
+      fmt::format("SELECT {0} FROM events ORDER BY {0} LIMIT 1", Join(history_.keys(), ", ")),
+      {{"events", plan::MakeFilter(events, IsNullSequence(ColumnOf(events, "seq")))}});
+  const auto* changes = std::get_if<sql::ChangeFlow>(&flow.flow->body.work);
+  throw Error(
+      codes::kNullSequence,
+      changes == nullptr ? flow.flow->body.location : changes->sequence->location,
+      {.cause = fmt::format("{} for '{}' cannot be put in order, since the sequence is NULL; "
+                            "one has the key {}",
+                            Count(count, "event"), target_.dataset.label,
+                            history_.ShowKey(Collect(target_.engine(), example).at(0))),
+       .remedy = "correct the input, or drop such events with an expectation"});
+}
+
+std::vector<delta::ColumnRange> EventStore::KeyRanges(const PlanPtr& fresh) const {
+  const std::string bounds = Each(history_.keys(), "min({0}), max({0}), count({0}) < count(*)");
+  const Row row = Collect(target_.engine(),
+                          InternalQuery("SELECT " + bounds + " FROM fresh", {{"fresh", fresh}}))
+                      .at(0);
+  std::vector<delta::ColumnRange> ranges;
+  for (std::size_t i = 0; i < history_.keys().size(); ++i) {
+    const Field& key = history_.columns().keys[i];
+    if (key.type.IsNested() || key.type.IsFloating()) continue;
+    ranges.push_back({.column = key.name,
+                      .min = row[3 * i],
+                      .max = row[(3 * i) + 1],
+                      .wants_null = row[(3 * i) + 2].AsBool(),
+                      .wants_values = !row[3 * i].IsNull()});
+  }
+  return ranges;
+}
+
+PlanPtr EventStore::WithoutTies(const PlanPtr& events, const PlanPtr& fresh,
+                                FlowReport& report) const {
+  // Most updates have no repeats, and finding that out is cheaper than sorting by every value.
+  const std::string keys = Join(history_.keys(), ", ");
+  const Materialized repeated = Materialize(
+      target_.engine(),
+      InternalQuery(
+          fmt::format("SELECT {0}, seq FROM events GROUP BY {0}, seq HAVING count(*) > 1", keys),
+          {{"events", events}}));
+  if (repeated.rows == 0) return events;
+
+  std::string contents = "act";
+  for (std::size_t i = 0; i < history_.values().size(); ++i) {
+    contents += fmt::format(", if(act = {}, {}, NULL) AS c{}", kUpsert, history_.Comparable(i), i);
+  }
+  const std::string sql = fmt::format(
+      "SELECT *, count(*) OVER () FROM ("
+      "  SELECT {0}, seq FROM ("
+      "    SELECT DISTINCT {0}, seq, {1} FROM events"
+      "    SEMI JOIN repeated ON {2} AND events.seq <=> repeated.seq"
+      "    SEMI JOIN fresh ON {3} AND events.seq <=> fresh.seq"
+      "  ) GROUP BY {0}, seq HAVING count(*) > 1"
+      ") ORDER BY {0}, seq LIMIT 1",
+      keys, contents, history_.SameKey("events", "repeated"), history_.SameKey("events", "fresh"));
+  const std::vector<Row> ties = Collect(
+      target_.engine(),
+      InternalQuery(sql, {{"events", events}, {"repeated", repeated.plan}, {"fresh", fresh}}));
+  if (!ties.empty()) {
+    const Row& tie = ties.front();
+    report.counts.ties += tie.back().AsInt();
+    const std::string cause = fmt::format(
+        "{} between different events with one key and one sequence, such as {} at {}",
+        Count(tie.back().AsInt(), "tie"), history_.ShowKey(tie),
+        Printable(FormatValue(tie[history_.keys().size()], history_.columns().sequence)));
+    constexpr const char* kRemedy = "add a tie-breaker, as in SEQUENCE BY STRUCT(time, id)";
+    if (target_.dataset.properties.fails_on_tie) {
+      throw Error(
+          codes::kSequenceTie, target_.dataset.location(),
+          {.cause = fmt::format("'{}' met {}", target_.dataset.label, cause), .remedy = kRemedy});
+    }
+    report.notices.push_back(
+        {Notice::Level::kWarning, fmt::format("{}; the later file won, or else the greater values. "
+                                              "To choose, {}",
+                                              cause, kRemedy)});
+  }
+  return history_.BreakTies(events);
+}
+
+/// An event that loses to another among some of the files loses among all of them.
+void EventStore::Compact() {
+  const std::vector<delta::DataFile> files = ChooseForCompaction(store_.KeptFiles());
+  if (files.empty()) return;
+  PlanPtr events = history_.BreakTies(Scan(files));
+  const CdcState& state = *target_.state.cdc;
+  if (state.scd_type == 1 && state.kept_columns.empty()) events = history_.Latest(events);
+  store_.Replace(files, history_.ToNamed(events), false);
+}
+
+}  // namespace weir::flows::cdc

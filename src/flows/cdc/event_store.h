@@ -1,0 +1,54 @@
+#pragma once
+
+// Every event that a CDC target has taken is kept in a part of the table, since the visible rows
+// do not show sequences, deletes, or events that changed nothing. An update appends its events,
+// and derives the rows of the keys that they touch from all events of those keys.
+
+#include <cstdint>
+#include <vector>
+
+#include "engine/engine.h"
+#include "flows/cdc/history.h"
+#include "flows/flow_target.h"
+
+namespace weir::flows::cdc {
+
+/// The events of one write that the expectations let through.
+struct Appended {
+  std::int64_t upserts = 0;
+  std::int64_t inserts = 0;  ///< Those of the upserts that are known to be of new keys.
+  std::int64_t deletes = 0;
+};
+
+class EventStore {
+ public:
+  /// Requires that the target has its shape, and a CdcState.
+  explicit EventStore(const FlowTarget& target);
+
+  [[nodiscard]] const History& history() const { return history_; }
+
+  /// Checks and keeps events in the form of AsEvents. Where `is_insert` is given, it names their
+  /// hidden column that marks new keys. Throws kNullSequence.
+  Appended Append(const FlowPlan& flow, const plan::PlanPtr& events, FlowReport& report,
+                  const char* is_insert = nullptr);
+
+  /// Brings the target's rows up to date with what was appended, and says so in `report`.
+  void Apply(FlowReport& report);
+
+ private:
+  [[nodiscard]] plan::PlanPtr Scan(const std::vector<delta::DataFile>& files) const;
+  [[noreturn]] void FailOnNullSequence(const FlowPlan& flow, const plan::PlanPtr& events,
+                                       std::int64_t count) const;
+  [[nodiscard]] std::vector<delta::ColumnRange> KeyRanges(const plan::PlanPtr& fresh) const;
+  /// `events` without those that lose a tie. Reports the ties that `fresh` events are in.
+  [[nodiscard]] plan::PlanPtr WithoutTies(const plan::PlanPtr& events, const plan::PlanPtr& fresh,
+                                          FlowReport& report) const;
+  void Compact();
+
+  const FlowTarget& target_;
+  PartWriter& store_;
+  History history_;
+  bool truncated_ = false;  ///< In this update.
+};
+
+}  // namespace weir::flows::cdc

@@ -1,0 +1,165 @@
+#include "flows/cdc/snapshot_flow.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "flows/checked_write.h"
+#include "flows/columns.h"
+#include "flows/internal_query.h"
+#include "plan/coercion.h"
+#include "plan/functions.h"
+
+namespace weir::flows::cdc {
+namespace {
+
+using plan::PlanPtr;
+
+constexpr const char* kIsInsertColumn = "_weir_is_insert";
+/// A smaller table may lose most of its keys on an ordinary day.
+constexpr std::int64_t kFewestGuardedKeys = 100;
+
+class SnapshotRun {
+ public:
+  SnapshotRun(const FlowPlan& flow, const FlowTarget& target, EventStore& store, FlowReport& report)
+      : flow_(flow), target_(target), store_(store), history_(store.history()), report_(report) {}
+
+  void Run() {
+    Materialized before = LiveRows();
+    for (const FlowQuery& query : flow_.queries) {
+      const Materialized now = Read(query);
+      RequireUniqueKeys(now.plan, query);
+      const Appended appended =
+          store_.Append(flow_, Differences(before.plan, now.plan, query), report_, kIsInsertColumn);
+      RequireFewDeletes(appended.deletes, before.rows, query);
+      before = now;
+    }
+  }
+
+ private:
+  [[nodiscard]] Materialized LiveRows() const {
+    PlanPtr rows = history_.ToPositional(target_.rows.Scan(target_.rows.KeptFiles()));
+    if (history_.columns().scd_type == 2) {
+      rows = plan::MakeFilter(rows, plan::MakeCall("isnull", {ColumnOf(rows, "end_at")}));
+    }
+    const PlanPtr count = InternalQuery("SELECT count(*) FROM live", {{"live", rows}});
+    return {rows, Collect(target_.engine(), count).at(0).at(0).AsInt()};
+  }
+
+  /// The snapshot is read once, so that the checks and the comparison see the same rows.
+  Materialized Read(const FlowQuery& query) {
+    CheckedWriter writer(flow_, target_, report_);
+    const Schema& schema = target_.rows.metadata().schema;
+    return writer.Materialize(history_.ToPositional(Arrange(writer.Rows(query), schema)));
+  }
+
+  /// The events that turn `before` into `now`, in the form of AsEvents.
+  [[nodiscard]] PlanPtr Differences(const PlanPtr& before, const PlanPtr& now,
+                                    const FlowQuery& query) const {
+    const Columns& columns = history_.columns();
+    const Schema given = VisibleSchema(*query.rows);
+    std::vector<std::size_t> active;
+    std::vector<std::size_t> tracked;
+    for (std::size_t i = 0; i < columns.values.size(); ++i) {
+      if (!FindField(given, columns.values[i].name)) continue;
+      active.push_back(i);
+      if (columns.tracked[i]) tracked.push_back(i);
+    }
+
+    std::string select = Each(history_.keys(), "if(is_now, now.{0}, before.{0}) AS {0}");
+    for (std::size_t i = 0; i < columns.values.size(); ++i) {
+      const std::string& value = history_.values()[i];
+      if (FindField(given, columns.values[i].name)) {
+        select += fmt::format(", now.{0} AS {0}", value);
+      } else if (columns.scd_type == 2 && !HasDefault(columns.values[i].name)) {
+        // A column that the snapshots have lost is NULL in a new version, and opens none itself.
+        select += fmt::format(", if({1}, before.{0}, NULL) AS {0}", value,
+                              history_.SameValues(tracked, "now", "before"));
+      }
+    }
+    const PlanPtr rows = InternalQuery(
+        fmt::format(
+            "SELECT {}, now.origin, if(is_now, {}, {}) AS act, was_before IS NULL AS is_insert "
+            "FROM (SELECT *, true AS is_now FROM now) now "
+            "FULL JOIN (SELECT *, true AS was_before FROM before) before ON {} "
+            "WHERE is_now IS NULL OR was_before IS NULL OR NOT ({})",
+            select, kUpsert, kDelete, history_.SameKey("now", "before"),
+            history_.SameValues(active, "now", "before")),
+        {{"now", now}, {"before", before}});
+
+    const PlanPtr source = history_.ToNamed(rows, {{"is_insert", kIsInsertColumn}});
+    std::vector<std::string> selected = FieldNames(VisibleSchema(*source));
+    std::erase(selected, kIsInsertColumn);
+    std::erase(selected, kActionColumn);
+    const DataType version_type = ColumnOf(query.rows, kSequenceColumn)->type;
+    return AsEvents(source, selected, *TargetOf(*flow_.flow),
+                    plan::MakeLiteral(query.version, version_type), ColumnOf(source, kActionColumn),
+                    {});
+  }
+
+  [[nodiscard]] bool HasDefault(const std::string& name) const {
+    const std::vector<sql::ColumnDefinition>& declared = target_.dataset.definition.columns;
+    return std::any_of(declared.begin(), declared.end(), [&](const sql::ColumnDefinition& column) {
+      return column.default_value && EqualsIgnoreCase(column.name.text, name);
+    });
+  }
+
+  void RequireUniqueKeys(const PlanPtr& snapshot, const FlowQuery& query) const {
+    const std::string sql = fmt::format(
+        "SELECT {0}, count(*), count(*) OVER () FROM snapshot GROUP BY {0} HAVING count(*) > 1 "
+        "ORDER BY {0} LIMIT 1",
+        Join(history_.keys(), ", "));
+    const std::vector<Row> duplicates =
+        Collect(target_.engine(), InternalQuery(sql, {{"snapshot", snapshot}}));
+    if (duplicates.empty()) return;
+    const Row& row = duplicates.front();
+    throw Error(
+        codes::kDuplicateKey, flow_.flow->body.location,
+        {.cause = fmt::format("{} has {}, such as {} in {}", Describe(query),
+                              Count(row.back().AsInt(), "duplicate key"), history_.ShowKey(row),
+                              Count(row[row.size() - 2].AsInt(), "row")),
+         .remedy = "correct the snapshot and run again, or add the column that tells the "
+                   "rows apart to KEYS"});
+  }
+
+  void RequireFewDeletes(std::int64_t deletes, std::int64_t live, const FlowQuery& query) const {
+    const double most = target_.dataset.properties.max_delete_fraction;
+    if (target_.context.force || live < kFewestGuardedKeys ||
+        static_cast<double>(deletes) <= most * static_cast<double>(live)) {
+      return;
+    }
+    throw Error(
+        codes::kWouldLoseData, flow_.flow->body.location,
+        {.cause = fmt::format("{} would delete {} of {}; it may be only half loaded",
+                              Describe(query), WithThousands(deletes), Count(live, "live key")),
+         .remedy = fmt::format("if it is complete, run once with --force, or raise the table "
+                               "property weir.snapshot.maxDeleteFraction from {}",
+                               most)});
+  }
+
+  [[nodiscard]] std::string Describe(const FlowQuery& query) const {
+    const std::string& table = target_.dataset.label;
+    if (!std::get<sql::SnapshotFlow>(flow_.flow->body.work).version)
+      return fmt::format("the snapshot for '{}'", table);
+    return fmt::format(
+        "snapshot {} for '{}'",
+        Printable(FormatValue(query.version, ColumnOf(query.rows, kSequenceColumn)->type)), table);
+  }
+
+  const FlowPlan& flow_;
+  const FlowTarget& target_;
+  EventStore& store_;
+  const History& history_;
+  FlowReport& report_;
+};
+
+}  // namespace
+
+void RunSnapshotFlow(const FlowPlan& flow, const FlowTarget& target, EventStore& store,
+                     FlowReport& report) {
+  SnapshotRun(flow, target, store, report).Run();
+}
+
+}  // namespace weir::flows::cdc

@@ -1,0 +1,305 @@
+#include "flows/cdc/snapshot_plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "base/cancel.h"
+#include "base/text.h"
+#include "flows/cdc/target.h"
+#include "flows/columns.h"
+#include "flows/streaming.h"
+#include "plan/coercion.h"
+#include "plan/fingerprint.h"
+
+namespace weir::flows::cdc {
+namespace {
+
+using plan::PlanPtr;
+
+constexpr std::size_t kMostSnapshots = 10'000;
+/// How far back a snapshot that lands late is noticed.
+constexpr std::size_t kRememberedVersions = 50;
+
+/// Spark's order, for two values of one type.
+bool IsLess(const Value& a, const Value& b) {
+  if (a.IsNull() || b.IsNull()) return !b.IsNull();
+  if (const auto* list = std::get_if<std::vector<Value>>(&a.data)) {
+    return std::lexicographical_compare(list->begin(), list->end(), b.AsList().begin(),
+                                        b.AsList().end(), IsLess);
+  }
+  if (std::holds_alternative<std::string>(a.data)) return a.AsString() < b.AsString();
+  if (std::holds_alternative<double>(a.data)) return a.AsDouble() < b.AsDouble();
+  if (std::holds_alternative<Int128>(a.data)) return a.AsDecimal() < b.AsDecimal();
+  if (std::holds_alternative<bool>(a.data)) return !a.AsBool() && b.AsBool();
+  return a.AsInt() < b.AsInt();
+}
+
+/// `query` without the conditions of its outermost SELECT, where the last version is used. That
+/// leaves a query whose type can be found before the last version's is known.
+sql::RelationPtr WithoutConditions(const sql::RelationPtr& query) {
+  sql::Relation copy = *query;
+  if (auto* ordered = std::get_if<sql::Ordered>(&copy.node))
+    ordered->input = WithoutConditions(ordered->input);
+  if (auto* with = std::get_if<sql::With>(&copy.node)) with->body = WithoutConditions(with->body);
+  if (auto* aliased = std::get_if<sql::Aliased>(&copy.node))
+    aliased->input = WithoutConditions(aliased->input);
+  if (auto* select = std::get_if<sql::Select>(&copy.node)) {
+    select->where = select->having = select->qualify = nullptr;
+    if (select->from) select->from = WithoutConditions(select->from);
+  }
+  return std::make_shared<const sql::Relation>(std::move(copy));
+}
+
+/// Whether every row that the plan gives once, it gives in every later update.
+bool OnlyGrows(const FlowQuery& query) {
+  bool only_grows = !query.inputs.empty() && !plan::IsVolatile(query.rows);
+  for (const Input& input : query.inputs) only_grows = only_grows && input.is_append_only_table;
+  const std::function<bool(const plan::ExprPtr&)> has_subquery = [&](const plan::ExprPtr& expr) {
+    const std::vector<plan::ExprPtr> operands = Operands(*expr);
+    return expr->As<plan::Subquery>() != nullptr ||
+           std::any_of(operands.begin(), operands.end(), has_subquery);
+  };
+  plan::ForEachNode(query.rows, [&](const plan::Plan& node) {
+    const auto* filter = node.As<plan::Filter>();
+    const auto* join = node.As<plan::Join>();
+    const auto* set = node.As<plan::SetOperation>();
+    if (node.As<plan::Aggregate>() != nullptr || node.As<plan::Window>() != nullptr ||
+        node.As<plan::Limit>() != nullptr ||
+        (filter != nullptr && has_subquery(filter->condition)) ||
+        (join != nullptr && join->kind != plan::JoinKind::kInner) ||
+        (set != nullptr && set->kind == plan::SetKind::kExcept)) {
+      only_grows = false;
+    }
+  });
+  return only_grows;
+}
+
+class SnapshotPlanner {
+ public:
+  SnapshotPlanner(FlowPlan& plan, const FlowState& before, const Context& context,
+                  engine::Engine& engine, const QueryMaker& make_query)
+      : plan_(plan),
+        flow_(*plan.flow),
+        snapshots_(std::get<sql::SnapshotFlow>(flow_.body.work)),
+        before_(before),
+        context_(context),
+        engine_(engine),
+        make_query_(make_query) {}
+
+  void PlanPeriodic() {
+    version_ = {"version", TypeKind::kTimestamp};
+    Micros time = context_.now;
+    if (!before_.versions.empty() && before_.version_type == version_.type) {
+      time = std::max(time, before_.versions.back().AsInt() + 1);
+    }
+    FlowQuery query = SnapshotAt(Value{time});
+    if (!flow_.body.once && OnlyGrows(query)) {
+      RefuseSource("only reads streaming tables that are appended to");
+    }
+    plan_.next.fingerprint = fingerprint_;
+    RecordPositions(query);
+    plan_.has_work = plan_.next.fingerprint != before_.fingerprint ||
+                     plan_.next.positions != before_.positions || plan::IsVolatile(query.rows);
+    if (plan_.has_work) plan_.next.versions = {Value{time}};
+    plan_.next.version_type = version_.type;
+    plan_.queries = {std::move(query)};
+  }
+
+  void PlanVersioned() {
+    FindVersionType();
+    std::optional<Value> last;
+    if (!before_.versions.empty()) last = before_.versions.back();
+    RecordPositions(VersionQuery(snapshots_.version, last));
+    if (last && plan_.next.positions != before_.positions) NoticeLateVersions();
+
+    while (const std::optional<Value> next = VersionAfter(last)) {
+      if (plan_.queries.size() == kMostSnapshots) {
+        throw Error(codes::kLimitExceeded, snapshots_.version->location,
+                    {.cause = fmt::format("one update takes at most {} snapshots",
+                                          WithThousands(kMostSnapshots)),
+                     .remedy = "make the version query end, by giving no row"});
+      }
+      plan_.queries.push_back(SnapshotAt(next));
+      plan_.next.versions.push_back(*next);
+      last = next;
+    }
+    std::vector<Value>& versions = plan_.next.versions;
+    versions.erase(
+        versions.begin(),
+        versions.end() - std::min<std::ptrdiff_t>(std::ssize(versions), kRememberedVersions));
+    plan_.next.version_type = version_.type;
+    plan_.has_work = !plan_.queries.empty();
+    if (!plan_.has_work) ShowColumns();
+  }
+
+ private:
+  void RecordPositions(const FlowQuery& query) {
+    plan_.next.positions.clear();
+    for (const Input& input : query.inputs) plan_.next.positions[input.key] = input.batch.position;
+  }
+
+  [[nodiscard]] static Inputs::BoundRows Bound(const char* function, const Field& version,
+                                               const std::optional<Value>& value) {
+    return {function, {version}, value ? std::vector<Row>{{*value}} : std::vector<Row>()};
+  }
+
+  FlowQuery SnapshotAt(const std::optional<Value>& version) {
+    // The function outlives this planner, so it holds only what outlives the update.
+    const auto read = [&flow = flow_, &snapshots = snapshots_, column = version_,
+                       version](Inputs& inputs) {
+      if (snapshots.version) inputs.Bind(Bound("current_snapshot_version", column, version));
+      return inputs.Resolve(snapshots.source, flow.defaults);
+    };
+    const FlowQuery source = make_query_(read);
+    if (IsStreaming(source.rows)) RefuseSource("is a stream");
+    RequireStorableNames(*source.rows, snapshots_.source->location);
+    fingerprint_ = plan::Fingerprint(source.rows);
+
+    const auto to_events = [&target = snapshots_.target,
+                            sequence = plan::MakeLiteral(version.value_or(Value{}), version_.type)](
+                               const PlanPtr& rows) {
+      return AsEvents(WithOrigin(rows), FieldNames(VisibleSchema(*rows)), target, sequence,
+                      plan::IntLiteral(kUpsert), {});
+    };
+    FlowQuery query{.rows = to_events(source.rows),
+                    .inputs = source.inputs,
+                    .checked_views = source.checked_views,
+                    .version = version.value_or(Value{})};
+    RequireStorableNames(*query.rows, flow_.body.location);
+    if (source.rows_through) {
+      query.rows_through = [to_events, through = source.rows_through](Inputs::ViewChecker checker) {
+        return to_events(through(std::move(checker)));
+      };
+    }
+    return query;
+  }
+
+  /// So that a mistake shows, and the table exists, before the first snapshot does.
+  void ShowColumns() {
+    if (!before_.versions.empty()) return;
+    try {
+      plan_.queries = {SnapshotAt(std::nullopt)};
+    } catch (const Error& error) {
+      if (!error.Is(codes::kInvalidOption)) throw;
+      throw Error(codes::kNoSchema, snapshots_.version->location,
+                  {.cause = "there is no snapshot yet, so the table's columns are not known",
+                   .remedy = "check the version query, or run again once a snapshot has landed"});
+    }
+  }
+
+  [[nodiscard]] FlowQuery VersionQuery(const sql::RelationPtr& query,
+                                       const std::optional<Value>& last) const {
+    FlowQuery resolved = make_query_([&](Inputs& inputs) {
+      inputs.Bind(Bound("last_snapshot_version", version_, last));
+      return inputs.Resolve(query, flow_.defaults);
+    });
+    const std::vector<plan::Column>& output = resolved.rows->output;
+    if (output.size() != 1 || !plan::IsOrderable(output[0].type) || IsStreaming(resolved.rows)) {
+      RefuseVersion("must give one column that can be sorted, and read no stream",
+                    "select a number, a time, a string, or a STRUCT of these");
+    }
+    return resolved;
+  }
+
+  void FindVersionType() {
+    version_ = {"version", before_.versions.empty() ? DataType() : before_.version_type};
+    version_ = VisibleSchema(*VersionQuery(WithoutConditions(snapshots_.version), {}).rows).at(0);
+    if (before_.versions.empty() || version_.type == before_.version_type ||
+        (version_.type.IsIntegral() && before_.version_type.IsIntegral())) {
+      return;
+    }
+    throw Error(codes::kNeedsFullRefresh, snapshots_.version->location,
+                {.cause = fmt::format("the snapshots' version changes from {} to {}",
+                                      before_.version_type.ToString(), version_.type.ToString()),
+                 .remedy = "undo the change, or rebuild the table with --full-refresh"});
+  }
+
+  [[nodiscard]] std::optional<Value> VersionAfter(const std::optional<Value>& last) const {
+    ThrowIfCancelled();
+    const PlanPtr query = VersionQuery(snapshots_.version, last).rows;
+    const std::vector<Row> rows =
+        Collect(engine_, plan::MakePlan(plan::Limit{.count = 2}, {query}, query->output));
+    if (rows.empty()) return std::nullopt;
+    if (rows.size() > 1) RefuseVersion("gave several rows", "add ORDER BY and LIMIT 1");
+    const Value& version = rows[0][0];
+    if (version.IsNull()) {
+      RefuseVersion(
+          "gave NULL",
+          "give no row when there is no new snapshot: use ORDER BY and LIMIT 1, not min()");
+    }
+    if (last && !IsLess(*last, version)) {
+      RefuseVersion(fmt::format("gave {}, which is not after the last version, {}", Show(version),
+                                Show(*last)),
+                    "keep only versions above that of last_snapshot_version(); to take in an older "
+                    "snapshot, rebuild the table with --full-refresh");
+    }
+    return version;
+  }
+
+  /// Walks the versions again, to find those that were not there when their turn came.
+  void NoticeLateVersions() {
+    std::vector<Value>& known = plan_.next.versions;
+    const Value newest = known.back();
+    std::optional<Value> at;
+    if (known.size() >= kRememberedVersions) at = known.front();
+    std::vector<std::string> late;
+    while (late.size() < kRememberedVersions && (at = VersionAfter(at)) && IsLess(*at, newest)) {
+      const auto place = std::lower_bound(known.begin(), known.end(), *at, IsLess);
+      if (*place == *at) continue;
+      known.insert(place, *at);
+      late.push_back(Show(*at));
+    }
+    if (late.empty()) return;
+    plan_.notices.push_back(
+        {Notice::Level::kWarning,
+         fmt::format(
+             "{} came after a newer one, and will not be applied without --full-refresh: {}",
+             Count(std::ssize(late), "snapshot"), ListNames(late, 5))});
+  }
+
+  [[nodiscard]] std::string Show(const Value& version) const {
+    return Printable(FormatValue(version, version_.type));
+  }
+
+  [[noreturn]] void RefuseVersion(const std::string& fault, std::string remedy) const {
+    throw Error(codes::kInvalidSnapshotVersion, snapshots_.version->location,
+                {.cause = "the version query " + fault, .remedy = std::move(remedy)});
+  }
+
+  [[noreturn]] void RefuseSource(std::string_view why) const {
+    throw Error(codes::kInvalidDefinition, snapshots_.source->location,
+                {.cause = fmt::format("this snapshot {}, so it can never lose a key, and no delete "
+                                      "would ever be seen",
+                                      why),
+                 .remedy = "read the latest snapshot alone, in a materialized view or with WITH "
+                           "VERSION; for a feed of changes, use AUTO CDC FROM STREAM"});
+  }
+
+  FlowPlan& plan_;
+  const pipeline::Flow& flow_;
+  const sql::SnapshotFlow& snapshots_;
+  const FlowState& before_;
+  const Context& context_;
+  engine::Engine& engine_;
+  const QueryMaker& make_query_;
+  Field version_;
+  std::string fingerprint_;  ///< Of the last snapshot's query.
+};
+
+}  // namespace
+
+void PlanSnapshots(FlowPlan& plan, const FlowState& before, const Context& context,
+                   engine::Engine& engine, const QueryMaker& make_query) {
+  SnapshotPlanner planner(plan, before, context, engine, make_query);
+  if (std::get<sql::SnapshotFlow>(plan.flow->body.work).version) {
+    planner.PlanVersioned();
+  } else {
+    planner.PlanPeriodic();
+  }
+  plan.next.finished = plan.flow->body.once && plan.has_work;
+}
+
+}  // namespace weir::flows::cdc
