@@ -297,7 +297,7 @@ Schema DeclaredSchema(const sql::CreateDataset& definition) {
 }
 
 const Field& RequireField(const Schema& schema, const sql::Identifier& name,
-                          const std::string& owner) {
+                          std::string_view owner) {
   if (const auto index = FindField(schema, name.text)) return schema[*index];
   throw Error(codes::kUnknownColumn, name.location,
               {.cause = fmt::format("{} has no column '{}'", owner, Printable(name.text)),

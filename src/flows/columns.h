@@ -29,7 +29,7 @@ void RequireStorableNames(const plan::Plan& plan, const Location& location);
 
 /// Throws kUnknownColumn, saying that `owner` lacks the column.
 const Field& RequireField(const Schema& schema, const sql::Identifier& name,
-                          const std::string& owner);
+                          std::string_view owner);
 
 /// The schema that a column list declares; empty if it leaves the types to the query.
 Schema DeclaredSchema(const sql::CreateDataset& definition);

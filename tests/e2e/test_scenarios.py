@@ -6,7 +6,8 @@ import yaml
 import scenarios
 from harness import ROOT, WEIR
 
-FILES = [ROOT / "acceptance/first-pipeline.yml", *sorted(ROOT.glob("tests/scenarios/*.yml"))]
+ACCEPTANCE = [ROOT / "acceptance" / name for name in ("first-pipeline.yml", "cdc.yml")]
+FILES = [*ACCEPTANCE, *sorted(ROOT.glob("tests/scenarios/*.yml"))]
 SCENARIOS = [
     pytest.param(scenario, id=f"{path.stem}: {scenario['name']}")
     for path in FILES
