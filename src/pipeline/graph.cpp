@@ -206,10 +206,13 @@ void Graph::Link(Dataset& dataset) const {
   }
 }
 
-Graph LoadGraph(storage::Storage& storage, const Project& project) {
+Graph LoadGraph(storage::Storage& storage, const Project& project, std::vector<Notice>* notices) {
   std::vector<std::vector<sql::Statement>> files;
   for (const auto& file : ReadLibraries(storage, project)) {
     files.push_back(sql::ParsePipelineFile(file, project.parameters));
+    if (notices == nullptr) continue;
+    const std::vector<Notice> skipped = sql::FindSkippedCells(*file);
+    notices->insert(notices->end(), skipped.begin(), skipped.end());
   }
   Graph graph(project, files);
   if (graph.datasets().empty()) {

@@ -75,8 +75,9 @@ class Graph {
   std::vector<const Dataset*> ordered_;
 };
 
-/// Reads and parses the project's libraries.
-Graph LoadGraph(storage::Storage& storage, const Project& project);
+/// Reads and parses the project's libraries. Adds to `notices` what it passes over.
+Graph LoadGraph(storage::Storage& storage, const Project& project,
+                std::vector<Notice>* notices = nullptr);
 
 /// Whether `name` may be delta.`path`, csv.`path` or their kin; a schema may be called `csv` too.
 bool HasFormatPrefix(const sql::Name& name);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <utility>
@@ -55,6 +56,12 @@ double Fraction(const Option& property) {
   BadValue(property, "a number from 0 to 1");
 }
 
+Micros Seconds(const Option& property) {
+  const std::int64_t seconds = ParseInteger(Trim(property.value)).value_or(-1);
+  if (seconds < 0) BadValue(property, "a whole number of seconds");
+  return std::min<std::int64_t>(seconds, std::int64_t{1} << 40) * kMicrosPerSecond;
+}
+
 bool FailsOnTie(const Option& property) {
   const std::string value = ToLower(Trim(property.value));
   if (value != "warn" && value != "fail") BadValue(property, "warn or fail");
@@ -71,6 +78,8 @@ const std::map<std::string, Setter>& Setters() {
        [](auto& table, auto& option) { table.fails_on_tie = FailsOnTie(option); }},
       {"weir.snapshot.maxDeleteFraction",
        [](auto& table, auto& option) { table.max_delete_fraction = Fraction(option); }},
+      {"pipelines.cdc.tombstoneGCThresholdInSeconds",
+       [](auto& table, auto& option) { table.tombstone_lifetime = Seconds(option); }},
       {"pipelines.reset.allowed",
        [](auto& table, auto& option) { table.reset_allowed = Flag(option); }},
       {"pipelines.pipelineId",

@@ -16,6 +16,7 @@ struct TableProperties {
   std::optional<Micros> freshness;
   bool reset_allowed = true;
   bool fails_on_tie = false;
+  std::optional<Micros> tombstone_lifetime;
   double max_delete_fraction = 0.5;
   std::string claimed_owner;  ///< pipelines.pipelineId: lets that pipeline take the table over.
 };

@@ -109,6 +109,7 @@ Event Progress(const TableReport& table, const FlowReport& flow, bool is_to_blam
   json details = {{"status", status}};
   if (flow.ran && (table.state == TableState::kPublished || (failed && is_to_blame))) {
     AddCounts(details, flow);
+    if (failed) details.erase("metrics");
   }
   Event event = FlowEvent("flow_progress", table, flow,
                           fmt::format("Flow '{}' has {}.", flow.name, status), details);

@@ -12,7 +12,7 @@ namespace weir::update {
 void LogUpdateStart(warehouse::EventWriter& events, const UpdateOptions& options,
                     const std::string& user, Micros time);
 void LogFlowsRunning(warehouse::EventWriter& events, const TableReport& table, Micros time);
-/// Row and rule counts are logged only for a published table and for a flow that failed: the rest
+/// Counts are logged only for a published table and, of rules, for a flow that failed: the rest
 /// is read again by the next update, and would be counted twice.
 void LogTableEnd(warehouse::EventWriter& events, const TableReport& table, Micros time);
 void LogUpdateEnd(warehouse::EventWriter& events, const UpdateReport& report, Micros time);

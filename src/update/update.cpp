@@ -109,7 +109,9 @@ class Update {
 
   void Load() {
     const pipeline::Project& project = workspace_.project();
-    graph_.emplace(pipeline::LoadGraph(workspace_.storage(), project));
+    std::vector<Notice> notices;
+    graph_.emplace(pipeline::LoadGraph(workspace_.storage(), project, &notices));
+    for (const Notice& notice : notices) observer_.OnNotice(notice);
     context_.reset(new flows::Context{project, &*graph_, author_.update_id, author_.now,
                                       CurrentUser(), options_.force});
     const auto chosen = Select(*graph_, project.defaults, options_);

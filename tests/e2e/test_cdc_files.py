@@ -38,11 +38,15 @@ def test_only_files_with_a_changed_row_are_rewritten(project):
     assert live_files(project) == before
 
 
-def test_kept_events_stay_in_a_few_files(project):
-    project.write({"transformations/t.sql": TARGET.format(vectors="false")})
+@pytest.mark.parametrize("expires", [False, True])
+def test_kept_events_are_compacted_and_tombstones_expire_only_on_request(project, expires):
+    asked = ", pipelines.cdc.tombstoneGCThresholdInSeconds = 0" if expires else ""
+    project.write({"transformations/t.sql": TARGET.format(vectors="false" + asked)})
     apply(project, "2,-,99", *(f"1,v,{n}" for n in range(12)), "2,late,5")
     assert len(live_files(project, "_weir/events")) <= 8
-    assert project.table("t") == [{"id": 1, "v": "v", "seq": 11}]
+    assert {row["id"]: row["seq"] for row in project.table("t")} == (
+        {1: 11, 2: 5} if expires else {1: 11}
+    )
 
 
 @pytest.mark.parametrize("vectors", ["true", "false"])

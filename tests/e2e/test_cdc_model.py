@@ -40,7 +40,7 @@ def pipeline(chance):
                            delta.enableDeletionVectors = {chance.choice(["true", "false"])})
             FLOW AUTO CDC FROM STREAM({"feed" if truncates else "untruncated"}) KEYS (site, id) {before}
             APPLY AS DELETE WHEN op = 1 {"APPLY AS TRUNCATE WHEN op = 2" if truncates else ""}
-            SEQUENCE BY STRUCT(t, n) COLUMNS * EXCEPT (op, t, n) STORED AS SCD TYPE {scd} {after};"""
+            SEQUENCE BY STRUCT(t, n) COLUMNS * EXCEPT (op, t, n, _rescued_data) STORED AS SCD TYPE {scd} {after};"""
     return text
 
 

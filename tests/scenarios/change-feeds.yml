@@ -68,7 +68,7 @@
     - weir: run
     - write: {landing/2.csv: "n,,y,2026-01-01,1\n"}
     - {weir: run, never_says: [tie]}
-    - {sql: "SELECT site, v, __START_AT.n, __END_AT.n FROM history", rows: ["n|y|1|2", "n|x|2|NULL", "s|z|1|NULL"]}
+    - {sql: "SELECT site, v, __START_AT.n AS a, __END_AT.n AS b FROM history", rows: ["n|y|1|2", "n|x|2|NULL", "s|z|1|NULL"]}
     - {table: history, columns: [site, v], rows: ["n|y", "n|x", "s|z"]}
 
 - name: C5 a NULL sequence is refused, naming the key

@@ -93,8 +93,10 @@
           CREATE INCREMENTAL LIVE TABLE raw AS SELECT * FROM cloud_files("${root}/towns", "csv", map("header", "true"))
           -- COMMAND ----------
           CREATE LIVE TABLE chosen AS SELECT id FROM live.raw WHERE town = :town
+          -- COMMAND ----------
+          -- MAGIC %run ./setup
         data/towns/1.csv: "id,town\n007,it's\n008,other\n"
-    - weir: run
+    - {weir: run, says: [warning, "%run"]}
     - {sql: "SELECT concat('#', id) FROM chosen", rows: ["#007"]}
 
 - name: a stream meets the static side as it is when the rows arrive

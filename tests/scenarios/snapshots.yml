@@ -92,7 +92,7 @@
           CREATE STREAMING TABLE t FLOW AUTO CDC FROM SNAPSHOT (
             SELECT 'n' AS site, int(NULL) AS bay, 'a' AS v WHERE rand() < 2) KEYS (site, bay) STORED AS SCD TYPE 2;
     - weir: run
-    - {weir: run, says: [nothing new]}
+    - {weir: run, says: [wrote 0 rows]}
     - weir: run
     - {table: t, columns: [site, bay, __END_AT], rows: ["n|NULL|NULL"]}
 

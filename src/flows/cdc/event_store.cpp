@@ -55,8 +55,8 @@ PlanPtr StoredColumnsFirst(const PlanPtr& rows, const Schema& stored) {
   return plan::MakePlan(std::move(project), {rows}, std::move(output));
 }
 
-/// `events` with their sequence, wherever it shows, in the target's type.
-PlanPtr WithSequenceAs(const PlanPtr& events, const Columns& target) {
+/// `events` with the time, and with their sequence, wherever it shows, in the target's type.
+PlanPtr AsTaken(const PlanPtr& events, const Columns& target, Micros now) {
   std::vector<plan::NamedExpr> columns;
   for (const plan::Column& column : events->output) {
     const bool is_sequence =
@@ -66,6 +66,7 @@ PlanPtr WithSequenceAs(const PlanPtr& events, const Columns& target) {
                        is_sequence ? plan::MakeCast(Ref(column), target.sequence, {}) : Ref(column),
                        column.hidden});
   }
+  columns.push_back({kTakenColumn, plan::LongLiteral(now), true});
   return plan::MakeProject(events, columns);
 }
 
@@ -102,7 +103,7 @@ EventStore::EventStore(const FlowTarget& target)
 Appended EventStore::Append(const FlowPlan& flow, const PlanPtr& events, FlowReport& report,
                             const char* is_insert) {
   FittedRows fitted =
-      FitToTable(WithSequenceAs(events, history_.columns()), target_.dataset,
+      FitToTable(AsTaken(events, history_.columns(), target_.context.now), target_.dataset,
                  target_.rows.metadata().schema, {}, target_.context, flow.flow->body.location);
   const auto is_action = [&](int action) {
     return MakeCall("=", {ColumnOf(fitted.plan, kActionColumn), plan::IntLiteral(action)});
@@ -275,13 +276,27 @@ PlanPtr EventStore::WithoutTies(const PlanPtr& events, const PlanPtr& fresh,
   return history_.BreakTies(events);
 }
 
+/// Requires that `latest` has the last of all earlier events, so that none outlives its delete.
+PlanPtr EventStore::WithoutOldTombstones(const PlanPtr& latest) const {
+  const std::optional<Micros> lifetime = target_.dataset.properties.tombstone_lifetime;
+  if (!lifetime) return latest;
+  const std::string sql = fmt::format(
+      "SELECT * FROM latest WHERE act <> {} OR taken > {}L OR EXISTS (SELECT 1 FROM fresh WHERE "
+      "{})",
+      kDelete, target_.context.now - *lifetime, history_.SameKey("latest", "fresh"));
+  return InternalQuery(sql, {{"latest", latest}, {"fresh", Scan(store_.added())}});
+}
+
 /// An event that loses to another among some of the files loses among all of them.
 void EventStore::Compact() {
   const std::vector<delta::DataFile> files = ChooseForCompaction(store_.KeptFiles());
   if (files.empty()) return;
   PlanPtr events = history_.BreakTies(Scan(files));
   const CdcState& state = *target_.state.cdc;
-  if (state.scd_type == 1 && state.kept_columns.empty()) events = history_.Latest(events);
+  if (state.scd_type == 1 && state.kept_columns.empty()) {
+    events = history_.Latest(events);
+    if (files.size() == store_.KeptFiles().size()) events = WithoutOldTombstones(events);
+  }
   store_.Replace(files, history_.ToNamed(events), false);
 }
 

@@ -43,6 +43,7 @@ class EventStore {
   /// `events` without those that lose a tie. Reports the ties that `fresh` events are in.
   [[nodiscard]] plan::PlanPtr WithoutTies(const plan::PlanPtr& events, const plan::PlanPtr& fresh,
                                           FlowReport& report) const;
+  [[nodiscard]] plan::PlanPtr WithoutOldTombstones(const plan::PlanPtr& latest) const;
   void Compact();
 
   const FlowTarget& target_;

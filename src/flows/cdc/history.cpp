@@ -87,6 +87,7 @@ History::History(Columns columns) : columns_(std::move(columns)) {
   }
   names_.emplace_back("seq", kSequenceColumn);
   names_.emplace_back("act", kActionColumn);
+  names_.emplace_back("taken", kTakenColumn);
   names_.emplace_back("keeps", kKeepsColumn);
   names_.emplace_back("origin", plan::kOriginColumn);
 }
@@ -160,7 +161,7 @@ PlanPtr History::Rows(const PlanPtr& events, const std::set<std::string>& kept_c
   const PlanPtr filled = kept_columns.empty() ? events : FillNulls(events, kept_columns);
   if (columns_.scd_type == 2) return Versions(filled);
   return InternalQuery(
-      fmt::format("SELECT * EXCEPT (seq, act, keeps) FROM latest WHERE act = {}", kUpsert),
+      fmt::format("SELECT * EXCEPT (seq, act, taken, keeps) FROM latest WHERE act = {}", kUpsert),
       {{"latest", Latest(filled)}});
 }
 
@@ -200,7 +201,7 @@ PlanPtr History::Versions(const PlanPtr& events) const {
                   window, AllOf(continues)),
       {{"events", events}});
   return InternalQuery(
-      fmt::format("SELECT * EXCEPT (seq, act, keeps, first_seq) FROM ("
+      fmt::format("SELECT * EXCEPT (seq, act, taken, keeps, first_seq) FROM ("
                   "SELECT *, coalesce(lag(end_at) OVER w, first_seq) AS start_at FROM run_ends {}"
                   ") WHERE act = {}",
                   window, kUpsert),

@@ -3,7 +3,7 @@
 // From a key's events to its rows. The result depends only on which events there are.
 //
 // Plans here name their columns by position: keys k0, k1, ..., values v0, v1, ..., and for events
-// seq, act, keeps and origin.
+// seq, act, taken, keeps and origin.
 
 #include <set>
 #include <string>

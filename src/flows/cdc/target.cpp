@@ -169,6 +169,7 @@ Schema Columns::EventSchema() const {
   Schema schema = keys;
   schema.push_back({kSequenceColumn, sequence});
   schema.push_back({kActionColumn, TypeKind::kInt});
+  schema.push_back({kTakenColumn, TypeKind::kLong});
   schema.push_back({kKeepsColumn, DataType::Array(TypeKind::kString)});
   schema.insert(schema.end(), values.begin(), values.end());
   return schema;

@@ -16,6 +16,8 @@ inline constexpr const char* kEndColumn = "__END_AT";
 // Beside the target's columns, an event has these.
 inline constexpr const char* kSequenceColumn = "_weir_sequence";
 inline constexpr const char* kActionColumn = "_weir_action";
+/// When the target took the event, in microseconds.
+inline constexpr const char* kTakenColumn = "_weir_taken";
 /// The columns, in lower case, in which this event's NULL keeps the earlier value.
 inline constexpr const char* kKeepsColumn = "_weir_keeps";
 

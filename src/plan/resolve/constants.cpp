@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "plan/coercion.h"
+#include "plan/fingerprint.h"
 #include "plan/inspect.h"
 #include "plan/resolve/binder.h"
 #include "plan/resolve/relations.h"
@@ -69,6 +70,17 @@ ExprPtr LiteralCollection(const sql::Expr& expr) {
   return MakeLiteral({std::move(entries)}, DataType::Map(keys->type, values->type));
 }
 
+/// A subquery that reads no table, such as one on current_snapshot_version(), is a constant too.
+ExprPtr WithoutTablelessSubqueries(const ExprPtr& expr) {
+  const auto* subquery = expr->As<Subquery>();
+  if (subquery == nullptr) return MapOperands(expr, WithoutTablelessSubqueries);
+  bool is_constant = !IsVolatile(subquery->plan);
+  ForEachNode(subquery->plan, [&](const Plan& node) {
+    if (node.As<TableScan>() != nullptr || node.As<FileScan>() != nullptr) is_constant = false;
+  });
+  return is_constant ? NullOf(expr->type) : expr;
+}
+
 }  // namespace
 
 ExprPtr Resolver::Evaluate(const ExprPtr& constant) {
@@ -85,7 +97,7 @@ ExprPtr Resolver::Fold(const sql::ExprPtr& expr, const char* clause,
   if (ExprPtr collection = LiteralCollection(*expr)) return collection;
   const Scope none;
   const ExprPtr bound = Binder(*this, environment, none).Bind(*expr, {.name = clause});
-  if (!IsConstant(bound)) {
+  if (!IsConstant(WithoutTablelessSubqueries(bound))) {
     throw Invalid(expr->location, fmt::format("{} needs a constant", clause),
                   "use literals and parameters, not columns, subqueries or random numbers");
   }
