@@ -84,11 +84,15 @@ def main(project: Path) -> None:
     order = "ORDER BY day, flight LIMIT 3"
     weir(project, "sql", f"SELECT {columns} FROM quarantine(TABLE(flights)) {order}")
 
-    say("4. December lands. Only that file is read.")
+    say("4. AUTO CDC keeps history: this aircraft changed airlines.")
+    columns = "tailnum, airline, __START_AT.day AS since, __END_AT.day AS until"
+    weir(project, "sql", f"SELECT {columns} FROM operators WHERE tailnum = 'N146PQ' ORDER BY since")
+
+    say("5. December lands. Only that file is read.")
     land(12)
     weir(project, "run")
 
-    say("5. With nothing new, nothing is read.")
+    say("6. With nothing new, nothing is read.")
     weir(project, "run")
     weir(project, "status")
 

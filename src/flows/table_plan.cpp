@@ -57,6 +57,25 @@ void RequireSameStreams(const pipeline::Dataset& dataset, const FlowPlan& plan,
   }
 }
 
+/// Whether a table's history has snapshots that `plan`, which starts anew, will not see again.
+bool LosesSnapshots(const TableState& former, const TablePlan& plan) {
+  if (!former.cdc || former.cdc->scd_type != 2) return false;
+  if (former.cdc->outlives_source) return true;
+  for (const FlowPlan& flow : plan.flows) {
+    const auto* snapshots = std::get_if<sql::SnapshotFlow>(&flow.flow->body.work);
+    const auto before = former.flows.find(flow.flow->name);
+    if (snapshots == nullptr || !snapshots->version || before == former.flows.end() ||
+        before->second.version_type != flow.next.version_type) {
+      continue;
+    }
+    for (const Value& version : before->second.versions) {
+      const auto has_version = [&](const FlowQuery& query) { return query.version == version; };
+      if (std::none_of(flow.queries.begin(), flow.queries.end(), has_version)) return true;
+    }
+  }
+  return false;
+}
+
 /// What, beside its query, decides which rows a dataset has and how they are laid out.
 std::string DescribeRules(const pipeline::Dataset& dataset) {
   std::string text;
@@ -91,7 +110,7 @@ TablePlan TablePlanner::Plan(warehouse::Tables& tables) {
   plan.shape = ShapeOf(dataset_, plan.flows, state_, keeps_rows ? &table->snapshot : nullptr);
 
   plan.cdc = cdc::Define(dataset_, plan.flows, plan.shape.schema, state_);
-  if (former_ != nullptr && former_->cdc && former_->cdc->outlives_source) {
+  if (former_ != nullptr && LosesSnapshots(*former_, plan)) {
     throw Error(
         codes::kWouldLoseData, dataset_.location(),
         {.cause = fmt::format(

@@ -88,9 +88,12 @@ def test_status_knows_freshness_and_inactive_tables(project):
 def test_the_demo_reads_only_the_new_file(tmp_path):
     demo = [sys.executable, ROOT / "examples/flights/demo.py", tmp_path]
     environment = os.environ | {"WEIR": str(WEIR)}
-    output = subprocess.run(demo, capture_output=True, text=True, check=True, env=environment).stdout
+    output = subprocess.run(
+        demo, capture_output=True, text=True, check=True, env=environment
+    ).stdout
     bronze = [line.split() for line in output.splitlines() if line.startswith("flights_raw")]
     assert bronze[0][1:4] == ["published", "11", "308,641"]
     assert bronze[1][1:4] == ["published", "1", "28,135"]
     assert "United Air Lines" in output
     assert "[arrived]" in output
+    assert output.count("\nN146PQ") == 2

@@ -27,6 +27,10 @@
     - {weir: run, never_says: [warning]}
     - {table: t, columns: [v, __START_AT, __END_AT], rows: ["a|10|20", "b|20|30", "b|40|NULL", "x|10|NULL"]}
     - {weir: run, says: [nothing new]}
+    - weir: run --full-refresh t
+    - {sql: "SELECT __START_AT FROM t WHERE v = 'late'", rows: [15]}
+    - remove: [dumps/10.csv]
+    - {weir: run --full-refresh t, exit: 1, says: [history, --force]}
 
 - name: N2 duplicate keys are refused, and the corrected snapshot applies
   steps:

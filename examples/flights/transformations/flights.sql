@@ -14,8 +14,14 @@ CREATE OR REFRESH STREAMING TABLE flights (
 )
 COMMENT 'Flights that left New York in 2013'
 AS SELECT make_date(f.year, f.month, f.day) AS day, a.name AS airline, f.flight, f.tailnum,
-          f.origin, f.dest, f.dep_delay, f.arr_delay, f.distance
+          f.sched_dep_time, f.origin, f.dest, f.dep_delay, f.arr_delay, f.distance
 FROM STREAM(flights_raw) f LEFT JOIN airlines a USING (carrier);
+
+-- Silver: which airline operated each aircraft, and from when to when (SCD type 2).
+CREATE OR REFRESH STREAMING TABLE operators;
+CREATE FLOW operator_changes AS AUTO CDC INTO operators
+FROM STREAM(flights) KEYS (tailnum) SEQUENCE BY STRUCT(day, sched_dep_time)
+COLUMNS tailnum, airline STORED AS SCD TYPE 2;
 
 -- Gold: refreshed when silver changes.
 CREATE OR REFRESH MATERIALIZED VIEW punctuality
