@@ -1,0 +1,35 @@
+"""A warehouse of each format version opens, whole, and goes on.
+
+Each archive in tests/fixtures is a project after two updates. Never write one again: add a new one
+with the next format.
+"""
+
+import tarfile
+
+from harness import ROOT
+
+
+def test_format_1(project):
+    with tarfile.open(ROOT / "tests/fixtures/warehouse-v1.tar.gz") as archive:
+        archive.extractall(project.path, filter="data")
+
+    def rows(query):
+        return sorted((tuple(row.values()) for row in project.sql(query)), key=repr)
+
+    project.weir("status")
+    assert rows("SELECT * FROM big") == [(2,)]
+    assert rows("SELECT id FROM quarantine(TABLE(feed))") == [(-1,)]
+    assert rows("SELECT count(DISTINCT origin.update_id) FROM event_log(TABLE(feed))") == [(2,)]
+    assert "1" in project.weir("sql", "--release", "1", "SELECT * FROM total").stdout
+
+    project.write({"landing/3.csv": "id,v,seq\n1,late,2\n2,old,1\n", "dumps/3.csv": "id\n8\n"})
+    project.weir("run")
+    assert rows("SELECT count(*), max(n) FROM feed") == [(5, 6)]
+    assert rows("SELECT v, __START_AT, __END_AT FROM history") == [
+        ("a", 1, 2),
+        ("b", 3, None),
+        ("late", 2, 3),
+        ("old", 1, 5),
+    ]
+    assert rows("SELECT id, __START_AT, __END_AT FROM dumped") == [(7, 1, 3), (8, 2, None)]
+    assert project.table("total") == [{"n": 4}]
