@@ -18,6 +18,7 @@ using Result = Handle<duckdb_result, duckdb_destroy_result>;
 
 /// A signal handler can only set a flag, so the flag is polled.
 constexpr std::chrono::milliseconds kCancelPollInterval{25};
+constexpr std::chrono::microseconds kTaskPollInterval{200};
 
 std::vector<std::pair<const char*, std::string>> Settings(const DatabaseOptions& options) {
   return {
@@ -85,17 +86,20 @@ void CheckTypes(Result& result, const Schema& schema) {
   }
 }
 
-void ReadAll(Result& result, const Schema& schema,
-             const std::function<void(std::vector<Row>)>& consume) {
-  ThrowIfFailed(result);
-  CheckTypes(result, schema);
-  while (true) {
-    const DataChunk chunk(duckdb_fetch_chunk(result.get()));
-    if (chunk.get() == nullptr) break;
-    consume(ReadRows(chunk.get(), schema));
-    ThrowIfCancelled();
+/// Works on the statement until it has rows to give. DuckDB's own loop spins while other threads
+/// hold all the tasks, which takes a processor from the statements that run beside this one.
+Result Execute(duckdb_prepared_statement statement) {
+  Handle<duckdb_pending_result, duckdb_destroy_pending> pending;
+  duckdb_pending_prepared_streaming(statement, pending.address());
+  for (auto state = DUCKDB_PENDING_RESULT_NOT_READY; state != DUCKDB_PENDING_RESULT_READY;) {
+    state = duckdb_pending_execute_task(pending.get());
+    if (state == DUCKDB_PENDING_ERROR) ThrowFailure(duckdb_pending_error(pending.get()));
+    if (state == DUCKDB_PENDING_NO_TASKS_AVAILABLE) std::this_thread::sleep_for(kTaskPollInterval);
   }
+  Result result;
+  duckdb_execute_pending(pending.get(), result.address());
   ThrowIfFailed(result);
+  return result;
 }
 
 }  // namespace
@@ -115,7 +119,9 @@ Database::Database(DatabaseOptions options) : options_(std::move(options)) {
   }
   // DuckDB's ICU extension, which starts only after the settings above are read, would follow the
   // machine's zone and calendar when it casts the zoneless INT96 timestamps that Spark writes.
-  Connection(*this).Run("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");
+  Connection connection(*this);
+  connection.Run("SET GLOBAL TimeZone = 'UTC'");
+  connection.Run("SET GLOBAL Calendar = 'gregorian'");
   watcher_ = std::thread(&Database::InterruptWhenCancelled, this);
 }
 
@@ -168,18 +174,20 @@ void Connection::Stream(const std::string& sql, const Schema& schema,
   if (duckdb_prepare(get(), sql.c_str(), statement.address()) != DuckDBSuccess) {
     ThrowFailure(duckdb_prepare_error(statement.get()));
   }
-  Result result;
-  duckdb_execute_prepared_streaming(statement.get(), result.address());
-  ReadAll(result, schema, consume);
+  Result result = Execute(statement.get());
+  CheckTypes(result, schema);
+  while (true) {
+    const DataChunk chunk(duckdb_fetch_chunk(result.get()));
+    if (chunk.get() == nullptr) break;
+    consume(ReadRows(chunk.get(), schema));
+    ThrowIfCancelled();
+  }
+  ThrowIfFailed(result);
 }
 
 std::vector<Row> Connection::Fetch(const std::string& sql, const Schema& schema) {
-  ThrowIfCancelled();
-  // Not through Stream, whose prepared statement is planned twice if it reads files.
-  Result result;
-  duckdb_query(get(), sql.c_str(), result.address());
   std::vector<Row> rows;
-  ReadAll(result, schema, [&rows](std::vector<Row> batch) {
+  Stream(sql, schema, [&rows](std::vector<Row> batch) {
     for (Row& row : batch) rows.push_back(std::move(row));
   });
   return rows;

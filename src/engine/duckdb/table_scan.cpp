@@ -20,8 +20,15 @@ using plan::TableColumn;
 using plan::TableFile;
 using plan::TableScan;
 
-constexpr const char* kFileIndex = "CAST(file_index AS BIGINT)";
 constexpr const char* kRowIndex = "file_row_number";
+
+/// With a schema given, DuckDB reads a list of one file on one thread, however large the file is.
+/// So such a file is listed twice, and a filter skips the second.
+bool IsListedTwice(const plan::PlanPtr& plan) { return plan->As<TableScan>()->files.size() == 1; }
+
+std::string RenderFileIndex(const plan::PlanPtr& plan) {
+  return fmt::format("CAST({} AS BIGINT)", IsListedTwice(plan) ? "0" : "file_index");
+}
 
 const std::int64_t* BigintArgument(duckdb_data_chunk input, idx_t index) {
   return VectorData<std::int64_t>(duckdb_data_chunk_get_vector(input, index));
@@ -60,7 +67,7 @@ std::string RenderConstant(const plan::PlanPtr& plan, std::size_t column, Execut
     FillConstants(plan, column, input, output);
   };
   return RenderCallback(execution, {.result = plan->output[column].type, .run = fill},
-                        {kFileIndex});
+                        {RenderFileIndex(plan)});
 }
 
 void MarkLiveRows(const plan::PlanPtr& plan, duckdb_data_chunk input, duckdb_vector output) {
@@ -81,15 +88,15 @@ void MarkLiveRows(const plan::PlanPtr& plan, duckdb_data_chunk input, duckdb_vec
   }
 }
 
-std::string RenderLiveFilter(const plan::PlanPtr& plan, Execution& execution) {
+std::string RenderIsLive(const plan::PlanPtr& plan, Execution& execution) {
   const std::vector<TableFile>& files = plan->As<TableScan>()->files;
   const auto has_deletions = [](const TableFile& file) { return file.deleted_rows != nullptr; };
-  if (std::none_of(files.begin(), files.end(), has_deletions)) return "";
+  if (std::none_of(files.begin(), files.end(), has_deletions)) return "true";
   const auto mark = [plan](duckdb_data_chunk input, duckdb_vector output) {
     MarkLiveRows(plan, input, output);
   };
-  return " WHERE " + RenderCallback(execution, {.result = TypeKind::kBoolean, .run = mark},
-                                    {kFileIndex, kRowIndex});
+  return RenderCallback(execution, {.result = TypeKind::kBoolean, .run = mark},
+                        {RenderFileIndex(plan), kRowIndex});
 }
 
 /// DuckDB pushes a comparison into each file by casting its constant to that file's type, so
@@ -152,7 +159,7 @@ std::string RenderColumn(const plan::PlanPtr& plan, std::size_t index, const Tab
     case TableColumn::Kind::kConstant:
       return RenderConstant(plan, index, execution);
     case TableColumn::Kind::kFileIndex:
-      return kFileIndex;
+      return RenderFileIndex(plan);
     case TableColumn::Kind::kRowIndex:
       return kRowIndex;
     case TableColumn::Kind::kStored:
@@ -179,12 +186,13 @@ std::string RenderTableScan(const plan::PlanPtr& plan, Execution& execution) {
   std::vector<std::string> paths;
   paths.reserve(scan.files.size());
   for (const TableFile& file : scan.files) paths.push_back(file.path);
+  if (IsListedTwice(plan)) paths.push_back(paths.front());
   // Other writers leave NaN out of a footer's bounds, though it is above every number.
   return fmt::format(
       "{} FROM read_parquet({}, hive_partitioning = false, can_have_nan = true, "
-      "explicit_cardinality = {}, schema = {}){}",
+      "explicit_cardinality = {}, schema = {}) WHERE {}{}",
       select, RenderFileList(paths), EstimateRows(scan), stored.RenderSchema(),
-      RenderLiveFilter(plan, execution));
+      IsListedTwice(plan) ? "file_index = 0 AND " : "", RenderIsLive(plan, execution));
 }
 
 }  // namespace weir::engine::duck

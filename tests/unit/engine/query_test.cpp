@@ -107,8 +107,11 @@ TEST_F(QueryTest, EveryTypeSurvivesAsAFilesConstant) {
     scan.files[0].constants.push_back(value);
     schema.push_back({"constant", type});
   }
-  const std::vector<Row> expected(2, scan.files[0].constants);
-  EXPECT_TRUE(Collect(*engine_, plan::MakePlan(scan, {}, plan::NewColumns(schema))) == expected);
+  const plan::TableFile file = scan.files[0];
+  for (; scan.files.size() < 3; scan.files.push_back(file)) {
+    const std::vector<Row> expected(2 * scan.files.size(), file.constants);
+    EXPECT_TRUE(Collect(*engine_, plan::MakePlan(scan, {}, plan::NewColumns(schema))) == expected);
+  }
 }
 
 TEST_F(QueryTest, TextThatIsNotUtf8IsMendedAndNotLost) {

@@ -125,12 +125,12 @@ TEST_F(RulesTest, ConstantConditionsCountEveryRow) {
 
 TEST_F(RulesTest, MoreRowsCanBeDroppedThanMemoryHolds) {
   LimitMemory(200);
-  const auto numbers = Numbers(3'000'000);
+  const auto numbers = Numbers(1'000'000);
   WriteRequest request = RequestFor(plan::MakeProject(
-      numbers, {{"id", Col(numbers, 0)}, {"padding", plan::StringLiteral(std::string(60, 'x'))}}));
+      numbers, {{"id", Col(numbers, 0)}, {"padding", plan::StringLiteral(std::string(200, 'x'))}}));
   request.rules = {{"first", Op(Col(request.plan, 0), "=", 0), kDrop}};
   request.keep_dropped = true;
-  EXPECT_EQ(Aggregated("count", engine_->Write(request).dropped).AsInt(), 2'999'999);
+  EXPECT_EQ(Aggregated("count", engine_->Write(request).dropped).AsInt(), 999'999);
 }
 
 }  // namespace

@@ -1,6 +1,14 @@
 #include <fmt/format.h>
 
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "engine/duckdb/callback.h"
 #include "engine/duckdb/render.h"
+#include "engine/duckdb/vectors.h"
 #include "engine_fixture.h"
 
 namespace weir::engine {
@@ -123,7 +131,8 @@ TEST_F(TableScanTest, MillionsOfDeletedRowsAreLeftOut) {
 }
 
 TEST_F(TableScanTest, FiltersReachTheFilesAndUnusedConstantsVanish) {
-  const auto scan = ScanAllKinds({{ForeignFile("a.parquet", "SELECT 1 AS file_index").path}});
+  const std::string path = ForeignFile("a.parquet", "SELECT 1 AS file_index").path;
+  const auto scan = ScanAllKinds({{path}, {path}});
   duck::Execution execution(*storage_, Judge());
   const std::string query =
       fmt::format("EXPLAIN (FORMAT json) SELECT {0} FROM ({1}) WHERE {0} > 5",
@@ -132,6 +141,30 @@ TEST_F(TableScanTest, FiltersReachTheFilesAndUnusedConstantsVanish) {
       duck::Connection(Judge()).Fetch(query, Schema(2, {"", kString})).at(0).at(1).AsString();
   EXPECT_THAT(steps, HasSubstr(R"("Filters": "stored0>5")"));
   EXPECT_THAT(steps, HasSubstr(R"("Projections": "stored0")"));
+}
+
+TEST_F(TableScanTest, ASingleFileIsReadBySeveralThreads) {
+  duck::Database database({.threads = 2, .memory_limit_bytes = 1 << 30});
+  duck::Execution execution(*storage_, database);
+  std::mutex mutex;
+  std::condition_variable arrived;
+  std::set<std::thread::id> threads;
+  const auto wait_for_another = [&](duckdb_data_chunk input, duckdb_vector output) {
+    std::unique_lock lock(mutex);
+    if (threads.insert(std::this_thread::get_id()).second) {
+      arrived.notify_all();
+      arrived.wait_for(lock, std::chrono::seconds(20), [&] { return threads.size() > 1; });
+    }
+    std::fill_n(duck::VectorData<bool>(output), duckdb_data_chunk_get_size(input), true);
+  };
+  const auto scan =
+      ScanWritten({ForeignFile("a.parquet", "FROM range(300000)")}, {{"range", kLong}});
+  const std::string query = fmt::format(
+      "SELECT count(*) FROM ({}) WHERE {}", duck::RenderTableScan(scan, execution),
+      RenderCallback(execution, {kBoolean, duck::Callback::Purity::kVolatile, wait_for_another},
+                     {}));
+  EXPECT_EQ(duck::Connection(database).Fetch(query, {{"n", kLong}}).at(0).at(0).AsInt(), 300'000);
+  EXPECT_EQ(threads.size(), 2);
 }
 
 TEST_F(TableScanTest, AMissingOrDamagedFileIsNamed) {
