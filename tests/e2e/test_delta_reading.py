@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
-from harness import Project
 from pyspark.sql import SparkSession
+
+from harness import Project
 
 
 def ids(project: Project, relation: str) -> list[int]:

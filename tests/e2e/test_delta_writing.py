@@ -10,8 +10,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, QueryBuilder
-from harness import Project
 from pyspark.sql import SparkSession
+
+from harness import Project
 
 # Name: the SQL for a value, and that value in Python.
 PLAIN_VALUES: dict[str, tuple[str, Any]] = {
