@@ -41,14 +41,16 @@ Json StringBound(std::string_view text, Side side) {
 /// Delta keeps milliseconds. Not every reader allows for a maximum that was cut, so it goes up.
 Json TimestampBound(const Value& value, const DataType& type, Side side) {
   if (!HasPlainYear(value, type)) return {};
+  const std::string zone = type.Is(TypeKind::kTimestamp) ? "Z" : "";
   const Value bound{value.AsInt() + (side == Side::kMax ? kMicrosPerMilli - 1 : 0)};
-  if (!HasPlainYear(bound, type)) return {};
-  return Json::String(FormatIsoTimestamp(bound.AsInt(), 3) +
-                      (type.Is(TypeKind::kTimestamp) ? "Z" : ""));
+  // The last instant of 9999, a common stand-in for "never", has no millisecond after it.
+  if (!HasPlainYear(bound, type)) return Json::String(FormatIsoTimestamp(value.AsInt(), 6) + zone);
+  return Json::String(FormatIsoTimestamp(bound.AsInt(), 3) + zone);
 }
 
 /// Null where there is no bound that every reader would understand.
 Json Bound(const Value& value, const DataType& type, Side side) {
+  if (type.Is(TypeKind::kBoolean)) return Json::Boolean(side == Side::kMax);
   if (value.IsNull()) return {};
   if (type.IsFloating()) {
     // A float is printed as the double that it equals, which is right in either width.
@@ -82,6 +84,7 @@ class SectionWriter {
  public:
   SectionWriter(const Metadata& metadata, const engine::WrittenFile& file)
       : metadata_(metadata),
+        rows_(file.rows),
         remaining_(IntegerProperty(metadata, kIndexedColumnsProperty, kDefaultIndexedColumns)) {
     for (const engine::ColumnStatistics& column : file.statistics) known_[column.path] = &column;
     if (remaining_ < 0) remaining_ = std::numeric_limits<std::int64_t>::max();
@@ -111,6 +114,9 @@ class SectionWriter {
     return all;
   }
 
+  /// Whether a column that readers expect bounds for has values and no bounds.
+  [[nodiscard]] bool lacks_bounds() const { return lacks_bounds_; }
+
  private:
   Sections OfLeaf(const std::string& name) {
     const bool wanted = remaining_-- > 0 ||
@@ -121,12 +127,19 @@ class SectionWriter {
     const engine::ColumnStatistics& column = *entry->second;
     Sections sections{.min = Bound(column.min, column.type, Side::kMin),
                       .max = Bound(column.max, column.type, Side::kMax)};
-    if (sections.min.IsNull() || sections.max.IsNull()) sections = {};
+    if (sections.min.IsNull() || sections.max.IsNull()) {
+      sections = {};
+      const bool has_values = column.null_count != rows_;
+      if (has_values && path_.size() == 1 && !column.type.Is(TypeKind::kBinary))
+        lacks_bounds_ = true;
+    }
     if (column.null_count) sections.nulls = Json::Integer(*column.null_count);
     return sections;
   }
 
   const Metadata& metadata_;
+  std::int64_t rows_;
+  bool lacks_bounds_ = false;
   std::map<std::vector<std::string>, const engine::ColumnStatistics*> known_;
   std::int64_t remaining_;
   std::vector<std::string> listed_;
@@ -181,7 +194,10 @@ struct RangeTest {
 }  // namespace
 
 std::string SerializeStatistics(const Metadata& metadata, const engine::WrittenFile& file) {
-  Sections sections = SectionWriter(metadata, file).OfFields(metadata.schema, "");
+  SectionWriter writer(metadata, file);
+  Sections sections = writer.OfFields(metadata.schema, "");
+  // Where only some columns have bounds, deltalake takes the others to match no filter.
+  if (writer.lacks_bounds()) sections.min = sections.max = {};
   Json statistics = Json::Object();
   statistics.Add("numRecords", Json::Integer(file.rows));
   AddIfKnown(statistics, "minValues", std::move(sections.min));

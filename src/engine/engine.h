@@ -44,6 +44,8 @@ struct FileLayout {
   Schema schema;
   /// Columns that each file holds one value of, and does not store.
   std::vector<std::size_t> partition_columns;
+  /// If given, the path below `folder` at which the files with these partition values end up.
+  std::function<std::string(const Row& partition_values)> subfolder;
 };
 
 /// What is certain about one column of one file. A bound that might be wrong is absent.

@@ -340,6 +340,11 @@ class LocalStorage final : public Storage {
     CreateWithParents(folder);
   }
 
+  void Move(const std::string& from, const std::string& to) override {
+    CreateFolder(ParentPath(to));
+    if (rename(SystemPath(from), SystemPath(to)) != 0) Fail("move a file to", to, errno);
+  }
+
   void Remove(const std::string& path) override {
     if (std::remove(SystemPath(path)) == 0 || MeansAbsent(errno) || errno == ENOTEMPTY) return;
     Fail("remove", path, errno);

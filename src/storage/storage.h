@@ -56,6 +56,8 @@ class Storage {
   virtual void Sync(const std::vector<std::string>& paths) = 0;
   /// Makes `folder` ready for the engine to write into.
   virtual void CreateFolder(const std::string& folder) = 0;
+  /// Gives a file that the engine wrote another name, before it is synced.
+  virtual void Move(const std::string& from, const std::string& to) = 0;
   /// Removes a file or an empty folder, if it exists. A folder with contents stays.
   virtual void Remove(const std::string& path) = 0;
 

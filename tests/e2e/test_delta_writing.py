@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from deltalake import DeltaTable, QueryBuilder
 from pyspark.sql import SparkSession
@@ -30,7 +31,7 @@ PLAIN_VALUES: dict[str, tuple[str, Any]] = {
     "local": ("TIMESTAMP_NTZ'2024-01-02 03:04:05.000006'", datetime(2024, 1, 2, 3, 4, 5, 6)),
 }
 PLAIN_COLUMNS = ", ".join(f"{sql} AS `{name}`" for name, (sql, _) in PLAIN_VALUES.items())
-PARTITIONED = f"PARTITIONED BY ({', '.join(f'`{name}`' for name in PLAIN_VALUES)})"
+PARTITIONED = f"PARTITIONED BY ({', '.join(f'`{name}`' for name in sorted(PLAIN_VALUES))})"
 
 
 def publish(project: Project, clauses: str, query: str) -> None:
@@ -91,6 +92,25 @@ def test_r6_statistics_hide_no_row(project: Project) -> None:
         scan = pl.scan_delta(str(path)).filter(pl.col(column) == value)
         assert scan.collect()["file"].to_list() == [file]
         assert project.sql(f"SELECT file FROM t WHERE `{column}` = '{value}'") == [{"file": file}]
+
+
+def test_a_filter_on_any_column_finds_its_row(project: Project) -> None:
+    never = "9999-12-31 23:59:59.999999"
+    values = {
+        **PLAIN_VALUES,
+        "never": (f"TIMESTAMP'{never}'", datetime.fromisoformat(never + "Z")),
+        "bytes": ("X'00FF'", b"\x00\xff"),
+        **{f"c{n}": (str(n), n) for n in range(30)},  # Past those that have statistics.
+    }
+    columns = ", ".join(f"{sql} AS `{name}`" for name, (sql, _) in values.items())
+    others = "1 AS p, struct(1, 2, 3) AS s, array(1) AS a, map(1, 2) AS m, int(NULL) AS nothing"
+    publish(project, "PARTITIONED BY (p)", f"SELECT {others}, {columns}")
+    path = project.table_path("t")
+    dataset = DeltaTable(path).to_pyarrow_dataset()
+    assert dataset.to_table(filter=pc.field("nothing").is_null()).num_rows == 1
+    for name, (_, value) in values.items():
+        assert dataset.to_table(filter=pc.field(name) == value).num_rows == 1, name
+        assert pl.scan_delta(str(path)).filter(pl.col(name) == value).collect().height == 1, name
 
 
 @pytest.mark.parametrize(

@@ -105,6 +105,7 @@ ParquetWriter::~ParquetWriter() {
   if (keep_) return;
   try {
     storage::Storage& storage = execution_.storage();
+    for (const std::string& path : placed_) storage.Remove(path);
     for (const std::string& name : storage.ListNames(layout_.folder)) {
       if (name.starts_with(prefix_)) storage.Remove(storage::JoinPath(layout_.folder, name));
     }
@@ -129,6 +130,17 @@ std::vector<WrittenFile> ParquetWriter::Write(const std::string& select,
   // Keeping an order would cost memory and parallelism.
   connection_.Run("SET SESSION preserve_insertion_order = false");
   return layout_.partition_columns.empty() ? CopyBySize(rows) : CopyByPartition(rows);
+}
+
+void ParquetWriter::Place(std::vector<WrittenFile>& files) {
+  if (!layout_.subfolder) return;
+  for (WrittenFile& file : files) {
+    const std::string folder =
+        storage::JoinPath(layout_.folder, layout_.subfolder(file.partition_values));
+    placed_.push_back(storage::JoinPath(folder, storage::BaseName(file.path)));
+    execution_.storage().Move(file.path, placed_.back());
+    file.path = placed_.back();
+  }
 }
 
 std::vector<WrittenFile> ParquetWriter::Copy(const std::string& select,
@@ -174,7 +186,7 @@ std::vector<WrittenFile> ParquetWriter::CopyByPartition(const std::string& selec
   connection_.Run(fmt::format(
       "SET SESSION partitioned_write_flush_threshold = {}",
       std::min(kRowGroupRows, MemoryPerThread(execution_.database()) / kMemoryPerBufferedRow)));
-  // Without folders named for the values, no value can make a path unsafe or too long.
+  // Folders are left to Place, so that no value can make a path unsafe or too long here.
   std::vector<WrittenFile> files =
       Copy(fmt::format("{} ORDER BY {}", select, Join(positions, ", ")),
            fmt::format("PARTITION_BY ({}), HIVE_FILE_PATTERN false", Join(names, ", ")));

@@ -25,6 +25,8 @@ class ParquetWriter {
   /// in no order, and the files have no statistics yet.
   std::vector<WrittenFile> Write(const std::string& select,
                                  const std::vector<plan::Column>& columns);
+  /// Moves `files` to the layout's subfolders, if it has any.
+  void Place(std::vector<WrittenFile>& files);
   void Keep() { keep_ = true; }
 
   /// The layout's schema without its partition columns.
@@ -43,6 +45,7 @@ class ParquetWriter {
   std::int64_t file_bytes_;
   Schema stored_schema_;
   std::string prefix_;  // Of this writer's files alone.
+  std::vector<std::string> placed_;
   int copies_ = 0;
   bool keep_ = false;
 };

@@ -219,6 +219,7 @@ WriteResult CheckAndWrite(Execution& execution, const WriteRequest& request,
   for (const WrittenFile& file : files) written += file.rows;
   Require(result.rows_seen == written + result.rows_dropped, "each row is written or dropped");
   ReadStatistics(connection, writer.stored_schema(), files);
+  writer.Place(files);
   result.files = std::move(files);
   result.dropped = checker.FinishDropped(scratch_folder);
   result.rejected =

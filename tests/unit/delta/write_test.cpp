@@ -157,6 +157,23 @@ TEST(WriteTest, AnAppendOnlyTableAllowsCompactionButNoDelete) {
               Fails(codes::kAppendOnly));
 }
 
+TEST(WriteTest, PartitionsHaveFoldersThatNoValueCanEscape) {
+  test::DeltaTable table;
+  table.shape.schema.push_back({"a b", TypeKind::kString});
+  table.shape.partition_columns = {"a b"};
+  table.Append({{Int(1), Text("../é%")}, {Int(2), Value()}});
+  const auto listing =
+      UnorderedElementsAre("_delta_log", "a b=..%2Fé%25", "a b=__HIVE_DEFAULT_PARTITION__");
+  EXPECT_THAT(table.storage().ListNames(table.root()), listing);
+  EXPECT_THAT(table.Rows(), UnorderedElementsAre("1|../é%", "2|null"));
+
+  const auto too_long = [&] {
+    table.Prepare({{Int(3), Value()}, {Int(4), Text(std::string(300, 'x'))}});
+  };
+  EXPECT_THAT(too_long, Fails(codes::kLimitExceeded, "'a b'"));
+  EXPECT_THAT(table.storage().ListNames(table.root()), listing);
+}
+
 TEST(PartitionValueTest, EveryTypeReadsBack) {
   struct Case {
     DataType type;
@@ -205,7 +222,8 @@ TEST(StatisticsTest, R6BoundsHideNoRow) {
        {std::numeric_limits<double>::quiet_NaN(), std::numeric_limits<double>::infinity()}) {
     EXPECT_EQ(StatisticsOf(TypeKind::kDouble, {1.0}, {odd}), none);
   }
-  EXPECT_EQ(StatisticsOf(TypeKind::kTimestamp, time, Time("9999-12-31 23:59:59.999999")), none);
+  EXPECT_THAT(StatisticsOf(TypeKind::kTimestamp, time, Time("9999-12-31 23:59:59.999999")),
+              HasSubstr("9999-12-31T23:59:59.999999Z"));
   EXPECT_EQ(StatisticsOf(TypeKind::kString, Text("a"), Text("\xFF")), none);
   EXPECT_THAT(StatisticsOf(DataType::Decimal(38, 1), {Int128{0}}, {PowerOfTen(38) - 1}),
               HasSubstr(std::string(37, '9') + ".9}"));

@@ -67,6 +67,9 @@ class FaultyStorage final : public storage::Storage {
   void CreateFolder(const std::string& folder) override {
     Call([&] { real_->CreateFolder(folder); });
   }
+  void Move(const std::string& from, const std::string& to) override {
+    Call([&] { real_->Move(from, to); });
+  }
   void Remove(const std::string& path) override {
     Call([&] { real_->Remove(path); });
   }
