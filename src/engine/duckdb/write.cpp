@@ -1,8 +1,8 @@
 // Checks rules, counts and writes in one pass, with SQL of this shape:
 //
 //   SELECT * FROM (SELECT *, judge(rule1, rule2) AS verdict FROM (plan and conditions))
-//   WHERE CASE WHEN verdict = keep THEN true WHEN verdict = drop THEN capture(...) ELSE stop(...)
-//   END
+//   WHERE CASE WHEN verdict = keep THEN true WHEN verdict = fail THEN fail(...)
+//              WHEN verdict = drop THEN capture(...) ELSE false END
 //
 // DuckDB moves a volatile function in WHERE below joins and groups, and leaves out one whose result
 // is unused. In a projection that only the filter above it reads, it sees each row exactly once.
@@ -13,7 +13,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <mutex>
 #include <utility>
 
 #include "base/text.h"
@@ -27,11 +26,12 @@
 namespace weir::engine::duck {
 namespace {
 
-/// What becomes of a row: the most severe verdict of the rules that it breaks.
-enum Verdict : std::int8_t { kKeep, kDrop, kStop };
+/// What becomes of a row: the most severe verdict of the rules that it breaks. Once a row has
+/// failed the write, the rest are only counted.
+enum Verdict : std::int8_t { kKeep, kDrop, kFail, kOnlyCount };
 
 Verdict VerdictOf(const Rule& rule) {
-  if (rule.action == Rule::Action::kFail) return kStop;
+  if (rule.action == Rule::Action::kFail) return kFail;
   return rule.action == Rule::Action::kDrop ? kDrop : kKeep;
 }
 
@@ -82,21 +82,21 @@ class Checker {
   /// The columns of Render: the plan's output, and then others.
   [[nodiscard]] const std::vector<plan::Column>& columns() const { return plan_->output; }
 
-  /// A SELECT of the rows to keep. It throws kExpectationFailed at a row that breaks a kFail rule.
+  /// A SELECT of the rows to keep.
   std::string Render() {
     const std::vector<std::string> all = ColumnNames(columns());
     const std::vector<std::string> conditions(all.end() - std::ssize(request_.rules), all.end());
     std::string keeps = fmt::format("WHEN verdict = {} THEN true", int{kKeep});
     // Only where needed, for these read every column, whether it is written or not.
-    if (HasRule(kStop)) {
-      keeps += fmt::format(" WHEN verdict = {} THEN {}", int{kStop},
-                           Call(&Checker::Stop, TypeKind::kBoolean, all));
-    }
-    const bool captures = request_.keep_dropped && HasRule(kDrop);
+    const auto divert = [&](Verdict verdict, Method method) {
+      keeps += fmt::format(" WHEN verdict = {} THEN {}", static_cast<int>(verdict),
+                           Call(method, TypeKind::kBoolean, all));
+    };
+    if (HasRule(kFail)) divert(kFail, &Checker::Fail);
+    if (HasRule(kDrop) && request_.keep_dropped) divert(kDrop, &Checker::Capture);
     return fmt::format(
-        "SELECT * FROM (SELECT *, {} AS verdict FROM ({})) WHERE CASE {} ELSE {} END",
-        Call(&Checker::Judge, TypeKind::kByte, conditions), RenderPlan(plan_, execution_), keeps,
-        captures ? Call(&Checker::Capture, TypeKind::kBoolean, all) : "false");
+        "SELECT * FROM (SELECT *, {} AS verdict FROM ({})) WHERE CASE {} ELSE false END",
+        Call(&Checker::Judge, TypeKind::kByte, conditions), RenderPlan(plan_, execution_), keeps);
   }
 
   /// What was counted, once the statement has ended.
@@ -158,6 +158,7 @@ class Checker {
       violations_[i] += broken;
     }
     dropped_ += std::count(verdicts, verdicts + count, kDrop);
+    if (failed_) std::fill_n(verdicts, count, kOnlyCount);
     seen_ += static_cast<std::int64_t>(count);
     if (request_.progress != nullptr) *request_.progress += static_cast<std::int64_t>(count);
   }
@@ -167,17 +168,16 @@ class Checker {
     std::fill_n(VectorData<bool>(keep), duckdb_data_chunk_get_size(rows), false);
   }
 
-  void Stop(duckdb_data_chunk rows, duckdb_vector /*keep*/) {
-    std::call_once(stopped_, [&] {
-      Row row = ReadRows(rows, SchemaOf(columns())).front();
-      while (VerdictOf(request_.rules.at(failed_rule_)) != kStop ||
-             row[width_ + failed_rule_] == Value{true}) {
-        ++failed_rule_;
-      }
-      row.resize(width_);
-      failing_row_ = std::move(row);
-    });
-    throw Error(codes::kExpectationFailed, {"a row broke a rule", ""});
+  void Fail(duckdb_data_chunk rows, duckdb_vector keep) {
+    std::fill_n(VectorData<bool>(keep), duckdb_data_chunk_get_size(rows), false);
+    if (failed_.exchange(true)) return;
+    Row row = ReadRows(rows, SchemaOf(columns())).front();
+    while (VerdictOf(request_.rules.at(failed_rule_)) != kFail ||
+           row[width_ + failed_rule_] == Value{true}) {
+      ++failed_rule_;
+    }
+    row.resize(width_);
+    failing_row_ = std::move(row);
   }
 
   Execution& execution_;
@@ -189,7 +189,7 @@ class Checker {
   std::atomic<std::int64_t> dropped_ = 0;
   std::vector<std::atomic<std::int64_t>> violations_;
   Spool dropped_rows_;
-  std::once_flag stopped_;
+  std::atomic<bool> failed_ = false;  // The thread that sets it fills in the next two.
   std::optional<Row> failing_row_;
   std::size_t failed_rule_ = 0;
 };
@@ -205,12 +205,7 @@ WriteResult CheckAndWrite(Execution& execution, const WriteRequest& request,
   Connection connection(execution.database());
   ParquetWriter writer(connection, execution, request.layout);
 
-  std::vector<WrittenFile> files;
-  try {
-    files = writer.Write(checker.Render(), checker.columns());
-  } catch (const Error& error) {
-    if (error.Is(codes::kCancelled) || !checker.Counts().failing_row) throw;
-  }
+  std::vector<WrittenFile> files = writer.Write(checker.Render(), checker.columns());
   WriteResult result = checker.Counts();
   result.scan = execution.report();
   if (result.failing_row) return result;

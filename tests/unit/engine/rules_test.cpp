@@ -72,13 +72,16 @@ TEST_F(RulesTest, ARowThatBreaksSeveralRulesIsDroppedOnceAndNamesThemAll) {
   EXPECT_THAT(Lines(result.dropped), ElementsAre("0|[it's positive, not zero, large]"));
 }
 
-TEST_F(RulesTest, FailStopsEarlyShowsTheRowAndLeavesNoFile) {
-  WriteRequest request = RequestFor(Numbers(1'000'000'000'000));
-  const plan::ExprPtr is_bad = Op(Col(request.plan, 0), "=", 400'000);
-  request.rules = {{"good", plan::MakeCall("not", {is_bad}), kFail}};
+TEST_F(RulesTest, FailCountsToTheEndShowsTheFirstRowAndLeavesNoFile) {
+  WriteRequest request = RequestFor(Numbers(900'000));
+  const plan::ExprPtr id = Col(request.plan, 0);
+  request.rules = {{"early", Op(id, "<", 400'000), kFail},
+                   {"even", Op(Op(id, "%", 2), "=", 0), kDrop}};
+  request.keep_dropped = true;
   const WriteResult result = engine_->Write(request);
   EXPECT_TRUE(result.failing_row == Row{Int(400'000)});
-  EXPECT_THAT(result.violations, ElementsAre(1));
+  EXPECT_EQ(result.rows_seen, 900'000);
+  EXPECT_THAT(result.violations, ElementsAre(500'000, 450'000));
   EXPECT_THAT(result.files, IsEmpty());
   EXPECT_THAT(storage_->ListNames(table_), IsEmpty());
 }
