@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <limits>
 #include <memory>
 #include <utility>
 
@@ -26,6 +27,7 @@ constexpr std::size_t kWordBytes = 4;
 constexpr std::string_view kZ85Digits =
     "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
 constexpr std::size_t kZ85DigitsPerWord = 5;
+constexpr std::size_t kUuidBytes = 16;
 constexpr std::size_t kZ85UuidDigits = 20;
 
 using Bitmap = std::unique_ptr<roaring::api::roaring64_bitmap_t,
@@ -45,13 +47,16 @@ std::optional<std::string> DecodeZ85(std::string_view text) {
   if (text.size() % kZ85DigitsPerWord != 0) return std::nullopt;
   std::string bytes;
   for (; !text.empty(); text.remove_prefix(kZ85DigitsPerWord)) {
+    // Rust's encoder marks each byte that a last group lacks with '#', which starts no full group.
+    const std::size_t lacking = std::min(text.find_first_not_of('#'), kWordBytes);
     std::size_t word = 0;
-    for (const char digit : text.substr(0, kZ85DigitsPerWord)) {
+    for (const char digit : text.substr(lacking, kZ85DigitsPerWord - lacking)) {
       const std::size_t value = kZ85Digits.find(digit);
       if (value == std::string_view::npos) return std::nullopt;
       word = (word * kZ85Digits.size()) + value;
     }
-    bytes += BigEndian(static_cast<std::uint32_t>(word));
+    if (!std::in_range<std::uint32_t>(word)) return std::nullopt;
+    bytes += BigEndian(static_cast<std::uint32_t>(word)).substr(lacking);
   }
   return bytes;
 }
@@ -78,7 +83,7 @@ std::string NewZ85Uuid() {
 std::string RelativeVectorPath(const std::string& root, std::string_view location) {
   const std::size_t split = location.size() - std::min(location.size(), kZ85UuidDigits);
   const auto bytes = DecodeZ85(location.substr(split));
-  if (!bytes || location.size() < kZ85UuidDigits) {
+  if (!bytes || bytes->size() != kUuidBytes) {
     FailCorrupt(Location::InFile(root),
                 fmt::format("'{}' does not name a deletion vector", Printable(location)));
   }
@@ -131,13 +136,19 @@ std::int64_t Cardinality(const Bitmap& bitmap) {
   return static_cast<std::int64_t>(roaring64_bitmap_get_cardinality(bitmap.get()));
 }
 
+bool FitsFile(const Bitmap& bitmap, const DataFile& file) {
+  const std::int64_t rows =
+      CountStoredRows(file).value_or(std::numeric_limits<std::int64_t>::max());
+  return Cardinality(bitmap) == 0 || std::cmp_less(roaring64_bitmap_maximum(bitmap.get()), rows);
+}
+
 Bitmap ReadBitmap(const Io& io, const std::string& root, const DataFile& file) {
   if (!file.deletion_vector) return Own(roaring::api::roaring64_bitmap_create());
   const DeletionVector& vector = *file.deletion_vector;
   const auto path = VectorPath(root, vector);
   const auto data = path ? ReadStored(io, *path, vector) : DecodeZ85(vector.path_or_data);
   Bitmap bitmap = Deserialize(data.value_or(""));
-  if (!bitmap || Cardinality(bitmap) != vector.cardinality) {
+  if (!bitmap || Cardinality(bitmap) != vector.cardinality || !FitsFile(bitmap, file)) {
     FailCorrupt(Location::InFile(path.value_or(root)),
                 fmt::format("the deletion vector of '{}' is damaged", Printable(file.path)));
   }

@@ -236,6 +236,22 @@ TEST_F(LogTest, AVectorHasTheBytesThatSparkWritesAndIsCheckedOnReading) {
               Fails(codes::kCorruptTable, "damaged"));
 }
 
+TEST_F(LogTest, AnInlineVectorIsReadWithEitherPaddingAndMustFitItsFile) {
+  const auto read = [&](const std::string& last_group, int rows) {
+    const DeletionVector vector{
+        .storage_type = 'i',
+        .path_or_data = "^Bg9^0rr910000000000iXQKl0rr91000005c8Xg" + last_group,
+        .cardinality = 1};
+    const std::string statistics = fmt::format(R"({{"numRecords":{}}})", rows);
+    return ReadDeletedRows(table_.io(), "/t",
+                           {.statistics = statistics, .deletion_vector = vector});
+  };
+  EXPECT_THAT(read("0@@r3", 4), ElementsAre(3));
+  EXPECT_THAT(read("##093", 4), ElementsAre(3));
+  EXPECT_THAT([&] { read("$$093", 1'000'000); }, Fails(codes::kCorruptTable));
+  EXPECT_THAT([&] { read("0@@r3", 3); }, Fails(codes::kCorruptTable));
+}
+
 TEST_F(LogTest, PositionsCountDeletedRowsToo) {
   table_.Append(Ids({10, 11}));
   Delete({0});
