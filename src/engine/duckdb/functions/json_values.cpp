@@ -274,10 +274,11 @@ class JsonWriter {
         formats_(options, DatePattern::Use::kFormat),
         ignore_null_fields_(options.ignore_null_fields) {}
 
-  std::string operator()(const Value& value) const {
-    std::string out;
-    Append(out, value, type_);
-    return out;
+  /// Valid until the next call.
+  std::string_view operator()(const Value& value) {
+    text_.clear();
+    Append(text_, value, type_);
+    return text_;
   }
 
  private:
@@ -347,6 +348,7 @@ class JsonWriter {
   DataType type_;
   TimeFormats formats_;
   bool ignore_null_fields_;
+  std::string text_;
 };
 
 std::string RenderFromJson(Rendering& call) {
