@@ -28,6 +28,6 @@ function(weir_module name)
     # GoogleTest's environment has other builds of our libraries, so it is searched last.
     set_target_properties(${name}_test PROPERTIES
       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${WEIR_LIBRARY_DIR};${GTest_DIR}/../..")
-    add_test(NAME ${name} COMMAND ${name}_test)
+    add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   endif()
 endfunction()

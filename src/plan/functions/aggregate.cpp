@@ -7,6 +7,7 @@
 
 #include "plan/coercion.h"
 #include "plan/functions/table.h"
+#include "plan/inspect.h"
 
 namespace weir::plan::functions {
 namespace {
@@ -87,6 +88,15 @@ ExprPtr ResolveListAgg(Binding& call) {
   if (call.type(0).Is(kBinary)) {
     call.Fail(codes::kUnsupported, fmt::format("{} of BINARY is not supported", call.site().name),
               "CAST the values to STRING");
+  }
+  ExprNumbering numbering;
+  const auto is_other = [&](const SortKey& key) {
+    return numbering.NumberOf(key.expr) != numbering.NumberOf(call.arg(0));
+  };
+  if (call.site().distinct && std::ranges::any_of(call.site().within_group, is_other)) {
+    call.Fail(codes::kTypeMismatch,
+              fmt::format("{} with DISTINCT can be ordered only by its text", call.site().name),
+              "write the same STRING expression in both places");
   }
   const Value delimiter = call.size() == 2 ? call.Constant(1) : Value();
   call.args() = {call.arg(0), StringLiteral(delimiter.IsNull() ? "" : delimiter.AsString())};

@@ -64,26 +64,42 @@ ExprPtr ResolveNamedStruct(Binding& call) {
   return call.ResultAs("struct", DataType::Struct(std::move(fields)));
 }
 
-/// The common type of a collection's members and of a value. Text is not read as another type.
-DataType MemberType(const Binding& call, const DataType& member, std::size_t value) {
-  const DataType other = call.type(value);
-  const std::optional<DataType> common = CommonType(member, other);
-  const bool has_null = member.Is(kNull) || other.Is(kNull);
-  if (!common || (!has_null && member.Is(kString) != other.Is(kString))) {
-    call.Mismatch(value, TypeName(member));
+/// Collections and their members meet under stricter rules than other values: text is never read as
+/// another type, and only a test for membership makes up a wider decimal.
+enum class Widening : std::uint8_t { kToEither, kToAnyDecimal };
+
+bool CanMeet(const DataType& a, const DataType& b, Widening widening) {
+  if (a == b || a.Is(kNull) || b.Is(kNull)) return true;
+  const std::optional<DataType> common = CommonType(a, b);
+  if (!common || a.Is(kString) || b.Is(kString)) return false;
+  if (a.Is(kDecimal) || b.Is(kDecimal)) {
+    return widening == Widening::kToAnyDecimal || (a.IsIntegral() && common == b) ||
+           (b.IsIntegral() && common == a);
   }
-  return *common;
+  const auto children_meet = [widening](const Field& left, const Field& right) {
+    return CanMeet(left.type, right.type, widening);
+  };
+  return std::ranges::equal(a.fields(), b.fields(), children_meet);
+}
+
+/// The type in which `type` meets that of the argument at `index`.
+DataType MeetingType(const Binding& call, const DataType& type, std::size_t index) {
+  const bool tests = call.name() == "array_contains" || call.name() == "map_contains_key";
+  if (!CanMeet(type, call.type(index), tests ? Widening::kToAnyDecimal : Widening::kToEither)) {
+    call.Mismatch(index, TypeName(type));
+  }
+  return CommonType(type, call.type(index)).value_or(type);
 }
 
 /// Gives the array that comes first, and the argument at `value`, one type of element.
 void UnifyElement(Binding& call, std::size_t value) {
-  const DataType element = MemberType(call, call.type(0).element(), value);
+  const DataType element = MeetingType(call, call.type(0).element(), value);
   call.CastArg(0, DataType::Array(element));
   call.CastArg(value, element);
 }
 
 void UnifyKey(Binding& call) {
-  const DataType key = MemberType(call, call.type(0).key(), 1);
+  const DataType key = MeetingType(call, call.type(0).key(), 1);
   call.CastArg(0, DataType::Map(key, call.type(0).value()));
   call.CastArg(1, key);
 }
@@ -161,7 +177,8 @@ Resolver Inserting(std::vector<Parameter> parameters) {
 Resolver Comparing(std::size_t count, DataType (*result)(const DataType&)) {
   return [count, result](Binding& call) {
     call.Expect(std::vector<Parameter>(count, kArray));
-    const DataType type = call.UnifyAll();
+    const DataType type = MeetingType(call, call.type(0), count - 1);
+    call.UnifyAll();
     call.ExpectOrderable(type);
     return call.Result(result(type));
   };

@@ -18,7 +18,7 @@ DataType Collection(Binding& call, std::size_t index, TypeKind kind) {
               fmt::format("argument {} of {} cannot be a lambda", index + 1, call.site().name),
               "put the lambda after the values that it works on");
   }
-  call.Coerce(index, kind);
+  if (!call.type(index).Is(kind)) call.Mismatch(index, kind == kMap ? "a map" : "an array");
   return call.type(index);
 }
 
@@ -64,7 +64,7 @@ DataType LambdaResult(const Binding& call, std::size_t index, std::size_t least)
 /// Checks a call of `count` collections and one lambda, and gives the type of its body.
 DataType ExpectLambdaAfter(Binding& call, std::size_t count, TypeKind kind, std::size_t least) {
   call.ExpectCount(count + 1, count + 1);
-  for (std::size_t i = 0; i < count; ++i) call.Coerce(i, kind);
+  for (std::size_t i = 0; i < count; ++i) Collection(call, i, kind);
   return LambdaResult(call, count, least);
 }
 
@@ -110,7 +110,7 @@ ExprPtr ResolveArraySort(Binding& call) {
 
 ExprPtr ResolveAggregate(Binding& call) {
   call.ExpectCount(3, 4);
-  call.Coerce(0, kArray);
+  Collection(call, 0, kArray);
   LambdaResult(call, 2, 2);
   ExpectBody(call, 2, call.type(1));
   return call.Result(call.size() == 4 ? LambdaResult(call, 3, 1) : call.type(1));

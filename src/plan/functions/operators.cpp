@@ -89,7 +89,7 @@ ExprPtr ResolveTemporal(Binding& call) {
   call.ExpectCount(2, 2);
   if (!IsTemporal(call.type(0)) && !IsTemporal(call.type(1))) return nullptr;
   if (call.name().starts_with("try_")) {
-    call.Fail(codes::kUnsupported, fmt::format("{} takes only numbers", call.name()),
+    call.Fail(codes::kUnsupported, fmt::format("{} is supported only for numbers", call.name()),
               "use the plain operator on dates, timestamps and intervals");
   }
   const std::string name = call.name() == "div" ? "temporal-div" : "temporal" + call.name();

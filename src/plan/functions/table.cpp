@@ -107,14 +107,11 @@ void Binding::Expect(const std::vector<Parameter>& parameters) {
   const bool open_ended = !parameters.empty() && parameters.back().repeated;
   ExpectCount(static_cast<std::size_t>(required), open_ended ? kAnyNumber : parameters.size());
   for (std::size_t i = 0; i < size(); ++i) {
-    Coerce(i, parameters[std::min(i, parameters.size() - 1)]);
+    const Parameter& parameter = parameters[std::min(i, parameters.size() - 1)];
+    const std::optional<DataType> target = ImplicitType(type(i), parameter);
+    if (!target) Mismatch(i, Describe(parameter));
+    CastArg(i, *target);
   }
-}
-
-void Binding::Coerce(std::size_t index, const Parameter& parameter) {
-  const std::optional<DataType> target = ImplicitType(type(index), parameter);
-  if (!target) Mismatch(index, Describe(parameter));
-  CastArg(index, *target);
 }
 
 void Binding::ExpectCount(std::size_t least, std::size_t most) const {

@@ -64,8 +64,6 @@ class Binding {
   void Expect(const std::vector<Parameter>& parameters);
   void ExpectCount(std::size_t least, std::size_t most) const;
   void ExpectOrderable(const DataType& type) const;
-  /// Casts one argument as its parameter says.
-  void Coerce(std::size_t index, const Parameter& parameter);
   /// Casts one argument as CAST would.
   void CastArg(std::size_t index, const DataType& type);
   /// Casts the arguments at `indexes`, or all of them, to their common type, and returns it.

@@ -71,6 +71,11 @@ class Aggregation : public Rendering {
         node_(node),
         filter_(node.filter ? Part(*node.filter).text : ""),
         order_(SortKeys(node.order_by, context)) {
+    if (node.distinct && !node.order_by.empty()) {
+      // The key is the argument, and DuckDB must see the very same text.
+      order_ = fmt::format(" ORDER BY {} {}", Input(0).text,
+                           node.order_by[0].descending ? "DESC" : "ASC");
+    }
     if (const auto* window = expr.As<plan::WindowCall>()) over_ = Over(*window, context);
   }
 
@@ -234,7 +239,7 @@ std::string RenderStatistic(Aggregation& call, int least_rows,
                             const std::function<std::string(const std::string&)>& compute) {
   const std::string present = EachInput(call, "{} IS NOT NULL");
   const std::string finite = EachInput(call, "isfinite({})");
-  return fmt::format("CASE WHEN {} < {} THEN NULL WHEN {} THEN {} ELSE 'NaN' END",
+  return fmt::format("CASE WHEN {} < {} THEN NULL WHEN {} THEN {} ELSE 'NaN'::DOUBLE END",
                      call.Apply("count", fmt::format("row({})", call.AllInputs()), present),
                      least_rows, call.Apply("bool_and", finite, present), compute(finite));
 }

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iterator>
 #include <set>
 #include <utility>
 
+#include "base/calendar.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "engine/duckdb/functions/table.h"
@@ -99,7 +99,7 @@ Value Repeat(const Row& args) {
   return {Row(static_cast<std::size_t>(std::max<std::int64_t>(args[1].AsInt(), 0)), args[0])};
 }
 
-/// A sequence of dates is worked out in microseconds.
+/// Works out each element from the first, so that a short month does not shift those after it.
 class Sequence {
  public:
   Sequence(DataType element, const DataType& step)
@@ -108,12 +108,11 @@ class Sequence {
         by_months_(step.Is(kYearMonthInterval)) {}
 
   Value operator()(const Row& args) const {
-    const Int128 start = Int128{args[0].AsInt()} * unit_;
-    const Int128 stop = Int128{args[1].AsInt()} * unit_;
-    const std::int64_t forward = element_.IsIntegral() ? 1 : kMicrosPerDay;
-    const std::int64_t step = args.size() == 3 ? args[2].AsInt()
-                              : start <= stop  ? forward
-                                               : -forward;
+    const std::int64_t start = args[0].AsInt();
+    const std::int64_t stop = args[1].AsInt();
+    const std::int64_t usual =
+        (element_.IsIntegral() ? 1 : kMicrosPerDay) * (start <= stop ? 1 : -1);
+    const std::int64_t step = args.size() == 3 ? args[2].AsInt() : usual;
     const bool too_fine = !by_months_ && step != 0 && step / unit_ == 0;
     if (too_fine || (start != stop && (step == 0 || (step > 0) != (start < stop)))) {
       throw Error(codes::kInvalidParameterValue,
@@ -122,33 +121,36 @@ class Sequence {
                    .remedy = "give a step in that direction, of a day or more for dates"});
     }
     if (start == stop) return {Row{args[0]}};
-    if (!by_months_) CheckLength(((stop - start) / step) + 1);
-    Row values;
-    for (Int128 next = start; step > 0 ? next <= stop : next >= stop;) {
-      values.push_back({static_cast<std::int64_t>(Floor(next, unit_))});
-      CheckLength(Length(values));
-      next = by_months_ ? MonthsAfter(start, step * Length(values)) : next + step;
-    }
-    return {std::move(values)};
+    return {by_months_ ? ByMonths(start, stop, step) : Evenly(start, stop, step)};
   }
 
  private:
-  static Int128 Floor(Int128 value, std::int64_t unit) {
-    return (value / unit) - (value % unit < 0 ? 1 : 0);
+  [[nodiscard]] Row Evenly(std::int64_t start, std::int64_t stop, std::int64_t step) const {
+    const Int128 count = ((Int128{stop} - start) * unit_ / step) + 1;
+    CheckLength(count);
+    Row values;
+    for (Int128 i = 0; i < count; ++i) {
+      const Int128 distance = i * step;
+      const Int128 whole_units = (distance / unit_) - (distance % unit_ < 0 ? 1 : 0);
+      values.push_back({static_cast<std::int64_t>(start + whole_units)});
+    }
+    return values;
   }
 
-  static Int128 MonthsAfter(Int128 time, std::int64_t months) {
-    const auto day = static_cast<std::int64_t>(Floor(time, kMicrosPerDay));
-    CivilDate date = CivilFromDays(day);
-    months += (std::int64_t{date.year} * 12) + date.month - 1;
-    date.year = static_cast<int>(FloorDiv(months, 12));
-    date.month = static_cast<int>(FloorMod(months, 12)) + 1;
-    date.day = std::min(date.day, DaysInMonth(date.year, date.month));
-    return time + (Int128{DaysFromCivil(date) - day} * kMicrosPerDay);
+  [[nodiscard]] Row ByMonths(std::int64_t start, std::int64_t stop, std::int64_t step) const {
+    const auto add = element_.Is(kDate) ? AddMonthsToDate : AddMonthsToTimestamp;
+    Row values;
+    for (std::optional<std::int64_t> next = start;
+         next && (step > 0 ? *next <= stop : *next >= stop);
+         next = add(start, step * Length(values))) {
+      values.push_back({*next});
+      CheckLength(Length(values));
+    }
+    return values;
   }
 
   DataType element_;
-  std::int64_t unit_;
+  std::int64_t unit_;  ///< Of an element, in those of a step that is not in months.
   bool by_months_;
 };
 

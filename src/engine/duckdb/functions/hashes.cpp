@@ -68,22 +68,6 @@ Word Take(Bytes& bytes) {
   return word;
 }
 
-/// MurmurHash3 (x86, 32 bits), except that Spark mixes each byte of the tail as a signed word.
-uint64_t Murmur3(Bytes bytes, uint64_t seed) {
-  const auto length = static_cast<uint32_t>(bytes.size());
-  auto hash = static_cast<uint32_t>(seed);
-  while (!bytes.empty()) {
-    const uint32_t word =
-        bytes.size() >= 4 ? Take<uint32_t>(bytes) : static_cast<uint32_t>(Take<std::int8_t>(bytes));
-    hash =
-        std::rotl(hash ^ (std::rotl(word * 0xCC9E2D51U, 15) * 0x1B873593U), 13) * 5 + 0xE6546B64U;
-  }
-  hash ^= length;
-  hash = (hash ^ (hash >> 16)) * 0x85EBCA6BU;
-  hash = (hash ^ (hash >> 13)) * 0xC2B2AE35U;
-  return static_cast<uint64_t>(static_cast<std::int32_t>(hash ^ (hash >> 16)));
-}
-
 /// XXH64, as its specification has it.
 uint64_t XxHash64(Bytes bytes, uint64_t seed) {
   constexpr uint64_t kPrime1 = 0x9E3779B185EBCA87;
@@ -193,6 +177,21 @@ Renderer Hashing(HashFunction hash) {
 }
 
 }  // namespace
+
+uint64_t Murmur3(Bytes bytes, uint64_t seed) {
+  const auto length = static_cast<uint32_t>(bytes.size());
+  auto hash = static_cast<uint32_t>(seed);
+  while (!bytes.empty()) {
+    const uint32_t word =
+        bytes.size() >= 4 ? Take<uint32_t>(bytes) : static_cast<uint32_t>(Take<std::int8_t>(bytes));
+    hash =
+        std::rotl(hash ^ (std::rotl(word * 0xCC9E2D51U, 15) * 0x1B873593U), 13) * 5 + 0xE6546B64U;
+  }
+  hash ^= length;
+  hash = (hash ^ (hash >> 16)) * 0x85EBCA6BU;
+  hash = (hash ^ (hash >> 13)) * 0xC2B2AE35U;
+  return static_cast<uint64_t>(static_cast<std::int32_t>(hash ^ (hash >> 16)));
+}
 
 std::vector<Function> HashFunctions() {
   return {

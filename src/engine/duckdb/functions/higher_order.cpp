@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/duckdb/functions/table.h"
+#include "plan/inspect.h"
 
 namespace weir::engine::duck::functions {
 namespace {
@@ -53,28 +54,54 @@ std::string AnyGives(Rendering& call, bool verdict) {
                     {RenderLiteral({verdict}, kBoolean), kBoolean});
 }
 
-/// list_reduce needs its state and the elements to be of one type, so each is a struct of both.
+/// The columns that `lambda` reads beside its parameters.
+std::vector<plan::Column> Captures(const plan::Lambda& lambda) {
+  const plan::ExprPtr whole = plan::MakeExpr(lambda, lambda.body->type);
+  std::vector<plan::ColumnId> wanted = plan::FreeColumns(whole);
+  std::vector<plan::Column> captures;
+  plan::ForEachExpr(whole, [&](const plan::Expr& part) {
+    const auto* column = part.As<plan::ColumnRef>();
+    if (column != nullptr && std::erase(wanted, column->id) > 0) {
+      captures.push_back({.id = column->id, .type = part.type});
+    }
+  });
+  return captures;
+}
+
+/// list_reduce needs its state and the elements to be of one type, so each is a struct with a field
+/// for every parameter. The columns that the lambda reads travel there too: list_reduce takes them
+/// from the wrong rows when the lists differ in length.
 std::string RenderAggregate(Rendering& call) {
-  const DataType& state_type = call.arg(1).type;
-  const DataType& element_type = call.arg(0).type.element();
-  const DataType pair = StructOf({state_type, element_type});
+  plan::Lambda merge = std::get<plan::Lambda>(call.arg_expr(2).node);
+  const Sql element = call.NewVariable(call.arg(0).type.element());
+  std::vector<Sql> inputs = {{RenderLiteral({}, call.arg(1).type), call.arg(1).type}, element};
+  for (const plan::Column& column : Captures(merge)) {
+    merge.parameters.push_back(column);
+    inputs.push_back(call.Part(*plan::Ref(column)));
+  }
+  std::vector<DataType> types;
+  types.reserve(inputs.size());
+  for (const Sql& input : inputs) types.push_back(input.type);
+  const DataType step = StructOf(types);
   const auto as_state = [&](const std::string& state) {
-    return MakeStruct({state, RenderLiteral({}, element_type)}, pair);
+    std::vector<std::string> fields = {state};
+    while (fields.size() < types.size()) fields.push_back(RenderLiteral({}, types[fields.size()]));
+    return MakeStruct(fields, step);
   };
-  const Sql element = call.NewVariable(element_type);
-  const Sql before = call.NewVariable(pair);
-  const Sql next = call.NewVariable(pair);
-  const std::string reduced = fmt::format(
-      "list_reduce(list_transform({}, lambda {}: {}), lambda {}, {}: {}, {})", call.arg(0).text,
-      element.text, MakeStruct({RenderLiteral({}, state_type), element.text}, pair), before.text,
-      next.text, as_state(call.Body(2, {Fields(before)[0], Fields(next)[1]})),
-      as_state(call.arg(1).text));
+  const Sql before = call.NewVariable(step);
+  const Sql next = call.NewVariable(step);
+  std::vector<Sql> values = Fields(next);
+  values[0] = Fields(before)[0];
+  const std::string reduced =
+      fmt::format("list_reduce(list_transform({}, lambda {}: {}), lambda {}, {}: {}, {})",
+                  call.arg(0).text, element.text, MakeStruct(Texts(inputs), step), before.text,
+                  next.text, as_state(call.Body(merge, values)), as_state(call.arg(1).text));
   const auto finish = [&](const Sql& last) {
     const Sql state = Fields(last)[0];
     if (call.size() == 3) return state.text;
     return fmt::format("CASE WHEN {} IS NOT NULL THEN {} END", last.text, call.Body(3, {state}));
   };
-  return CastTo(call.Once(call.AsSql(reduced, pair), finish), call.type());
+  return CastTo(call.Once(call.AsSql(reduced, step), finish), call.type());
 }
 
 Value SortedNullsLast(const Value& array) {

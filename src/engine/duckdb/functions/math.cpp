@@ -148,8 +148,10 @@ class XorShift {
  public:
   explicit XorShift(std::uint64_t seed) {
     constexpr std::uint32_t kScalaArraySeed = 0x3c074a61;
-    const std::uint32_t low = Murmur(seed, kScalaArraySeed);
-    state_ = (std::uint64_t{Murmur(seed, low)} << 32U) | low;
+    const auto bytes = std::bit_cast<std::array<char, sizeof(seed)>>(__builtin_bswap64(seed));
+    const std::string_view big_endian(bytes.data(), bytes.size());
+    const auto low = static_cast<std::uint32_t>(Murmur3(big_endian, kScalaArraySeed));
+    state_ = (Murmur3(big_endian, low) << 32U) | low;
   }
 
   double Uniform() {
@@ -172,19 +174,6 @@ class XorShift {
   }
 
  private:
-  static std::uint32_t Murmur(std::uint64_t value, std::uint32_t seed) {
-    std::uint32_t hash = seed;
-    for (const std::uint64_t half : {value >> 32U, value}) {
-      const std::uint32_t word = __builtin_bswap32(static_cast<std::uint32_t>(half));
-      hash = (std::rotl(hash ^ (std::rotl(word * 0xCC9E2D51U, 15) * 0x1B873593U), 13) * 5) +
-             0xE6546B64U;
-    }
-    hash ^= sizeof(value);
-    hash = (hash ^ (hash >> 16U)) * 0x85EBCA6BU;
-    hash = (hash ^ (hash >> 13U)) * 0xC2B2AE35U;
-    return hash ^ (hash >> 16U);
-  }
-
   std::uint64_t Next(unsigned bits) {
     state_ ^= state_ << 21U;
     state_ ^= state_ >> 35U;

@@ -149,11 +149,17 @@ Sql Rendering::Part(const plan::Expr& expr) {
 }
 
 std::string Rendering::Body(std::size_t index, const std::vector<Sql>& values) {
-  const auto& lambda = std::get<plan::Lambda>(arg_expr(index).node);
+  return Body(std::get<plan::Lambda>(arg_expr(index).node), values);
+}
+
+std::string Rendering::Body(const plan::Lambda& lambda, const std::vector<Sql>& values) {
+  auto outer = context_.parameters;
   for (std::size_t i = 0; i < lambda.parameters.size(); ++i) {
     context_.parameters[lambda.parameters[i].id] = values.at(i).text;
   }
-  return Part(*lambda.body).text;
+  std::string text = Part(*lambda.body).text;
+  context_.parameters = std::move(outer);
+  return text;
 }
 
 Sql Rendering::AsSql(std::string text, DataType type) const {

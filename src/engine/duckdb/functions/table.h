@@ -92,6 +92,7 @@ class Rendering {
   /// The body of the lambda at `index`, with its parameters standing for the first of `values`,
   /// which must be cheap to repeat.
   std::string Body(std::size_t index, const std::vector<Sql>& values);
+  std::string Body(const plan::Lambda& lambda, const std::vector<Sql>& values);
   /// Text that was made from this expression's parts, as an operand.
   [[nodiscard]] Sql AsSql(std::string text, DataType type) const;
   /// The parameter of a lambda that is being written by hand.

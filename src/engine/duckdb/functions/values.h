@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/value.h"
 
@@ -44,6 +45,9 @@ Value ExtremeOf(const Row& values, int sign);
 /// The map of {key, value} `entries`, or NULL if one of them is. Throws for a key that is NULL or
 /// repeated.
 Value MakeMap(Row entries, const DataType& key_type);
+
+/// MurmurHash3 (x86, 32 bits), except that Spark mixes each byte of the tail as a signed word.
+std::uint64_t Murmur3(std::string_view bytes, std::uint64_t seed);
 
 /// `value` as an error message shows it: text in quotes, and cut if it is long.
 std::string Show(const Value& value, const DataType& type);
