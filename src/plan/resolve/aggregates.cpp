@@ -197,6 +197,10 @@ ExprPtr Binder::BindWindow(const sql::Call& call, const Location& location, cons
     throw Invalid(location, "a window function cannot have DISTINCT",
                   "count distinct values with size(collect_set(x) OVER (...))");
   }
+  if (call.filter) {
+    throw Invalid(location, "a window function cannot have FILTER",
+                  "move the condition into the argument: sum(if(condition, x, NULL))");
+  }
   const ExprPtr function = ResolveCall(BindArguments(call, location, clause), session_);
   WindowCall window = BindWindowSpec(FindWindow(*call.over, select_->windows), location, clause);
   if (FindFunction(call.name) == FunctionKind::kWindow) CheckWindowFunction(call, window, location);

@@ -219,6 +219,10 @@ ExprPtr Binder::BindCall(const sql::Call& call, const Location& location, const 
   if (call.name == "grouping" || call.name == "grouping_id") {
     return BindGrouping(call, location, clause);
   }
+  // Plans hold count(*) with no arguments, so the function table cannot refuse this.
+  if (call.name == "count" && call.args.empty()) {
+    throw Invalid(location, "count() needs an argument", "count rows with count(*)");
+  }
   const std::optional<FunctionKind> kind = FindFunction(call.name);
   // The function table explains an unknown name, which matters more than its arguments' faults.
   if (!kind) return ResolveCall({.name = call.name, .location = location}, session_);
