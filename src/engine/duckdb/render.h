@@ -13,6 +13,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "engine/duckdb/execution.h"
 #include "plan/plan.h"
@@ -38,6 +39,8 @@ struct RenderContext {
   Execution& execution;
   /// Renders the plan of a subquery as a SELECT.
   std::function<std::string(const plan::PlanPtr&)> render_subquery;
+  /// The columns that subqueries and lateral joins read from the queries around them.
+  std::unordered_set<plan::ColumnId> correlated;
   /// What the parameters of the enclosing lambdas stand for.
   std::unordered_map<plan::ColumnId, std::string> parameters;
   /// A join's keys must be free to move down to the join, even if they can fail.

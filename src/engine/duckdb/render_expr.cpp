@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
+#include <memory>
 #include <utility>
 
 #include "base/overloaded.h"
@@ -39,12 +41,32 @@ std::map<std::string_view, Renderer> BuildTable() {
   return table;
 }
 
+/// DuckDB cannot bind a lambda that mixes a query's own columns with those of an enclosing query.
+/// If the call's `text` might, it is rendered again over one struct of all the columns it reads.
+std::string WithoutOuterCaptures(Rendering& call, std::string text, const RenderContext& context) {
+  if (context.correlated.empty() || call.traits().has_subquery) return text;
+  plan::Lambda whole = {.body = std::make_shared<const plan::Expr>(call.expr())};
+  whole.parameters = Captures(whole);
+  const auto is_correlated = [&](const plan::Column& column) {
+    return context.correlated.contains(column.id);
+  };
+  if (std::ranges::none_of(whole.parameters, is_correlated)) return text;
+  std::vector<Sql> columns;
+  for (const plan::Column& column : whole.parameters)
+    columns.push_back(call.Part(*plan::Ref(column)));
+  const DataType type = StructOf(Types(columns));
+  return call.Let({MakeStruct(Texts(columns), type), type},
+                  [&](const Sql& row) { return call.Body(whole, Fields(row)); });
+}
+
 Sql RenderCall(const plan::Expr& expr, const plan::Call& node, RenderContext& context) {
   static const std::map<std::string_view, Renderer> table = BuildTable();
   const auto found = table.find(node.name);
   if (found == table.end()) Require(false, fmt::format("DuckDB can run '{}'", node.name));
   Rendering call(expr, node.args, context);
   std::string text = found->second(call);
+  if (call.HasLambda() && context.parameters.empty())
+    text = WithoutOuterCaptures(call, std::move(text), context);
   return call.AsSql(std::move(text), expr.type);
 }
 

@@ -138,12 +138,28 @@ std::string GroupingId(const plan::Expr& expr, const Texts& keys) {
   return fmt::format("CAST({} AS {})", bits, RenderType(expr.type));
 }
 
+std::unordered_set<plan::ColumnId> CorrelatedColumns(const PlanPtr& root) {
+  std::unordered_set<plan::ColumnId> columns;
+  const auto add = [&columns](const PlanPtr& inner) {
+    for (const plan::ColumnId id : plan::FreeColumns(inner)) columns.insert(id);
+  };
+  plan::ForEachNode(root, [&add](const Plan& node) {
+    const auto* join = node.As<plan::Join>();
+    if (join != nullptr && join->lateral) add(node.inputs.back());
+    for (const ExprPtr& expr : plan::Expressions(node)) {
+      for (const PlanPtr& subquery : plan::SubqueryPlans(expr)) add(subquery);
+    }
+  });
+  return columns;
+}
+
 class PlanRenderer {
  public:
   explicit PlanRenderer(Execution& execution)
       : context_{execution, [this](const PlanPtr& subquery) { return Detached(subquery); }} {}
 
   std::string Render(const PlanPtr& plan) {
+    context_.correlated = CorrelatedColumns(plan);
     EmitExactly(plan, SortBelow(*plan));
     if (shared_tables_.empty()) return std::move(sql_);
     return fmt::format("WITH {} {}", Join(shared_tables_, ", "), sql_);

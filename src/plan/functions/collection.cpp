@@ -157,7 +157,7 @@ ExprPtr ResolveSequence(Binding& call) {
 Resolver Searching(std::optional<DataType> result) {
   return [result = std::move(result)](Binding& call) {
     call.Expect({kArray, Any()});
-    if (result) RefuseBareNull(call, 1);
+    if (call.name() == "array_contains") RefuseBareNull(call, 1);
     UnifyElement(call, 1);
     call.ExpectOrderable(call.type(1));
     return call.Result(result.value_or(call.type(0)));

@@ -102,6 +102,7 @@ std::vector<Function> MathFunctions() {
       {"width_bucket", Signature({kDouble, kDouble, kDouble, kLong}, kLong)},
       {"bit_count", Signature({Exactly(OneOf({kInt, kLong, kShort, kByte, kBoolean}))}, kInt)},
       {"bit_get getbit", Signature({Integral(), kInt}, kByte)},
+      {"conv", Signature({kString, kInt, kInt}, kString)},
       {"bin", Signature({kLong}, kString)},
       Random("rand random", ResolveRandom),
       Random("randn", ResolveRandom),

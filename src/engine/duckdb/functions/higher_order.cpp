@@ -6,26 +6,11 @@
 #include <utility>
 
 #include "engine/duckdb/functions/table.h"
-#include "plan/inspect.h"
 
 namespace weir::engine::duck::functions {
 namespace {
 
 using BodyOf = std::function<std::string(const std::vector<Sql>&)>;
-
-DataType StructOf(const std::vector<DataType>& types) {
-  Schema fields;
-  for (const DataType& type : types) fields.push_back({fmt::format("f{}", fields.size()), type});
-  return DataType::Struct(std::move(fields));
-}
-
-std::vector<Sql> Fields(const Sql& base) {
-  std::vector<Sql> fields;
-  for (const Field& field : base.type.fields()) {
-    fields.push_back({FieldOf(base, fields.size()), field.type, base.traits});
-  }
-  return fields;
-}
 
 /// DuckDB's `function` with a lambda over the fields of each struct in `list`.
 std::string OverFields(Rendering& call, std::string_view function, const Sql& list,
@@ -54,20 +39,6 @@ std::string AnyGives(Rendering& call, bool verdict) {
                     {RenderLiteral({verdict}, kBoolean), kBoolean});
 }
 
-/// The columns that `lambda` reads beside its parameters.
-std::vector<plan::Column> Captures(const plan::Lambda& lambda) {
-  const plan::ExprPtr whole = plan::MakeExpr(lambda, lambda.body->type);
-  std::vector<plan::ColumnId> wanted = plan::FreeColumns(whole);
-  std::vector<plan::Column> captures;
-  plan::ForEachExpr(whole, [&](const plan::Expr& part) {
-    const auto* column = part.As<plan::ColumnRef>();
-    if (column != nullptr && std::erase(wanted, column->id) > 0) {
-      captures.push_back({.id = column->id, .type = part.type});
-    }
-  });
-  return captures;
-}
-
 /// list_reduce needs its state and the elements to be of one type, so each is a struct with a field
 /// for every parameter. The columns that the lambda reads travel there too: list_reduce takes them
 /// from the wrong rows when the lists differ in length.
@@ -79,9 +50,7 @@ std::string RenderAggregate(Rendering& call) {
     merge.parameters.push_back(column);
     inputs.push_back(call.Part(*plan::Ref(column)));
   }
-  std::vector<DataType> types;
-  types.reserve(inputs.size());
-  for (const Sql& input : inputs) types.push_back(input.type);
+  const std::vector<DataType> types = Types(inputs);
   const DataType step = StructOf(types);
   const auto as_state = [&](const std::string& state) {
     std::vector<std::string> fields = {state};

@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <charconv>
 #include <cmath>
 #include <limits>
 #include <memory>
@@ -16,6 +17,7 @@
 #include <utility>
 
 #include "base/decimal.h"
+#include "base/text.h"
 #include "engine/duckdb/functions/table.h"
 
 namespace weir::engine::duck::functions {
@@ -141,6 +143,35 @@ std::string RenderBitGet(Rendering& call) {
     }
     return (value >> position) & 1;
   }));
+}
+
+/// Works in 64 bits, which a negative base `to` reads as signed. The number ends before the first
+/// character that is not one of its digits.
+std::optional<std::string> ConvertBase(std::string_view text, std::int64_t from, std::int64_t to) {
+  constexpr std::int64_t kLargestBase = 36;
+  const auto is_base = [](std::int64_t base) { return base >= 2 && base <= kLargestBase; };
+  const std::size_t first = text.find_first_not_of(' ');
+  if (!is_base(from) || !is_base(std::abs(to)) || first == std::string_view::npos) return {};
+  bool negative = text[first] == '-';
+  const std::string_view digits = text.substr(negative ? first + 1 : first);
+  std::uint64_t value = 0;
+  if (std::from_chars(digits.data(), digits.data() + digits.size(), value, static_cast<int>(from))
+          .ec == std::errc::result_out_of_range) {
+    throw Error(
+        codes::kArithmeticOverflow,
+        {.cause = fmt::format("{} does not fit in 64 bits", Show({std::string(text)}, kString)),
+         .remedy = "convert a shorter part of it"});
+  }
+  const bool has_sign_bit = static_cast<std::int64_t>(value) < 0;
+  if (to > 0 && negative) value = has_sign_bit ? std::numeric_limits<std::uint64_t>::max() : -value;
+  if (to < 0 && has_sign_bit) {
+    value = -value;
+    negative = true;
+  }
+  std::array<char, std::numeric_limits<std::uint64_t>::digits> buffer{};
+  char* end =
+      std::to_chars(buffer.begin(), buffer.end(), value, static_cast<int>(std::abs(to))).ptr;
+  return (negative && to < 0 ? "-" : "") + ToUpper({buffer.data(), end});
 }
 
 /// Spark's generator, so that a seed gives the numbers that it gives in Spark's first partition.
@@ -270,6 +301,7 @@ std::vector<Function> MathFunctions() {
       {"width_bucket", Native(NeverFails(RowWise(WidthBucket)))},
       {"bit_count", Template("bit_count(CAST($0 AS BIGINT))")},
       {"bit_get", RenderBitGet},
+      {"conv", Native(RowWise(ConvertBase))},
       {"bin", Template("bin($0)")},
 
       {"rand", Random(&XorShift::Uniform)},

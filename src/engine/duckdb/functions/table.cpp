@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "engine/duckdb/callback.h"
 #include "plan/coercion.h"
+#include "plan/inspect.h"
 
 namespace weir::engine::duck::functions {
 namespace {
@@ -111,6 +112,10 @@ std::string Rendering::Once(const Sql& operand, const std::function<std::string(
                 {.cause = "a random value and a subquery cannot be combined in this expression",
                  .remedy = "compute one of them as a column of an inner query"});
   }
+  return Let(operand, use);
+}
+
+std::string Rendering::Let(const Sql& operand, const std::function<std::string(const Sql&)>& use) {
   const Sql variable = NewVariable(operand.type);
   return fmt::format("list_extract(list_transform([{}], lambda {}: {}), 1)", operand.text,
                      variable.text, use(variable));
@@ -127,9 +132,7 @@ std::string Rendering::Native(Kernel kernel, const std::vector<Sql>& operands,
   Callback callback = {.result = type};
   if (guarded || kernel.is_random) callback.purity = Callback::Purity::kVolatile;
   if (guarded && !context_.in_join_key) callback.purity = Callback::Purity::kGuarded;
-  KernelCall call = {.kernel = std::move(kernel), .type = type, .location = expr_.location};
-  for (const Sql& operand : operands) call.arg_types.push_back(operand.type);
-  callback.run = std::move(call);
+  callback.run = KernelCall{std::move(kernel), Types(operands), type, expr_.location};
   return RenderCallback(context_.execution, std::move(callback), Texts(operands));
 }
 
@@ -167,6 +170,7 @@ Sql Rendering::AsSql(std::string text, DataType type) const {
 }
 
 Sql Rendering::NewVariable(const DataType& type) {
+  has_variable_ = true;
   return {.text = ColumnName(plan::NewColumn("", type).id),
           .type = type,
           .traits = {.reads_row = traits_.reads_row}};
@@ -189,6 +193,13 @@ std::vector<std::string> Texts(const std::vector<Sql>& operands) {
   return texts;
 }
 
+std::vector<DataType> Types(const std::vector<Sql>& operands) {
+  std::vector<DataType> types;
+  types.reserve(operands.size());
+  for (const Sql& operand : operands) types.push_back(operand.type);
+  return types;
+}
+
 std::string CastTo(std::string_view text, const DataType& type) {
   return fmt::format("CAST({} AS {})", text, RenderType(type));
 }
@@ -206,6 +217,33 @@ std::string MakeStruct(const std::vector<std::string>& fields, const DataType& t
     named.push_back(fmt::format("{} := {}", QuoteIdentifier(StructFieldName(type, i)), fields[i]));
   }
   return fmt::format("struct_pack({})", Join(named, ", "));
+}
+
+DataType StructOf(const std::vector<DataType>& types) {
+  Schema fields;
+  for (const DataType& type : types) fields.push_back({fmt::format("f{}", fields.size()), type});
+  return DataType::Struct(std::move(fields));
+}
+
+std::vector<Sql> Fields(const Sql& base) {
+  std::vector<Sql> fields;
+  for (const Field& field : base.type.fields()) {
+    fields.push_back({FieldOf(base, fields.size()), field.type, base.traits});
+  }
+  return fields;
+}
+
+std::vector<plan::Column> Captures(const plan::Lambda& lambda) {
+  const plan::ExprPtr whole = plan::MakeExpr(lambda, lambda.body->type);
+  std::vector<plan::ColumnId> wanted = plan::FreeColumns(whole);
+  std::vector<plan::Column> captures;
+  plan::ForEachExpr(whole, [&](const plan::Expr& part) {
+    const auto* column = part.As<plan::ColumnRef>();
+    if (column != nullptr && std::erase(wanted, column->id) > 0) {
+      captures.push_back({.id = column->id, .type = part.type});
+    }
+  });
+  return captures;
 }
 
 DataType EntriesType(const DataType& type) {

@@ -58,6 +58,9 @@ class Rendering {
   [[nodiscard]] const Sql& arg(std::size_t index) const { return args_.at(index); }
   [[nodiscard]] const std::vector<Sql>& args() const { return args_; }
   [[nodiscard]] const plan::Expr& arg_expr(std::size_t index) const { return *exprs_.at(index); }
+  [[nodiscard]] const Traits& traits() const { return traits_; }
+  /// Whether the call itself has been given one of DuckDB's lambdas.
+  [[nodiscard]] bool HasLambda() const { return has_variable_; }
   /// The value of an argument, if it is a constant.
   [[nodiscard]] std::optional<Value> Constant(std::size_t index) const;
 
@@ -79,6 +82,8 @@ class Rendering {
   std::string Expand(std::string_view pattern, std::vector<Sql> operands);
   /// `use` of an expression that equals `operand` and may be repeated freely.
   std::string Once(const Sql& operand, const std::function<std::string(const Sql&)>& use);
+  /// The same, always through a variable.
+  std::string Let(const Sql& operand, const std::function<std::string(const Sql&)>& use);
 
   /// Runs `kernel` on the arguments.
   std::string Native(Kernel kernel);
@@ -106,6 +111,7 @@ class Rendering {
   RenderContext& context_;
   std::vector<Sql> args_;
   Traits traits_;
+  bool has_variable_ = false;
 };
 
 /// Gives an expression of exactly the result's type, safe as an operand. Errors that it throws are
@@ -121,9 +127,16 @@ struct Function {
 };
 
 std::vector<std::string> Texts(const std::vector<Sql>& operands);
+std::vector<DataType> Types(const std::vector<Sql>& operands);
+/// The columns that `lambda` reads beside its parameters.
+std::vector<plan::Column> Captures(const plan::Lambda& lambda);
+
 /// "CAST(text AS type)".
 std::string CastTo(std::string_view text, const DataType& type);
 std::string FieldOf(const Sql& base, std::size_t index);
+std::vector<Sql> Fields(const Sql& base);
+/// A struct type whose names do not matter.
+DataType StructOf(const std::vector<DataType>& types);
 /// A struct of `type`, never NULL.
 std::string MakeStruct(const std::vector<std::string>& fields, const DataType& type);
 /// The array of {key, value} structs that DuckDB's map_entries gives for a map of `type`.
