@@ -92,20 +92,22 @@ def test_the_change_feed_is_what_its_writer_reads(project: Project) -> None:
 
 
 @pytest.mark.parametrize("mapping", ["name", "id"])
-def test_a_spark_table_with_vectors_mapping_and_a_v2_checkpoint(
+def test_a_spark_table_with_every_reader_feature(
     project: Project, spark: SparkSession, mapping: str
 ) -> None:
     table = f"delta.`{project.path / 't'}`"
     spark.sql(f"""
         CREATE TABLE {table} USING delta PARTITIONED BY (part) TBLPROPERTIES (
           delta.columnMapping.mode = '{mapping}', delta.enableDeletionVectors = true,
-          delta.checkpointPolicy = 'v2',
-          delta.checkpointInterval = 1)
+          delta.enableTypeWidening = true, delta.checkpointPolicy = 'v2',
+          delta.checkpointInterval = 3)
         AS SELECT int(id) AS id, int(id % 2) AS part, array(struct(id AS n)) AS a FROM range(6)""")
     spark.sql(f"DELETE FROM {table} WHERE id IN (1, 2)")
+    spark.sql(f"ALTER TABLE {table} RENAME COLUMN a.element.n TO m")
+    spark.sql(f"ALTER TABLE {table} ALTER COLUMN id TYPE BIGINT")
     (project.path / "t/_delta_log" / f"{0:020}.json").unlink()
     assert project.sql("SELECT * FROM delta.`t` ORDER BY id") == [
-        {"id": n, "part": n % 2, "a": [{"n": n}]} for n in (0, 3, 4, 5)
+        {"id": n, "part": n % 2, "a": [{"m": n}]} for n in (0, 3, 4, 5)
     ]
 
 
