@@ -30,9 +30,9 @@ std::vector<std::size_t> PartitionColumns(const Metadata& metadata) {
   return columns;
 }
 
-/// Spaces and letters beyond ASCII stay, as in Spark: Polars does not decode a column's name.
+/// Escapes no more than Spark does, since Polars does not decode a column's name.
 std::string EscapeForFolder(const std::string& text) {
-  std::string keep = " ";
+  std::string keep = " !$&()+,;<>@`|}";
   std::copy_if(text.begin(), text.end(), std::back_inserter(keep),
                [](char c) { return static_cast<unsigned char>(c) > SCHAR_MAX; });
   return PercentEncode(text, keep);

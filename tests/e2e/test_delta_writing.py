@@ -46,6 +46,25 @@ def test_every_plain_type_reads_back(project: Project, clauses: str) -> None:
     assert project.table("t") == [{"id": 1, **expected}]
 
 
+def test_three_readers_agree_on_odd_partitions(project: Project, spark: SparkSession) -> None:
+    texts = ["NULL", "..", "../../x", "%41", "a=b", " a b ", "é東", "a+b", "[*?]", "<&|`>", "a:#"]
+    values = [None, "", *texts]
+    literals = ", ".join("NULL" if value is None else f"'{value}'" for value in values)
+    publish(
+        project,
+        "PARTITIONED BY (_p, `größe (a,b)`)",
+        f"SELECT id, _p, _p AS `größe (a,b)` FROM posexplode(array({literals})) t(id, _p)",
+    )
+    expected = [
+        {"id": n, "_p": value or None, "größe (a,b)": value or None}
+        for n, value in enumerate(values)
+    ]
+    assert project.table("t") == sorted(expected, key=repr)
+    assert project.sql("SELECT * FROM t ORDER BY id") == expected
+    table = spark.read.format("delta").load(str(project.table_path("t")))
+    assert [row.asDict() for row in table.orderBy("id").collect()] == expected
+
+
 def test_comments_not_null_and_properties_reach_the_table(project: Project) -> None:
     publish(
         project,
