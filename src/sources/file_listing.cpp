@@ -1,5 +1,7 @@
 #include "sources/file_listing.h"
 
+#include <algorithm>
+
 #include "base/cancel.h"
 #include "base/text.h"
 #include "storage/storage.h"
@@ -44,7 +46,15 @@ class Lister {
   /// With no `glob`, everything in the folder is wanted.
   void AddFolder(const std::string& folder, const Glob* glob) {
     ThrowIfCancelled();
-    for (storage::FileInfo& entry : storage_.List(folder)) {
+    std::vector<storage::FileInfo> entries = storage_.List(folder);
+    // A warehouse inside a landing folder would feed each update the rows of the last.
+    const auto marks_warehouse = [&](const storage::FileInfo& entry) {
+      return entry.is_folder && Below(folder, entry.path) == "_weir";
+    };
+    if (folder != listing_.root && std::any_of(entries.begin(), entries.end(), marks_warehouse)) {
+      return;
+    }
+    for (storage::FileInfo& entry : entries) {
       if (IsHidden(Below(folder, entry.path), entry.is_folder)) continue;
       const std::string_view path = Below(listing_.root, entry.path);
       const bool wanted = glob == nullptr || glob->Matches(path);

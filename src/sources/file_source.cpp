@@ -61,8 +61,7 @@ class Reading {
     if (!listing_.exists) {
       throw Error(codes::kPathNotFound,
                   {.cause = fmt::format("there is no file or folder '{}'", Label()),
-                   .remedy = fmt::format("check the path; it was looked for at {}",
-                                         Printable(listing_.root))});
+                   .remedy = MissingPathRemedy()});
     }
     const Json before = Json::Parse(since.json).value_or(Json());
     Json position = Json::Object();
@@ -219,8 +218,14 @@ class Reading {
     if (listing_.files.empty()) state = listing_.exists ? "has no files yet" : "does not exist";
     throw Error(codes::kNoSchema,
                 {.cause = fmt::format("'{}' {}, so its columns are not known", Label(), state),
-                 .remedy = "check the path and the format, or declare the columns with the option "
-                           "`schema` or `schemaHints`"});
+                 .remedy = fmt::format(
+                     "{}, or declare the columns with the option `schema` or `schemaHints`",
+                     listing_.exists ? "check the path and the format" : MissingPathRemedy())});
+  }
+
+  [[nodiscard]] std::string MissingPathRemedy() const {
+    if (request_.base == "/") return "check the path, or map it under `mounts` in weir.yml";
+    return "check the path; it was looked for at " + Printable(listing_.root);
   }
 
   const FileRequest& request_;

@@ -197,3 +197,13 @@
         transformations/t.sql: CREATE MATERIALIZED VIEW t AS SELECT * FROM read_files('landing');
         landing/1.csv: "kg,note\n2.5,\nn/a,\n"
     - {weir: run, says: ["kg (holds 'n/a')", "note (no values)", schemaHints]}
+
+- name: a warehouse inside the landing folder is not input
+  steps:
+    - write:
+        transformations/t.sql: |
+          CREATE STREAMING TABLE t AS SELECT id FROM STREAM read_files('.', format => 'json', pathGlobFilter => '*.{json,parquet}')
+        1.json: '{"id": 1}'
+    - weir: run
+    - {weir: run, says: [Nothing new]}
+    - {weir: "sql \"SELECT * FROM read_files('/Volumes/none/raw', format => 'csv')\"", exit: 1, says: [mounts]}
