@@ -15,6 +15,8 @@ namespace {
 
 constexpr int kDeepestFolder = 32;
 
+bool IsPython(std::string_view path) { return path.ends_with(".py") || path.ends_with(".ipynb"); }
+
 /// Adds the files below `path` that `pattern` matches. A folder stands for all that is in it.
 void Expand(storage::Storage& storage, const storage::FileInfo& at,
             std::span<const std::string> pattern, int depth, std::set<std::string>& found) {
@@ -41,20 +43,39 @@ void Expand(storage::Storage& storage, const storage::FileInfo& at,
   }
 }
 
+std::vector<std::string> SplitPattern(const std::string& pattern) {
+  std::vector<std::string> names = Split(pattern.empty() ? "**" : pattern, '/');
+  // `**.sql` is `**/*.sql`.
+  if (names.back().starts_with("**") && names.back() != "**") names.insert(names.end() - 1, "**");
+  return names;
+}
+
+/// Whether the pattern takes all of a folder that exists, and so may match nothing yet.
+bool IsWholeFolder(storage::Storage& storage, const Place& place) {
+  const std::string path = place.Absolute();
+  return path.ends_with('*') && storage.Stat(storage::ParentPath(path));
+}
+
 std::set<std::string> Match(storage::Storage& storage, const Project& project,
                             const Option& library) {
   const Place place = Locate(project, library.value, library.location);
-  const std::vector<std::string> pattern = Split(place.rest.empty() ? "**" : place.rest, '/');
+  const std::vector<std::string> pattern = SplitPattern(place.rest);
   std::set<std::string> found;
   Expand(storage, {.path = place.base, .is_folder = true}, pattern, 0, found);
   // A notebook is named without its extension.
   if (found.empty() && storage.Stat(place.Absolute() + ".sql")) {
     found.insert(place.Absolute() + ".sql");
   }
-  if (found.empty() && !library.value.ends_with('*')) {
+  if (found.empty() && !IsWholeFolder(storage, place)) {
     throw Error(codes::kInvalidProject, library.location,
                 {.cause = fmt::format("no file matches '{}'", Printable(library.value)),
                  .remedy = "paths start at the folder of the project file"});
+  }
+  const std::string lower = ToLower(library.value);
+  if (found.contains(place.Absolute()) && !lower.ends_with(".sql") && !IsPython(lower)) {
+    throw Error(codes::kInvalidProject, library.location,
+                {.cause = fmt::format("'{}' is not a .sql file", Printable(library.value)),
+                 .remedy = "rename it if it holds SQL, or leave it out of `libraries`"});
   }
   return found;
 }
@@ -71,7 +92,7 @@ std::vector<std::shared_ptr<const SourceFile>> ReadLibraries(storage::Storage& s
     const std::string shown =
         path.starts_with(project.folder + "/") ? path.substr(project.folder.size() + 1) : path;
     const std::string lower = ToLower(path);
-    if (lower.ends_with(".py") || lower.ends_with(".ipynb")) {
+    if (IsPython(lower)) {
       throw Error(codes::kUnsupported, Location::InFile(shown),
                   {.cause = "weir does not run Python files or .ipynb notebooks",
                    .remedy = "write these datasets in SQL, or leave the file out of `libraries`"});

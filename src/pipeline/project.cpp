@@ -47,15 +47,18 @@ class ProjectReader {
   ProjectReader(std::string file, Project& project) : file_(std::move(file)), project_(project) {}
 
   void Read(const std::string& text) {
-    YAML::Node root;
+    std::vector<YAML::Node> documents;
     try {
-      root = YAML::Load(text);
+      documents = YAML::LoadAll(text);
     } catch (const YAML::Exception& error) {
       throw Error(codes::kInvalidProject, At(error.mark),
                   {.cause = "this is not valid YAML: " + Printable(error.msg),
                    .remedy = "indent with spaces, and quote values that hold ':', '#' or '*'"});
     }
-    if (!root.IsNull()) {
+    for (std::size_t i = 0; i < documents.size(); ++i) {
+      const YAML::Node& root = documents[i];
+      if (root.IsNull()) continue;
+      if (i > 0) Fail(root, "a project file is one YAML document", "remove the line `---`");
       ForEachKey(root, [&](const YAML::Node& key, const YAML::Node& value) { Key(key, value); });
     }
     if (project_.name.empty()) {
@@ -68,11 +71,11 @@ class ProjectReader {
   using Handler = std::function<void(const YAML::Node&)>;
 
   void Key(const YAML::Node& key, const YAML::Node& value) {
-    const Handler schema = [&](const YAML::Node& node) { project_.defaults.schema = Text(node); };
+    const Handler schema = [&](const YAML::Node& node) { SchemaName(node); };
     const std::map<std::string, Handler> handlers = {
         {"name", [&](const YAML::Node& node) { Name(node); }},
-        {"storage", [&](const YAML::Node& node) { project_.storage = Text(node); }},
-        {"catalog", [&](const YAML::Node& node) { project_.defaults.catalog = Text(node); }},
+        {"storage", [&](const YAML::Node& node) { StorageFolder(node); }},
+        {"catalog", [&](const YAML::Node& node) { project_.defaults.catalog = NamePart(node); }},
         {"schema", schema},
         {"database", schema},
         {"target", schema},
@@ -92,7 +95,10 @@ class ProjectReader {
       return;
     }
     if (std::count(kKeysWithoutEffect.begin(), kKeysWithoutEffect.end(), name) > 0) return;
-    if (name == "continuous" && ParseBoolean(Text(value)) == false) return;
+    if (name == "continuous") {
+      if (ParseBoolean(Text(value)) == false) return;
+      Fail(key, "weir does not run continuously", "remove the key, and schedule `weir run`");
+    }
 
     std::vector<std::string> known;
     known.reserve(handlers.size());
@@ -106,6 +112,41 @@ class ProjectReader {
     if (project_.name.size() > kLongestName || Printable(project_.name) != project_.name) {
       Fail(node, "this cannot name a pipeline", "use up to 80 bytes of printable text");
     }
+  }
+
+  void StorageFolder(const YAML::Node& node) {
+    project_.storage = Verbatim(node);
+    if (Trim(project_.storage).empty() || project_.storage.starts_with('~')) {
+      Fail(node, fmt::format("'{}' is not a folder for tables", Printable(project_.storage)),
+           "write a whole path, or one that starts at the project's folder; ~ is not expanded");
+    }
+  }
+
+  void SchemaName(const YAML::Node& node) {
+    const std::string schema = NamePart(node);
+    if (std::exchange(has_schema_, true) && !EqualsIgnoreCase(schema, project_.defaults.schema)) {
+      Fail(node, "`schema`, `database` and `target` are one setting, given two values", "keep one");
+    }
+    project_.defaults.schema = schema;
+  }
+
+  [[nodiscard]] std::string NamePart(const YAML::Node& node) const {
+    std::string name = Verbatim(node);
+    if (name.empty() || name.find_first_of("./\\`") != std::string::npos) {
+      Fail(node, fmt::format("'{}' cannot name a catalog or a schema", Printable(name)),
+           "write one name, without dots, slashes or backticks");
+    }
+    return name;
+  }
+
+  /// Refuses a variable of a bundle or a shell, which would become a folder's name.
+  [[nodiscard]] std::string Verbatim(const YAML::Node& node) const {
+    std::string text = Text(node);
+    if (text.find("${") != std::string::npos) {
+      Fail(node, "${...} is not replaced in a project file",
+           "write the value, and choose among project files with --spec");
+    }
+    return text;
   }
 
   void Libraries(const YAML::Node& list) {
@@ -202,6 +243,7 @@ class ProjectReader {
 
   std::string file_;
   Project& project_;
+  bool has_schema_ = false;
 };
 
 std::optional<std::string> FindProjectFile(storage::Storage& storage,

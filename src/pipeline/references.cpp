@@ -64,7 +64,9 @@ class ReferenceFinder {
     // The event log holds past updates, so reading it waits for no table.
     if (name == "event_log") return;
     VisitAll(function.args);
-    if ((name != "table_changes" && name != "read_stream") || function.args.empty()) return;
+    const bool names_table =
+        name == "table_changes" || name == "read_stream" || name == "quarantine";
+    if (!names_table || function.args.empty()) return;
     const auto* literal = std::get_if<sql::Literal>(&function.args[0]->node);
     if (literal != nullptr && literal->type.Is(TypeKind::kString)) {
       found.push_back({sql::ParseName(literal->value.AsString(), function.args[0]->location),

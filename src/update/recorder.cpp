@@ -103,6 +103,18 @@ void Recorder::FailAll(const std::string& reason) {
   }
 }
 
+void Recorder::ForgetAllBut(const std::set<warehouse::TableName>& defined) {
+  for (auto entry = journal_.begin(); entry != journal_.end();) {
+    if (defined.contains(entry->first)) {
+      ++entry;
+      continue;
+    }
+    RemoveStaged(entry->first, entry->second);
+    entry = journal_.erase(entry);
+    changed_ = true;
+  }
+}
+
 void Recorder::Finish(const UpdateReport& report, Micros time) {
   if (changed_) WriteJournal(warehouse_, author_.pipeline, journal_);
   LogUpdateEnd(events_, report, time);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "update/update.h"
@@ -28,6 +29,8 @@ class Recorder {
               const std::string& reason, const warehouse::StagedTable* kept, Micros time);
   /// For an update that failed before it knew its tables.
   void FailAll(const std::string& reason);
+  /// Drops the outcomes and the staged files of tables that have left the pipeline.
+  void ForgetAllBut(const std::set<warehouse::TableName>& defined);
 
   void Finish(const UpdateReport& report, Micros time);
 

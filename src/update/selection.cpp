@@ -11,9 +11,15 @@ namespace {
 
 using pipeline::Dataset;
 
+/// On a command line, where backticks mean something else, a name such as my-table needs none.
+sql::Name NameIn(const std::string& text) {
+  if (text.find('`') != std::string::npos) return sql::ParseName(text, {});
+  return {.parts = Split(Trim(text), '.')};
+}
+
 const Dataset& Named(const pipeline::Graph& graph, const warehouse::Namespace& defaults,
                      const std::string& text) {
-  const Dataset& dataset = graph.Get(sql::ParseName(Trim(text), {}), defaults);
+  const Dataset& dataset = graph.Get(NameIn(text), defaults);
   if (!dataset.Is(sql::DatasetKind::kTemporaryView)) return dataset;
   throw Error(codes::kUnknownTable,
               {.cause = fmt::format("'{}' is a temporary view, which holds no rows", dataset.label),

@@ -21,6 +21,7 @@ class StatusReader {
 
   Status Read() {
     const pipeline::Project& project = workspace_.project();
+    Status status{.release = release_.number};
     std::map<TableName, TableStatus> tables;
     for (const auto& [name, entry] : release_.tables) tables[name] = Released(entry);
 
@@ -28,7 +29,8 @@ class StatusReader {
     std::optional<pipeline::Graph> graph;
     try {
       graph.emplace(pipeline::LoadGraph(workspace_.storage(), project));
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      status.unreadable_code = error;
       for (const auto& [name, entry] : JournalOf(project.name)) tables.emplace(name, Unbuilt(name));
     }
     if (graph) {
@@ -47,7 +49,6 @@ class StatusReader {
       tables.merge(defined);
     }
 
-    Status status{.release = release_.number};
     for (auto& [name, table] : tables) {
       if (table.state != "inactive") ApplyJournal(name, table);
       status.tables.push_back(table);

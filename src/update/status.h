@@ -31,6 +31,7 @@ struct TableStatus {
 struct Status {
   std::int64_t release = 0;
   std::vector<TableStatus> tables;
+  std::optional<Error> unreadable_code;  ///< Then it is not known which tables are defined.
 };
 
 /// Of every table in the warehouse, and of those that the project has yet to build.

@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "flows/table_update.h"
 #include "update/events.h"
+#include "update/read_check.h"
 #include "update/recorder.h"
 #include "update/scheduler.h"
 #include "update/selection.h"
@@ -156,15 +157,23 @@ class Update {
 
   void Prepare() {
     const std::unique_ptr<warehouse::Tables> preview = tables_->Branch();
+    const ReadCheck reads(workspace_.project(), *graph_, *tables_);
     for (std::size_t i = 0; i < tasks_.size(); ++i) {
       Task& task = tasks_[i];
       if (FollowsFailure(i) || !task.update) continue;
-      const auto error = Attempt([&] {
+      auto error = Attempt([&] {
         ThrowIfCancelled();
         const auto blocked = blocked_.find(task.dataset->stored_name);
         if (blocked != blocked_.end() && !task.report.full_refresh) throw Error(blocked->second);
         task.update->Prepare(*tables_, *preview);
       });
+      // A read out of order explains any other error, such as a table that does not exist yet.
+      const auto out_of_order = Attempt([&] {
+        for (const Notice& notice : reads.Check(*task.dataset, preview->TakeFoldersRead())) {
+          observer_.OnNotice(notice);
+        }
+      });
+      if (out_of_order) error = out_of_order;
       task.report.schema = task.update->schema();
       if (!error) continue;
       Fail(task, *error);
@@ -298,9 +307,11 @@ class Update {
 
   void Record() {
     const std::string reason = report_.errors.empty() ? "" : report_.errors.front().cause();
-    if (!graph_) recorder_->FailAll(reason);
+    if (!graph_ && !report_.cancelled) recorder_->FailAll(reason);
+    std::set<warehouse::TableName> defined;
     for (const Task& task : tasks_) {
       if (!IsStored(task)) continue;
+      defined.insert(task.dataset->stored_name);
       const bool is_abandoned = task.has_written && !task.may_be_released;
       const bool is_kept = is_abandoned && task.report.state == TableState::kHeldBack;
       const warehouse::TableName& name = task.dataset->stored_name;
@@ -310,6 +321,7 @@ class Update {
       recorder_->Record(name, task.report, task.report.error ? task.report.error->cause() : reason,
                         is_kept ? &*task.staged : nullptr, clock_());
     }
+    if (!tasks_.empty()) recorder_->ForgetAllBut(defined);
     recorder_->Finish(report_, clock_());
   }
 

@@ -1,5 +1,7 @@
 #include "warehouse/tables.h"
 
+#include <utility>
+
 namespace weir::warehouse {
 
 Tables::Tables(const Warehouse& warehouse, Release release)
@@ -26,8 +28,14 @@ void Tables::Stage(const TableName& table, const std::string& part, ViewPtr view
   by_folder_[warehouse_.PartFolder(table, part)] = std::move(view);
 }
 
+std::set<std::string> Tables::TakeFoldersRead() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(folders_read_, {});
+}
+
 ViewPtr Tables::Load(const std::string& folder, const TableEntry* entry, const std::string& part) {
   const std::scoped_lock lock(mutex_);
+  folders_read_.insert(folder);
   if (const auto found = by_folder_.find(folder); found != by_folder_.end()) return found->second;
   if (parent_ != nullptr) return parent_->Load(folder, entry, part);
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -33,6 +34,9 @@ class Tables {
   /// From now on Part gives `view`.
   void Stage(const TableName& table, const std::string& part, ViewPtr view);
 
+  /// The folders of the parts that were asked for since the last call.
+  std::set<std::string> TakeFoldersRead();
+
  private:
   explicit Tables(Tables* parent);
   ViewPtr Load(const std::string& folder, const TableEntry* entry, const std::string& part);
@@ -42,6 +46,7 @@ class Tables {
   Tables* parent_ = nullptr;
   std::mutex mutex_;
   std::map<std::string, ViewPtr> by_folder_;
+  std::set<std::string> folders_read_;
 };
 
 }  // namespace weir::warehouse

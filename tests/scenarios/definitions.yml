@@ -146,3 +146,60 @@
     - {weir: dry-run, exit: 1, says: ["t.sql:1", mounts], never_says: [hunter2]}
     - write: {weir.yml: "name: p\nlibaries: []\n"}
     - {weir: dry-run, exit: 1, says: ["weir.yml:2", "did you mean 'libraries'"]}
+
+- name: a table of the pipeline cannot be read behind the graph's back
+  steps:
+    - write:
+        transformations/a.sql: CREATE MATERIALIZED VIEW b AS SELECT * FROM delta.`warehouse/main/default/a`
+        transformations/b.sql: CREATE MATERIALIZED VIEW a TBLPROPERTIES (delta.enableChangeDataFeed = true) AS SELECT 1 AS x
+    - {weir: run, exit: 1, says: ["'b' reads 'a'", FROM a]}
+    - write: {transformations/a.sql: "CREATE MATERIALIZED VIEW b AS SELECT count(*) AS n FROM quarantine('a')"}
+    - weir: run
+    - write: {transformations/a.sql: "CREATE MATERIALIZED VIEW b AS SELECT x FROM table_changes(lower('A'), 0)"}
+    - {weir: dry-run, exit: 1, says: ["'b' reads 'a'"]}
+    - write:
+        other.yml: "name: other\nlibraries: [{file: {path: other.sql}}]\n"
+        other.sql: CREATE VIEW outside AS SELECT * FROM a
+        transformations/a.sql: CREATE MATERIALIZED VIEW b AS SELECT * FROM outside
+    - weir: run --spec other.yml
+    - {weir: run, exit: 1, says: ["'b' reads 'a'"]}
+    - write: {transformations/a.sql: CREATE MATERIALIZED VIEW b AS SELECT x FROM outside JOIN a USING (x)}
+    - weir: run
+    - {table: b, columns: [x], rows: [1]}
+
+- name: a reader that a rename left behind is pointed out
+  steps:
+    - write:
+        transformations/a.sql: CREATE MATERIALIZED VIEW raw AS SELECT 1 AS x
+        transformations/b.sql: CREATE MATERIALIZED VIEW clean AS SELECT * FROM raw
+    - {weir: run, never_says: [no longer]}
+    - write: {transformations/a.sql: CREATE MATERIALIZED VIEW `raw-2` AS SELECT 2 AS x}
+    - {weir: run, says: ["clean: it reads 'raw', which the pipeline no longer defines"]}
+    - {weir: run --full-refresh raw-2, says: [rebuilt]}
+
+- name: no library is passed over in silence
+  steps:
+    - write:
+        a.sql: CREATE MATERIALIZED VIEW a AS SELECT 1 AS x
+        b.txt: CREATE MATERIALIZED VIEW b AS SELECT 1 AS x
+        gold/deep/c.sql: CREATE MATERIALIZED VIEW c AS SELECT 1 AS x
+        weir.yml: "name: p\nlibraries: [{file: {path: a.sql}}, {glob: {include: glod/**}}]"
+    - {weir: dry-run, exit: 1, says: ["no file matches 'glod/**'"]}
+    - write: {weir.yml: "name: p\nlibraries: [{file: {path: a.sql}}, {file: {path: b.txt}}]"}
+    - {weir: dry-run, exit: 1, says: ["'b.txt' is not a .sql file"]}
+    - write: {weir.yml: "name: p\nlibraries: [{glob: {include: '**.sql'}}]"}
+    - weir: run
+    - {sql: "SELECT a.x + c.x AS n FROM a, c", rows: [2]}
+
+- name: a project file cannot put tables where nobody meant
+  steps:
+    - write: {weir.yml: "name: p\nstorage: ~/tables"}
+    - {weir: run, exit: 1, says: ["weir.yml:2", "~ is not expanded"]}
+    - write: {weir.yml: "name: p\nstorage: ${HOME}/tables"}
+    - {weir: run, exit: 1, says: ["weir.yml:2", is not replaced]}
+    - write: {weir.yml: "name: p\ncatalog: '`my-shop`'"}
+    - {weir: run, exit: 1, says: ["weir.yml:2", backticks]}
+    - write: {weir.yml: "name: p\nschema: a\ntarget: b"}
+    - {weir: run, exit: 1, says: ["weir.yml:3", two values]}
+    - write: {weir.yml: "name: p\n---\nstorage: elsewhere"}
+    - {weir: run, exit: 1, says: ["weir.yml:3", one YAML document]}
