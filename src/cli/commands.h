@@ -15,7 +15,7 @@ inline constexpr int kFailed = 1;
 inline constexpr int kWrongUsage = 2;
 
 struct SqlOptions {
-  std::string text;  ///< "-" for standard input.
+  std::string text;
   std::string format = "table";
   bool verbatim = false;
   update::QueryOptions query;

@@ -23,6 +23,16 @@ struct Arguments {
   std::string remote;
 };
 
+/// Leaves out which options exclude each other and repeat, which would crowd out what they do.
+class HelpFormatter : public CLI::Formatter {
+ public:
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_expected_max() == 0 || option->get_positional()
+               ? ""
+               : " " + option->get_type_name();
+  }
+};
+
 void AddProjectOptions(CLI::App& command, Arguments& arguments) {
   const auto is_setting = [](const std::string& text) {
     return text.find('=') == std::string::npos || text.starts_with('=') ? "write KEY=VALUE" : "";
@@ -35,9 +45,7 @@ void AddProjectOptions(CLI::App& command, Arguments& arguments) {
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false)
       ->check(is_setting);
-  command
-      .add_option("--target", arguments.project.target, "A target that the project file defines")
-      ->type_name("NAME");
+  command.add_option("--target", arguments.project.target)->group("");
 }
 
 void AddUpdateOptions(CLI::App& command, Arguments& arguments) {
@@ -63,7 +71,7 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
 
   CLI::App* run = app.add_subcommand("run", "Processes what is new, and publishes it all at once");
   AddUpdateOptions(*run, arguments);
-  run->add_flag("--development", "Fails at the first fault, as every update does");
+  run->add_flag("--development", "Has no effect, since an update never retries");
   run->add_flag("--continuous", arguments.continuous)->group("");
   run->add_option("--remote", arguments.remote)->group("");
   run->footer(
@@ -78,10 +86,10 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
   sql->add_option("QUERY", arguments.sql.text,
                   "A query, DESCRIBE or SHOW TABLES; - reads standard input")
       ->required();
-  CLI::Option* format =
-      sql->add_option("--format", arguments.sql.format, "json is one object a line")
-          ->check(CLI::IsMember({"table", "csv", "json"}))
-          ->capture_default_str();
+  CLI::Option* format = sql->add_option("--format", arguments.sql.format,
+                                        "table (the default), csv, or json: one object a line")
+                            ->type_name("NAME")
+                            ->check(CLI::IsMember({"table", "csv", "json"}).description(""));
   sql->add_flag_callback(
          "--json", [&] { arguments.sql.format = "json"; }, "The same as --format json")
       ->excludes(format);
@@ -130,7 +138,9 @@ int Dispatch(const std::string& command, Arguments& arguments) {
     const std::size_t equals = setting.find('=');
     project.configuration[setting.substr(0, equals)] = setting.substr(equals + 1);
   }
-  if (arguments.sql.text != "-") StopOnSignals();
+  // First, so that Ctrl-C still ends a wait for input.
+  if (arguments.sql.text == "-") arguments.sql.text = ReadStandardInput();
+  StopOnSignals();
   if (command == "sql") return Sql({*storage, LoadProjectIfAny(*storage, project)}, arguments.sql);
   const update::Workspace workspace(*storage, LoadProject(*storage, project));
   if (command == "status") return Status(workspace, arguments.json);
@@ -142,11 +152,17 @@ int Main(int argc, char** argv) {
   CLI::App app("Runs declarative data pipelines, and publishes Delta Lake tables.", "weir");
   app.set_version_flag("--version", "weir " WEIR_VERSION);
   app.require_subcommand(1);
+  app.formatter(std::make_shared<HelpFormatter>());
   Arguments arguments;
   AddCommands(app, arguments);
   app.footer("Start with `weir init`. Exit status: 0 done, 1 failed or refused, 2 wrong usage.");
   app.get_formatter()->enable_footer_formatting(false);
 
+  if (argc > 1 && std::string_view(argv[1]) == "help") {
+    const CLI::App* command = argc > 2 ? app.get_subcommand_no_throw(argv[2]) : nullptr;
+    Print(command == nullptr ? app.help() : command->help(app.get_name()));
+    return kDone;
+  }
   if (argc > 1 && argv[1][0] != '-' && app.get_subcommand_no_throw(argv[1]) == nullptr) {
     std::vector<std::string> names;
     for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
@@ -173,7 +189,8 @@ int main(int argc, char** argv) {
   try {
     return weir::cli::Main(argc, argv);
   } catch (const std::exception& failure) {
-    weir::cli::PrintToStderr(weir::AsError(failure).what());
+    const weir::Error error = weir::AsError(failure);
+    weir::cli::PrintToStderr(error.Is(weir::codes::kCancelled) ? "Stopped." : error.what());
     weir::cli::PrintToStderr("\n");
     return weir::cli::kFailed;
   }

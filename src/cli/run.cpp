@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/json_reports.h"
@@ -54,7 +56,8 @@ std::string Verdict(const UpdateReport& report) {
                        *report.release);
   }
   const bool is_unknown =
-      !report.errors.empty() && report.errors.back().Is(codes::kCommitOutcomeUnknown);
+      std::any_of(report.errors.begin(), report.errors.end(),
+                  [](const Error& error) { return error.Is(codes::kCommitOutcomeUnknown); });
   return verdict + (is_unknown ? "\n" : " Nothing was published.\n");
 }
 
@@ -91,7 +94,7 @@ int Run(const update::Workspace& workspace, const update::UpdateOptions& options
     PrintToStderr(
         fmt::format("{} more failed; --json lists all.\n", report.errors.size() - kMostErrors));
   }
-  if (!options.dry_run && !report.Succeeded()) PrintToStderr(Verdict(report));
+  if (options.dry_run ? report.cancelled : !report.Succeeded()) PrintToStderr(Verdict(report));
   if (!options.dry_run && report.Succeeded() && !json) Print(Verdict(report));
   return report.Succeeded() ? kDone : kFailed;
 }

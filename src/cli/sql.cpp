@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <array>
-#include <cstdio>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -141,23 +139,11 @@ std::unique_ptr<update::ResultSink> SinkFor(const SqlOptions& options) {
   return std::make_unique<TableSink>();
 }
 
-std::string ReadStandardInput() {
-  // Far past the parser's limit, which gives the error.
-  constexpr std::size_t kMost = std::size_t{1} << 28;
-  std::string text;
-  std::array<char, 1 << 16> buffer{};
-  while (const std::size_t size = std::fread(buffer.data(), 1, buffer.size(), stdin)) {
-    text.append(buffer.data(), size);
-    if (text.size() > kMost) break;
-  }
-  return text;
-}
-
 }  // namespace
 
 int Sql(const update::Workspace& workspace, const SqlOptions& options) {
-  const std::string text = options.text == "-" ? ReadStandardInput() : options.text;
-  for (const Notice& notice : RunQuery(workspace, text, options.query, Now(), *SinkFor(options))) {
+  for (const Notice& notice :
+       RunQuery(workspace, options.text, options.query, Now(), *SinkFor(options))) {
     PrintToStderr(FormatNotice(notice));
   }
   return kDone;

@@ -50,6 +50,11 @@ int Status(const update::Workspace& workspace, bool json) {
   const Micros now = Now();
   const update::Status status = ReadStatus(workspace, now);
   Print(json ? ToJson(status) : ToText(status, now));
+  if (status.unreadable_code) {
+    PrintToStderr(FormatNotice(
+        {Notice::Level::kWarning, fmt::format("the pipeline cannot run (see `weir dry-run`): {}",
+                                              status.unreadable_code->cause())}));
+  }
   const bool is_bad = std::any_of(status.tables.begin(), status.tables.end(),
                                   [](const TableStatus& table) { return table.NeedsAttention(); });
   return is_bad ? kFailed : kDone;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
@@ -17,6 +18,18 @@ std::size_t WidthOf(const std::string& text) {
 }
 
 }  // namespace
+
+std::string ReadStandardInput() {
+  // Far past the parser's limit, which gives the error.
+  constexpr std::size_t kMost = std::size_t{1} << 28;
+  std::string text;
+  std::array<char, 1 << 16> buffer{};
+  while (const std::size_t size = std::fread(buffer.data(), 1, buffer.size(), stdin)) {
+    text.append(buffer.data(), size);
+    if (text.size() > kMost) break;
+  }
+  return text;
+}
 
 void Print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {

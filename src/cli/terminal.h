@@ -10,6 +10,8 @@
 
 namespace weir::cli {
 
+std::string ReadStandardInput();
+
 /// Results. Throws kIo if they cannot be written, so a full disk does not pass for a short result.
 void Print(std::string_view text);
 /// Progress and errors.

@@ -36,6 +36,10 @@ Command ParseOneCommand(Cursor& in) {
     return {.kind = Command::Kind::kShowTables};
   }
   if (!in.AcceptAny({"DESCRIBE", "DESC"}).empty()) {
+    if (in.AtAny({"HISTORY", "DETAIL", "EXTENDED"}) && in.AtName(1)) {
+      in.Refuse(fmt::format("DESCRIBE {}", in.Peek().value),
+                "DESCRIBE t gives the columns; see also 'weir status' and event_log(TABLE(t))");
+    }
     const bool of_query = in.Accept("QUERY") || grammar::AtQuery(in);
     return {
         .kind = Command::Kind::kDescribe,

@@ -31,6 +31,12 @@ def test_wrong_usage_exits_2(project):
     assert "--full-refresh" in project.weir("run", "--help").stdout
 
 
+def test_help_is_a_command_too(project):
+    for command in [[], ["sql"]]:
+        assert project.weir("help", *command).stdout == project.weir(*command, "--help").stdout
+    assert "weir status" in project.weir("sql", "DESCRIBE HISTORY t", status=1).stderr
+
+
 def test_only_sql_works_outside_a_project(project):
     (project.path / "weir.yml").unlink()
     assert project.sql("SELECT 1 AS a, NULL AS b") == [{"a": 1, "b": None}]
@@ -83,6 +89,17 @@ def test_status_knows_freshness_and_inactive_tables(project):
     assert states(1) == [("stale", 1, "scenario"), ("fresh", 1, "scenario")]
     project.write({"transformations/a.sql": view.format("b", "1d") + view.format("c", "1d")})
     assert [state for state, _, _ in states(0)] == ["inactive", "fresh", "not built"]
+
+
+def test_status_of_broken_code_leaves_out_abandoned_attempts(project):
+    project.write({"transformations/a.sql": "CREATE LIVE TABLE attempt AS SELECT nope"})
+    project.weir("run", status=1)
+    project.write({"transformations/a.sql": "CREATE LIVE TABLE kept AS SELECT 1 AS x"})
+    project.weir("run")
+    project.write({"transformations/b.sql": "CREATE TABEL"})
+    status = project.weir("status", "--json")
+    assert [table["name"] for table in json.loads(status.stdout)["tables"]] == ["main.default.kept"]
+    assert "the pipeline cannot run" in status.stderr
 
 
 def test_the_demo_reads_only_the_new_file(tmp_path):
