@@ -33,6 +33,7 @@ endif()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(weir ${cli_sources})
+weir_batch_by_folder(weir)
 target_link_libraries(weir PRIVATE weir_update CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 set_target_properties(weir PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")

@@ -36,7 +36,7 @@ test: ## Run the unit tests, then the tests of the whole program
 
 lint: ## Check format, clang-tidy, ruff and mypy
 	@tools/setup build test lint
-	@$(call configure,test,build)
+	@$(call configure,dev,build/dev)
 	@JOBS=$(JOBS) tools/lint
 
 format: ## Format all C++ and Python in place

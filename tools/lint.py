@@ -2,7 +2,8 @@
 
 usage: tools/lint                   all the checks
        tools/lint format|python     clang-format; ruff and mypy
-       tools/lint tidy [FILE...]    clang-tidy, with the commands of build/ or build/dev
+       tools/lint names             no two files of a folder define the same file-local name
+       tools/lint tidy [FILE...]    clang-tidy, with the commands of build/dev
        tools/lint fix               format C++ and Python in place
 """
 
@@ -15,6 +16,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import permutations
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -29,6 +31,9 @@ PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "wei
 # These decide the checks and the versions of the linter and of every third-party header.
 TIDY_SETTINGS = [".clang-tidy", "env/build.yml", "env/lint.yml", "env/test.yml", "tools/lint.py"]
 INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)
+UNNAMED_NAMESPACE = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
+# clang-format starts a declaration at namespace scope, and nothing else, in the first column.
+FUNCTION = re.compile(r"^(?!using )[\w\[][^=(\n]*[ &*](\w+)\(", re.MULTILINE)
 
 
 def run(*command: str | Path) -> bool:
@@ -49,14 +54,12 @@ def cpp_files() -> list[Path]:
 
 
 def compile_commands() -> dict[Path, list[str]]:
-    """The compiler's options for each source, from whichever build was configured last."""
-    databases = [ROOT / folder / "compile_commands.json" for folder in ("build", "build/dev")]
+    """The compiler's options for each source, from the one preset that compiles file by file."""
+    database = ROOT / "build/dev/compile_commands.json"
     commands = {}
-    for database in sorted(filter(Path.exists, databases), key=lambda path: path.stat().st_mtime):
-        for entry in json.loads(database.read_text()):
-            words = shlex.split(entry["command"])
-            options = words[1 : words.index("-o")]
-            commands[Path(entry["file"]).resolve()] = [w for w in options if not w.startswith("-O")]
+    for entry in json.loads(database.read_text()) if database.exists() else []:
+        words = shlex.split(entry["command"])
+        commands[Path(entry["file"]).resolve()] = words[1 : words.index("-o")]
     return commands
 
 
@@ -116,12 +119,28 @@ def check_tidy(names: list[str]) -> bool:
     sources = [Path(name).resolve() for name in names] or find(["src", "tests"], "*.cpp")
     commands = compile_commands()
     if unknown := [str(source) for source in sources if source not in commands]:
-        sys.exit(f"no build compiles {', '.join(unknown)}; configure one: cmake --preset dev")
+        sys.exit(f"build/dev does not compile {', '.join(unknown)}; configure it: cmake --preset dev")
     print(f"clang-tidy: {len(sources)} files", flush=True)
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(int(os.environ.get("JOBS", "1"))) as pool:
         verdicts = list(pool.map(lambda source: tidy_file(source, commands[source]), sources))
     return all(verdicts)
+
+
+def check_names() -> bool:
+    """Optimised builds compile a folder as one unit. The compiler reports most clashes of names,
+    but functions would become overloads, and a call could silently reach the wrong one."""
+    texts = {source: source.read_text() for source in find(["src", "tests"], "*.cpp")}
+    defined = {source: set(FUNCTION.findall(text)) for source, text in texts.items()}
+    passed = True
+    for source, other in permutations(texts, 2):
+        if source.parent != other.parent:
+            continue
+        local = FUNCTION.findall("".join(UNNAMED_NAMESPACE.findall(texts[source])))
+        for name in sorted(defined[other].intersection(local)):
+            print(f"{source}: {other.name} defines {name} too; rename one, or share it")
+            passed = False
+    return passed
 
 
 def check_format() -> bool:
@@ -146,9 +165,11 @@ def fix() -> bool:
 def main() -> bool:
     match sys.argv[1:]:
         case []:
-            return all([check_format(), check_python(), check_tidy([])])
+            return all([check_format(), check_names(), check_python(), check_tidy([])])
         case ["format"]:
             return check_format()
+        case ["names"]:
+            return check_names()
         case ["python"]:
             return check_python()
         case ["tidy", *names]:

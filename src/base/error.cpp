@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/unicode.h"
+
 namespace weir {
 namespace {
 
@@ -19,10 +21,6 @@ std::string_view LineOf(std::string_view text, std::int64_t line) {
     text.remove_prefix(end + 1);
   }
   return text.substr(0, text.find_first_of("\r\n"));
-}
-
-std::size_t CountCharacters(std::string_view text) {
-  return text.size() - std::count_if(text.begin(), text.end(), IsContinuationByte);
 }
 
 /// The place's line with a caret under it. A very long line is cut around the caret.

@@ -22,7 +22,7 @@ std::string_view TrimControls(std::string_view text, Blanks blanks) {
   return text;
 }
 
-bool IsOneOf(std::string_view text, std::initializer_list<std::string_view> words) {
+bool IsAnyWord(std::string_view text, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(
       words, [text](std::string_view word) { return EqualsIgnoreCase(text, word); });
 }
@@ -38,10 +38,10 @@ bool IsHuge(std::string_view digits, bool is_hex) {
 template <class Floating>
 std::optional<Floating> ParseUnsigned(std::string_view text) {
   if (text.empty() || (text.front() != '.' && (text.front() < '0' || text.front() > '9'))) {
-    if (!IsOneOf(text, {"inf", "infinity"})) return std::nullopt;
+    if (!IsAnyWord(text, {"inf", "infinity"})) return std::nullopt;
     return std::numeric_limits<Floating>::infinity();
   }
-  if (IsOneOf(text.substr(text.size() - 1), {"d", "f"})) text.remove_suffix(1);
+  if (IsAnyWord(text.substr(text.size() - 1), {"d", "f"})) text.remove_suffix(1);
   const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
   if (is_hex) {
     text.remove_prefix(2);
@@ -93,8 +93,8 @@ std::optional<ParsedDecimal> ParseSparkDecimal(std::string_view text) {
 
 std::optional<bool> ParseSparkBoolean(std::string_view text) {
   text = TrimControls(text, Blanks::kSpark);
-  if (IsOneOf(text, {"true", "t", "yes", "y", "1"})) return true;
-  if (IsOneOf(text, {"false", "f", "no", "n", "0"})) return false;
+  if (IsAnyWord(text, {"true", "t", "yes", "y", "1"})) return true;
+  if (IsAnyWord(text, {"false", "f", "no", "n", "0"})) return false;
   return std::nullopt;
 }
 

@@ -42,7 +42,7 @@ std::vector<std::string> TakeDigitGroups(std::string_view& text) {
 }
 
 /// Takes the optional sign that `token` allows, and says whether it was a minus.
-bool TakeSign(std::string_view& text, std::string_view token) {
+bool TakeTokenSign(std::string_view& text, std::string_view token) {
   if (token == "S" && Take(text, '+')) return false;
   return (token == "S" || token == "MI") && Take(text, '-');
 }
@@ -188,7 +188,7 @@ bool NumberTemplate::FitsGroups(const std::vector<std::string>& groups) const {
 
 std::optional<Int128> NumberTemplate::Parse(std::string_view text) const {
   const bool bracketed = trailing_sign_ == "PR" && Take(text, '<');
-  const bool leading_minus = TakeSign(text, leading_sign_);
+  const bool leading_minus = TakeTokenSign(text, leading_sign_);
   if (has_dollar_ && !Take(text, '$')) return std::nullopt;
   std::string whole;
   if (!groups_.empty()) {
@@ -202,7 +202,7 @@ std::optional<Int128> NumberTemplate::Parse(std::string_view text) const {
     if (groups.size() > 1 || groups[0].size() > scale_) return std::nullopt;
     fraction = groups[0];
   }
-  const bool trailing_minus = TakeSign(text, trailing_sign_);
+  const bool trailing_minus = TakeTokenSign(text, trailing_sign_);
   if (bracketed && !Take(text, '>')) return std::nullopt;
   if (!text.empty() || (whole.empty() && fraction.empty())) return std::nullopt;
 

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kFractionDigits = 6;
 
-std::optional<Value> ToValue(std::optional<std::int64_t> number) {
+std::optional<Value> IntegerValue(std::optional<std::int64_t> number) {
   return number ? std::optional(Value{*number}) : std::nullopt;
 }
 
@@ -55,7 +55,7 @@ std::optional<Value> ParseFloating(std::string_view text) {
 template <class Integer>
 std::optional<Value> ParseIntegral(std::string_view text) {
   const auto number = ParseInteger(text);
-  return number && std::in_range<Integer>(*number) ? ToValue(number) : std::nullopt;
+  return number && std::in_range<Integer>(*number) ? IntegerValue(number) : std::nullopt;
 }
 
 [[noreturn]] void FailPartitionValue(const Field& column, std::string_view what) {
@@ -91,11 +91,11 @@ std::optional<Value> ParseValue(std::string_view text, const DataType& type) {
     case TypeKind::kBinary:
       return Value{std::string(text)};
     case TypeKind::kDate:
-      return ToValue(ParseSparkDate(text));
+      return IntegerValue(ParseSparkDate(text));
     case TypeKind::kTimestamp:
-      return ToValue(ParseSparkTimestamp(text));
+      return IntegerValue(ParseSparkTimestamp(text));
     case TypeKind::kTimestampNtz:
-      return ToValue(ParseSparkTimestampNtz(text));
+      return IntegerValue(ParseSparkTimestampNtz(text));
     default:
       return std::nullopt;
   }

@@ -10,24 +10,24 @@
 namespace weir::formats {
 namespace {
 
-constexpr auto kNone = std::string_view::npos;
+constexpr auto kNotFound = std::string_view::npos;
 constexpr std::string_view kSpace = " \t\r\n";
 
 bool OpensString(char c, const JsonSpec& spec) {
   return c == '"' || (c == '\'' && spec.single_quotes);
 }
 
-/// Where the string that opens at `at` ends, past its quote; kNone if it does not.
+/// Where the string that opens at `at` ends, past its quote; kNotFound if it does not.
 std::size_t SkipString(std::string_view text, std::size_t at) {
   const char quote = text[at];
   for (++at; at < text.size(); ++at) {
     if (text[at] == quote) return at + 1;
     if (text[at] == '\\') ++at;
   }
-  return kNone;
+  return kNotFound;
 }
 
-/// Where the comment at `at` ends; `at` if there is none, and kNone if it does not end.
+/// Where the comment at `at` ends; `at` if there is none, and kNotFound if it does not end.
 std::size_t SkipComment(std::string_view text, std::size_t at) {
   if (text[at] != '/') return at;
   if (text.substr(at).starts_with("//")) {
@@ -35,10 +35,10 @@ std::size_t SkipComment(std::string_view text, std::size_t at) {
   }
   if (!text.substr(at).starts_with("/*")) return at;
   const std::size_t close = text.find("*/", at + 2);
-  return close == kNone ? kNone : close + 2;
+  return close == kNotFound ? kNotFound : close + 2;
 }
 
-/// Where the object or array that opens at `at` ends; kNone if it does not.
+/// Where the object or array that opens at `at` ends; kNotFound if it does not.
 std::size_t SkipBrackets(std::string_view text, std::size_t at, const JsonSpec& spec) {
   std::size_t depth = 0;
   while (at < text.size()) {
@@ -51,7 +51,7 @@ std::size_t SkipBrackets(std::string_view text, std::size_t at, const JsonSpec& 
     if ((c == '}' || c == ']') && --depth == 0) return at + 1;
     at = std::max(at + 1, SkipComment(text, at));
   }
-  return kNone;
+  return kNotFound;
 }
 
 /// Whether the text is laid out otherwise than with one object on each line; nothing if more of
@@ -59,25 +59,25 @@ std::size_t SkipBrackets(std::string_view text, std::size_t at, const JsonSpec& 
 std::optional<bool> HoldsDocuments(std::string_view text, const JsonSpec& spec, bool last) {
   const std::optional<bool> unknown = last ? std::optional(false) : std::nullopt;
   std::size_t first = text.find_first_not_of(kSpace);
-  while (first != kNone && SkipComment(text, first) != first) {
+  while (first != kNotFound && SkipComment(text, first) != first) {
     first = text.find_first_not_of(kSpace, SkipComment(text, first));
   }
-  if (first == kNone) return unknown;
+  if (first == kNotFound) return unknown;
   if (text[first] == '[') {
     const std::size_t element = text.find_first_not_of(kSpace, first + 1);
-    if (element == kNone) return last ? std::optional(true) : std::nullopt;
-    return std::string_view("{]/").find(text[element]) != kNone;
+    if (element == kNotFound) return last ? std::optional(true) : std::nullopt;
+    return std::string_view("{]/").find(text[element]) != kNotFound;
   }
   const std::size_t line_end = text.find_first_of("\r\n", first);
   if (text[first] == '{') {
     const std::string_view line = text.substr(0, line_end);
-    if (const std::size_t end = SkipBrackets(line, first, spec); end != kNone) {
+    if (const std::size_t end = SkipBrackets(line, first, spec); end != kNotFound) {
       const std::size_t next = text.find_first_not_of(" \t,", end);
-      if (next == kNone) return unknown;
+      if (next == kNotFound) return unknown;
       return text[next] == '{';
     }
     const std::size_t second = text.find_first_not_of(kSpace, line_end);
-    if (second == kNone) return unknown;
+    if (second == kNotFound) return unknown;
     return text[second] != '{' || Trim(line).ends_with('[');
   }
   return text.substr(first) == "/" ? unknown : false;
@@ -91,8 +91,10 @@ class JsonFramer final : public Framer {
   std::size_t Cut(Block& block, bool last) override {
     if (!documents_) documents_ = HoldsDocuments(block.text, json_, last);
     if (!documents_) return 0;
-    block.records.reset();
-    if (!*documents_) return last ? block.text.size() : WholeLines(block.text);
+    if (!*documents_) {
+      block.records.reset();
+      return last ? block.text.size() : WholeLines(block.text);
+    }
 
     const std::size_t length = CutDocuments(block.text, last, block.records.emplace());
     if (last && (length < block.text.size() || in_array_)) {
@@ -108,7 +110,7 @@ class JsonFramer final : public Framer {
  private:
   std::size_t CutDocuments(std::string_view text, bool last, std::vector<Block::Span>& records) {
     std::size_t length = 0;
-    for (std::size_t at = 0; (at = text.find_first_not_of(" \t\r\n,", length)) != kNone;) {
+    for (std::size_t at = 0; (at = text.find_first_not_of(" \t\r\n,", length)) != kNotFound;) {
       if (text[at] == (in_array_ ? ']' : '[')) {
         in_array_ = !in_array_;
         length = at + 1;
@@ -116,7 +118,7 @@ class JsonFramer final : public Framer {
       }
       const std::size_t comment_end = SkipComment(text, at);
       const std::size_t end = comment_end == at ? SkipValue(text, at) : comment_end;
-      if (end == kNone || (end == text.size() && !last)) return length;
+      if (end == kNotFound || (end == text.size() && !last)) return length;
       if (comment_end == at || !json_.comments) records.push_back({.start = at, .end = end});
       length = end;
     }
@@ -142,7 +144,7 @@ void AppendStandardString(std::string& out, std::string_view inner, const JsonSp
   for (std::size_t i = 0; i < inner.size(); ++i) {
     if (inner[i] == '\\') {
       ++i;
-      const bool standard = std::string_view("\"\\/bfnrtu").find(inner[i]) != kNone;
+      const bool standard = std::string_view("\"\\/bfnrtu").find(inner[i]) != kNotFound;
       const bool needless = spec.any_escape || (inner[i] == '\'' && spec.single_quotes);
       if (standard || !needless) out += '\\';
     } else if (inner[i] == '"') {
@@ -185,10 +187,10 @@ std::string ToStandardJson(std::string_view text, const JsonSpec& spec) {
   for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
     if (OpensString(text[at], spec)) {
       end = SkipString(text, at);
-      if (end == kNone) return std::string(text);
+      if (end == kNotFound) return std::string(text);
       AppendStandardString(out, text.substr(at + 1, end - at - 2), spec);
     } else if (end = SkipComment(text, at); spec.comments && end != at) {
-      if (end == kNone) return std::string(text);
+      if (end == kNotFound) return std::string(text);
       out += ' ';
     } else {
       end = SkipName(text, at);

@@ -36,7 +36,7 @@ std::string RowsLabel(const Rows& rows) {
   return fmt::format("rows {} {}", rows.rows->size(), Sha256Hex(text));
 }
 
-std::string AggregateLabel(const Aggregate& aggregate) {
+std::string GroupingLabel(const Aggregate& aggregate) {
   std::string label = fmt::format("aggregate by {} keys", aggregate.keys.size());
   for (const auto& set : aggregate.sets) {
     label += " set";
@@ -83,7 +83,7 @@ std::string PlanLabel(const Plan& plan) {
           },
           [](const Project&) { return Text("project"); },
           [](const Filter&) { return Text("filter"); },
-          [](const Aggregate& aggregate) { return AggregateLabel(aggregate); },
+          [](const Aggregate& aggregate) { return GroupingLabel(aggregate); },
           [](const Window&) { return Text("window"); },
           [](const plan::Join& join) {
             return fmt::format("{} join{}", JoinLabel(join.kind), join.lateral ? " lateral" : "");

@@ -17,10 +17,10 @@ using functions::Function;
 using functions::Stability;
 using enum TypeKind;
 
-using Table = std::map<std::string, Function, std::less<>>;
+using FunctionTable = std::map<std::string, Function, std::less<>>;
 
-Table BuildTable() {
-  Table table;
+FunctionTable BuildTable() {
+  FunctionTable table;
   for (const auto family : {
            functions::OperatorFunctions,
            functions::ConditionalFunctions,
@@ -42,8 +42,8 @@ Table BuildTable() {
   return table;
 }
 
-const Table& AllFunctions() {
-  static const Table table = BuildTable();
+const FunctionTable& AllFunctions() {
+  static const FunctionTable table = BuildTable();
   return table;
 }
 

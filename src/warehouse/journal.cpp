@@ -18,7 +18,7 @@ std::string JournalPath(const Warehouse& warehouse, const std::string& pipeline)
   return storage::JoinPath(warehouse.PipelineFolder(pipeline), "journal.json");
 }
 
-json EntryToJson(const TableName& name, const JournalEntry& entry) {
+json JournalEntryToJson(const TableName& name, const JournalEntry& entry) {
   json quality = json::array();
   for (const RuleCount& rule : entry.quality) {
     quality.push_back({{"dataset", rule.dataset},
@@ -41,7 +41,7 @@ json EntryToJson(const TableName& name, const JournalEntry& entry) {
           {"staged_commits", commits}};
 }
 
-JournalEntry EntryFromJson(const json& object, const std::string& path) {
+JournalEntry JournalEntryFromJson(const json& object, const std::string& path) {
   JournalEntry entry{.update_id = object.at("update"),
                      .reason = object.at("reason"),
                      .may_have_leftovers = object.at("leftovers"),
@@ -68,7 +68,7 @@ Journal ReadJournal(const Warehouse& warehouse, const std::string& pipeline) {
   if (const auto text = warehouse.storage().Read(path)) {
     DecodeStateFile(*text, path, [&](const json& object) {
       for (const json& table : object.at("tables")) {
-        journal[NameFromJson(table.at("name"))] = EntryFromJson(table, path);
+        journal[NameFromJson(table.at("name"))] = JournalEntryFromJson(table, path);
       }
     });
   }
@@ -77,7 +77,7 @@ Journal ReadJournal(const Warehouse& warehouse, const std::string& pipeline) {
 
 void WriteJournal(const Warehouse& warehouse, const std::string& pipeline, const Journal& journal) {
   json tables = json::array();
-  for (const auto& [name, entry] : journal) tables.push_back(EntryToJson(name, entry));
+  for (const auto& [name, entry] : journal) tables.push_back(JournalEntryToJson(name, entry));
   warehouse.storage().Put(JournalPath(warehouse, pipeline), EncodeStateFile({{"tables", tables}}));
 }
 

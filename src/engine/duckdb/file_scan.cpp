@@ -21,7 +21,7 @@
 namespace weir::engine::duck {
 namespace {
 
-constexpr const char* kFunctionName = "weir_files";
+constexpr const char* kFilesFunction = "weir_files";
 
 class VectorWriter final : public formats::ColumnWriter {
  public:
@@ -116,7 +116,7 @@ void Repeat(const Value& value, const DataType& type, duckdb_vector output, idx_
   duckdb_vector_copy_sel(single.get(), output, zeros.get(), count, 0, 0);
 }
 
-struct Source {
+struct FilesSource {
   Execution* execution;
   plan::PlanPtr plan;
 
@@ -134,7 +134,7 @@ std::vector<formats::InputFile> InputFiles(const plan::FileScan& scan) {
 
 /// What the threads of one scan share.
 struct Work {
-  explicit Work(const Source& source)
+  explicit Work(const FilesSource& source)
       : queue(source.execution->storage(), *source.scan().spec, InputFiles(source.scan())) {}
 
   formats::BlockQueue queue;
@@ -144,7 +144,7 @@ struct Work {
 /// One thread's part of a scan.
 class Worker {
  public:
-  Worker(const Source& source, Work& work)
+  Worker(const FilesSource& source, Work& work)
       : source_(source),
         work_(work),
         reader_(formats::MakeRowReader(work.queue, source.execution->RejectsRescued())) {
@@ -186,7 +186,7 @@ class Worker {
     }
   }
 
-  const Source& source_;
+  const FilesSource& source_;
   Work& work_;
   std::unique_ptr<formats::RowReader> reader_;
   std::vector<VectorWriter> writers_;
@@ -194,20 +194,20 @@ class Worker {
 };
 
 /// Good enough for DuckDB to tell the large side of a join from the small one.
-idx_t EstimateRows(const plan::FileScan& scan) {
+idx_t EstimateFileRows(const plan::FileScan& scan) {
   const std::int64_t bytes_per_value = scan.spec->format == formats::Format::kCsv ? 8 : 24;
   std::int64_t bytes = 0;
   for (const plan::LandedFile& file : scan.files) bytes += file.size;
   return 1 + (bytes / (bytes_per_value * (std::ssize(scan.spec->schema) + 1)));
 }
 
-void Bind(duckdb_bind_info info) {
-  const auto& source = BindSource<Source>(info);
-  duckdb_bind_set_cardinality(info, EstimateRows(source.scan()), /*is_exact=*/false);
+void BindFiles(duckdb_bind_info info) {
+  const auto& source = BindSource<FilesSource>(info);
+  duckdb_bind_set_cardinality(info, EstimateFileRows(source.scan()), /*is_exact=*/false);
 }
 
-void Start(duckdb_init_info info) {
-  auto work = std::make_unique<Work>(*static_cast<Source*>(duckdb_init_get_bind_data(info)));
+void StartFiles(duckdb_init_info info) {
+  auto work = std::make_unique<Work>(*static_cast<FilesSource*>(duckdb_init_get_bind_data(info)));
   work->columns = UsedColumns(info);
   duckdb_init_set_max_threads(info, work->queue.Parallelism());
   duckdb_init_set_init_data(info, work.release(), DeleteAs<Work>);
@@ -216,12 +216,12 @@ void Start(duckdb_init_info info) {
 /// The worker is made on first use, because a thread's start does not see the shared state.
 using WorkerSlot = std::unique_ptr<Worker>;
 
-void StartThread(duckdb_init_info info) {
+void StartFilesThread(duckdb_init_info info) {
   duckdb_init_set_init_data(info, std::make_unique<WorkerSlot>().release(), DeleteAs<WorkerSlot>);
 }
 
-void Scan(duckdb_function_info info, duckdb_data_chunk output) {
-  const auto& source = *static_cast<Source*>(duckdb_function_get_bind_data(info));
+void ScanFiles(duckdb_function_info info, duckdb_data_chunk output) {
+  const auto& source = *static_cast<FilesSource*>(duckdb_function_get_bind_data(info));
   auto& work = *static_cast<Work*>(duckdb_function_get_init_data(info));
   auto& worker = *static_cast<WorkerSlot*>(duckdb_function_get_local_init_data(info));
   const bool filled = source.execution->Guard([&] {
@@ -278,11 +278,11 @@ void ReportTally(Execution& execution, formats::Tally tally) {
 }
 
 void RegisterFileScans(duckdb_connection connection) {
-  RegisterTableFunction(connection, {.name = kFunctionName,
-                                     .bind = Bind,
-                                     .start = Start,
-                                     .start_thread = StartThread,
-                                     .scan = Scan});
+  RegisterTableFunction(connection, {.name = kFilesFunction,
+                                     .bind = BindFiles,
+                                     .start = StartFiles,
+                                     .start_thread = StartFilesThread,
+                                     .scan = ScanFiles});
 }
 
 std::string RenderFileScan(const plan::PlanPtr& plan, Execution& execution) {
@@ -290,8 +290,9 @@ std::string RenderFileScan(const plan::PlanPtr& plan, Execution& execution) {
   if (scan.spec->format == formats::Format::kParquet && !scan.files.empty()) {
     return RenderParquetFileScan(plan, execution);
   }
-  const std::int64_t handle = execution.Attach(std::make_shared<Source>(Source{&execution, plan}));
-  return fmt::format("SELECT * FROM {}({})", kFunctionName, handle);
+  const std::int64_t handle =
+      execution.Attach(std::make_shared<FilesSource>(FilesSource{&execution, plan}));
+  return fmt::format("SELECT * FROM {}({})", kFilesFunction, handle);
 }
 
 }  // namespace weir::engine::duck

@@ -14,32 +14,32 @@
 namespace weir::engine::duck {
 namespace {
 
-constexpr const char* kFunctionName = "weir_rows";
+constexpr const char* kRowsFunction = "weir_rows";
 
-struct Source {
+struct RowsSource {
   Execution* execution;
   plan::PlanPtr plan;
 
   [[nodiscard]] const std::vector<Row>& rows() const { return *plan->As<plan::Rows>()->rows; }
 };
 
-struct Cursor {
+struct RowsCursor {
   std::vector<idx_t> columns;  ///< Those that the query uses.
   std::size_t next_row = 0;
 };
 
-void Bind(duckdb_bind_info info) {
-  const auto& source = BindSource<Source>(info);
+void BindRows(duckdb_bind_info info) {
+  const auto& source = BindSource<RowsSource>(info);
   duckdb_bind_set_cardinality(info, source.rows().size(), /*is_exact=*/true);
 }
 
-void Start(duckdb_init_info info) {
-  auto cursor = std::make_unique<Cursor>();
+void StartRows(duckdb_init_info info) {
+  auto cursor = std::make_unique<RowsCursor>();
   cursor->columns = UsedColumns(info);
-  duckdb_init_set_init_data(info, cursor.release(), DeleteAs<Cursor>);
+  duckdb_init_set_init_data(info, cursor.release(), DeleteAs<RowsCursor>);
 }
 
-void Fill(const Source& source, Cursor& cursor, duckdb_data_chunk output) {
+void FillRows(const RowsSource& source, RowsCursor& cursor, duckdb_data_chunk output) {
   const std::vector<Row>& rows = source.rows();
   const idx_t count = std::min<idx_t>(duckdb_vector_size(), rows.size() - cursor.next_row);
   for (idx_t i = 0; i < cursor.columns.size(); ++i) {
@@ -54,10 +54,10 @@ void Fill(const Source& source, Cursor& cursor, duckdb_data_chunk output) {
   duckdb_data_chunk_set_size(output, count);
 }
 
-void Scan(duckdb_function_info info, duckdb_data_chunk output) {
-  const auto& source = *static_cast<Source*>(duckdb_function_get_bind_data(info));
-  auto& cursor = *static_cast<Cursor*>(duckdb_function_get_init_data(info));
-  if (!source.execution->Guard([&] { Fill(source, cursor, output); })) {
+void ScanRows(duckdb_function_info info, duckdb_data_chunk output) {
+  const auto& source = *static_cast<RowsSource*>(duckdb_function_get_bind_data(info));
+  auto& cursor = *static_cast<RowsCursor*>(duckdb_function_get_init_data(info));
+  if (!source.execution->Guard([&] { FillRows(source, cursor, output); })) {
     duckdb_function_set_error(info, "rows do not fit their schema");
   }
 }
@@ -65,14 +65,14 @@ void Scan(duckdb_function_info info, duckdb_data_chunk output) {
 }  // namespace
 
 void RegisterRowsScan(duckdb_connection connection) {
-  RegisterTableFunction(connection,
-                        {.name = kFunctionName, .bind = Bind, .start = Start, .scan = Scan});
+  RegisterTableFunction(
+      connection, {.name = kRowsFunction, .bind = BindRows, .start = StartRows, .scan = ScanRows});
 }
 
 std::string RenderRowsScan(const plan::PlanPtr& plan, Execution& execution) {
-  auto source = std::make_shared<Source>(Source{&execution, plan});
+  auto source = std::make_shared<RowsSource>(RowsSource{&execution, plan});
   if (plan->output.empty()) return fmt::format("SELECT NULL FROM range({})", source->rows().size());
-  return fmt::format("SELECT * FROM {}({})", kFunctionName, execution.Attach(std::move(source)));
+  return fmt::format("SELECT * FROM {}({})", kRowsFunction, execution.Attach(std::move(source)));
 }
 
 }  // namespace weir::engine::duck

@@ -251,7 +251,7 @@ ExprPtr ResolveMonthsBetween(Binding& call) {
 }
 
 /// `symbol` is the operator as the user wrote it.
-[[noreturn]] void RefuseOperands(const Binding& call, std::string_view symbol) {
+[[noreturn]] void RefuseTimeOperands(const Binding& call, std::string_view symbol) {
   const bool has_number = call.type(0).IsNumeric() || call.type(1).IsNumeric();
   call.Fail(codes::kTypeMismatch,
             fmt::format("'{}' cannot be applied to {} and {}", symbol, TypeName(call.type(0)),
@@ -283,7 +283,7 @@ ExprPtr ResolveShift(Binding& call) {
 
 bool IsDayCount(const DataType& type) { return type.IsIntegral() && !type.Is(kLong); }
 
-ExprPtr ResolveSum(Binding& call) {
+ExprPtr ResolveTimeSum(Binding& call) {
   const Binding written = call;
   // The operand that is moved goes first.
   if (IsPointInTime(call.type(1)) || (call.type(0).IsInterval() && !call.type(1).IsInterval())) {
@@ -293,7 +293,7 @@ ExprPtr ResolveSum(Binding& call) {
   if (call.type(0).Is(kDate) && IsDayCount(call.type(1)))
     return call.Rewrite("date_add", call.args());
   if (ExprPtr shifted = call.type(1).IsInterval() ? ResolveShift(call) : nullptr) return shifted;
-  RefuseOperands(written, "+");
+  RefuseTimeOperands(written, "+");
 }
 
 ExprPtr ResolveDifference(Binding& call) {
@@ -302,7 +302,7 @@ ExprPtr ResolveDifference(Binding& call) {
     return call.Rewrite("date_sub", call.args());
   if (ExprPtr shifted = call.type(1).IsInterval() ? ResolveShift(call) : nullptr) return shifted;
   const std::optional<DataType> common = CommonType(call.type(0), call.type(1));
-  if (!common || !IsPointInTime(*common)) RefuseOperands(call, "-");
+  if (!common || !IsPointInTime(*common)) RefuseTimeOperands(call, "-");
   call.UnifyAll();
   return call.Result(DataType::Interval(
       IntervalUnit::kDay, common->Is(kDate) ? IntervalUnit::kDay : IntervalUnit::kSecond));
@@ -315,7 +315,7 @@ Resolver Scaling(std::string_view symbol) {
     const DataType factor = call.type(1);
     if (!call.type(0).IsInterval() ||
         !(factor.IsNumeric() || factor.Is(kString) || factor.Is(kNull))) {
-      RefuseOperands(call, symbol);
+      RefuseTimeOperands(call, symbol);
     }
     call.CastArg(1, factor.IsIntegral() || factor.Is(kDecimal) ? DecimalTypeFor(factor) : kDouble);
     return call.Result(call.type(0).kind());
@@ -324,7 +324,7 @@ Resolver Scaling(std::string_view symbol) {
 
 ExprPtr ResolveIntervalDiv(Binding& call) {
   if (!call.type(0).IsInterval() || call.type(0).kind() != call.type(1).kind()) {
-    RefuseOperands(call, "div");
+    RefuseTimeOperands(call, "div");
   }
   return call.Result(kLong);
 }
@@ -400,7 +400,7 @@ std::vector<Function> DatetimeFunctions() {
       {"months_between", ResolveMonthsBetween},
       {"timestampadd", ResolveTimestampAdd},
       {"timestampdiff", ResolveTimestampDiff},
-      {"temporal+", ResolveSum},
+      {"temporal+", ResolveTimeSum},
       {"temporal-", ResolveDifference},
       {"temporal*", Scaling("*")},
       {"temporal/", Scaling("/")},

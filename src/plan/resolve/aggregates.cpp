@@ -25,7 +25,7 @@ Error Misplaced(const sql::Call& call, const Location& location, const Clause& c
                  remedy);
 }
 
-BoundKind KindOf(const sql::FrameBound& bound) {
+BoundKind BoundKindOf(const sql::FrameBound& bound) {
   switch (bound.kind) {
     case sql::FrameBound::Kind::kUnboundedPreceding:
       return BoundKind::kUnboundedPreceding;
@@ -239,7 +239,7 @@ WindowCall Binder::BindWindowSpec(const sql::WindowSpec& spec, const Location& l
 
 FrameBound Binder::BindFrameBound(const sql::FrameBound& bound, const WindowCall& window,
                                   bool rows) {
-  if (!bound.offset) return {KindOf(bound)};
+  if (!bound.offset) return {BoundKindOf(bound)};
   const Location& location = bound.offset->location;
   ExprPtr offset = resolver_->Fold(bound.offset, "a window's frame", *environment_);
   if (!rows && window.order_by.size() != 1) {
@@ -260,7 +260,7 @@ FrameBound Binder::BindFrameBound(const sql::FrameBound& bound, const WindowCall
          .remedy = "use a whole number for ROWS; for RANGE, a number over numbers or an "
                    "INTERVAL over dates and times"});
   }
-  FrameBound result{KindOf(bound), resolver_->Evaluate(MakeCast(offset, *type, location))};
+  FrameBound result{BoundKindOf(bound), resolver_->Evaluate(MakeCast(offset, *type, location))};
   if (Distance({BoundKind::kFollowing, result.offset}) < 0) {
     result.kind =
         result.kind == BoundKind::kPreceding ? BoundKind::kFollowing : BoundKind::kPreceding;

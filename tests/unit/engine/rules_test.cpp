@@ -5,9 +5,9 @@ namespace {
 
 using enum TypeKind;
 using enum Rule::Action;
-using testing::ElementsAre;
-using testing::IsEmpty;
-using testing::UnorderedElementsAre;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using ::testing::UnorderedElementsAre;
 
 class RulesTest : public EngineTest {
  protected:

@@ -16,9 +16,9 @@ namespace {
 
 using enum TypeKind;
 using Kind = plan::TableColumn::Kind;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsEmpty;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
 
 plan::PlanPtr Where(const plan::PlanPtr& scan, const std::string& comparison, const Value& value) {
   const plan::ExprPtr constant = plan::MakeLiteral(value, scan->output[0].type);

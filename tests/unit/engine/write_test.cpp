@@ -12,11 +12,11 @@ namespace weir::engine {
 namespace {
 
 using enum TypeKind;
-using testing::Each;
-using testing::ElementsAre;
-using testing::IsEmpty;
-using testing::MatchesRegex;
-using testing::UnorderedElementsAreArray;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using ::testing::MatchesRegex;
+using ::testing::UnorderedElementsAreArray;
 
 Field WithId(std::string name, DataType type, int id) {
   return {std::move(name), std::move(type), true, {{"parquet.field.id", std::to_string(id)}}};

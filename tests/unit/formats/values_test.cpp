@@ -8,7 +8,7 @@ namespace {
 using ::testing::HasSubstr;
 
 /// What `text` becomes in a CSV column of `type`.
-std::string Read(const DataType& type, const std::string& text, Options options = {}) {
+std::string ReadAs(const DataType& type, const std::string& text, Options options = {}) {
   const Reading reading{.schema = {{"v", type}}, .options = std::move(options), .rescue = false};
   return reading.Of(std::vector{"v\n\"" + text + "\"\n"}).rows.at(0);
 }
@@ -34,30 +34,30 @@ TEST(Values, NothingIsCoerced) {
        {"2025-01-02 24:00:00", "2025-01-02 10:00:00.1234567", "2025-01-02 10:00 IST", "10:00"}},
       {TypeKind::kTimestampNtz, {"2025-01-02 10:00:00+02:00"}}};
   for (const auto& [type, texts] : misfits) {
-    for (const std::string& text : texts) EXPECT_EQ(Read(type, text), "null") << text;
+    for (const std::string& text : texts) EXPECT_EQ(ReadAs(type, text), "null") << text;
   }
 }
 
 TEST(Values, ExactSpellingsAreRead) {
-  EXPECT_EQ(Read(TypeKind::kInt, " +007 "), "7");
-  EXPECT_EQ(Read(TypeKind::kLong, "-9223372036854775808"), "-9223372036854775808");
-  EXPECT_EQ(Read(DataType::Decimal(4, 2), "-001.500"), "-1.50");
-  EXPECT_EQ(Read(DataType::Decimal(4, 2), "125e-1"), "12.50");
-  EXPECT_EQ(Read(DataType::Decimal(2, 2), "0.5"), "0.50");
-  EXPECT_EQ(Read(DataType::Decimal(38, 0), std::string(38, '9')), std::string(38, '9'));
-  EXPECT_EQ(Read(TypeKind::kDouble, "+.5"), "0.5");
-  EXPECT_EQ(Read(TypeKind::kDouble, "-Inf"), "-Infinity");
-  EXPECT_EQ(Read(TypeKind::kBoolean, "TRUE"), "true");
-  EXPECT_EQ(Read(TypeKind::kDate, "2024-2-29"), "2024-02-29");
-  EXPECT_EQ(Read(TypeKind::kTimestamp, "2025-01-02T10:00:00.250000000+02:00"),
+  EXPECT_EQ(ReadAs(TypeKind::kInt, " +007 "), "7");
+  EXPECT_EQ(ReadAs(TypeKind::kLong, "-9223372036854775808"), "-9223372036854775808");
+  EXPECT_EQ(ReadAs(DataType::Decimal(4, 2), "-001.500"), "-1.50");
+  EXPECT_EQ(ReadAs(DataType::Decimal(4, 2), "125e-1"), "12.50");
+  EXPECT_EQ(ReadAs(DataType::Decimal(2, 2), "0.5"), "0.50");
+  EXPECT_EQ(ReadAs(DataType::Decimal(38, 0), std::string(38, '9')), std::string(38, '9'));
+  EXPECT_EQ(ReadAs(TypeKind::kDouble, "+.5"), "0.5");
+  EXPECT_EQ(ReadAs(TypeKind::kDouble, "-Inf"), "-Infinity");
+  EXPECT_EQ(ReadAs(TypeKind::kBoolean, "TRUE"), "true");
+  EXPECT_EQ(ReadAs(TypeKind::kDate, "2024-2-29"), "2024-02-29");
+  EXPECT_EQ(ReadAs(TypeKind::kTimestamp, "2025-01-02T10:00:00.250000000+02:00"),
             "2025-01-02 08:00:00.25");
 }
 
 TEST(Values, FormatsAndZonesAreObeyed) {
-  EXPECT_EQ(Read(TypeKind::kDate, "03/04/2026", {{"dateFormat", "dd/MM/yyyy"}}), "2026-04-03");
+  EXPECT_EQ(ReadAs(TypeKind::kDate, "03/04/2026", {{"dateFormat", "dd/MM/yyyy"}}), "2026-04-03");
   const Options paris = {{"timeZone", "Europe/Paris"}, {"timestampFormat", "d.M.yyyy HH:mm[XXX]"}};
-  EXPECT_EQ(Read(TypeKind::kTimestamp, "1.7.2026 12:00", paris), "2026-07-01 10:00:00");
-  EXPECT_EQ(Read(TypeKind::kTimestamp, "1.7.2026 12:00Z", paris), "2026-07-01 12:00:00");
+  EXPECT_EQ(ReadAs(TypeKind::kTimestamp, "1.7.2026 12:00", paris), "2026-07-01 10:00:00");
+  EXPECT_EQ(ReadAs(TypeKind::kTimestamp, "1.7.2026 12:00Z", paris), "2026-07-01 12:00:00");
   EXPECT_THAT((Reading{.options = {{"timeZone", "Mars"}}}.ErrorOf("v\n")), HasSubstr("'Mars'"));
 }
 

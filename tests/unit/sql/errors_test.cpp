@@ -17,7 +17,7 @@ using testing::HasSubstr;
 using testing::StartsWith;
 
 /// The text, how its failure starts, and words that the failure holds.
-using Cases = std::initializer_list<std::tuple<std::string, const char*, const char*>>;
+using FailureCases = std::initializer_list<std::tuple<std::string, const char*, const char*>>;
 
 std::string QueryFailure(const std::string& text) {
   return Failure([&] { ParseAsCommand(text); });
@@ -29,7 +29,7 @@ std::string FileFailure(const std::string& text) {
   return Failure([&] { ParseFile(text, parameters); });
 }
 
-void ExpectFailures(std::string (*failure)(const std::string&), Cases cases) {
+void ExpectFailures(std::string (*failure)(const std::string&), FailureCases cases) {
   for (const auto& [text, start, words] : cases) {
     EXPECT_THAT(failure(text), AllOf(StartsWith(start), HasSubstr(words))) << Printable(text);
   }

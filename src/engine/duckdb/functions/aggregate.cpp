@@ -150,7 +150,7 @@ Sql WideSum(Aggregation& call) {
   return call.AsSql(CastTo(call.Apply("sum", call.AllInputs()), wide), wide);
 }
 
-std::string OrOverflow(Aggregation& call, Kernel kernel, const std::vector<Sql>& operands) {
+std::string OrSumOverflow(Aggregation& call, Kernel kernel, const std::vector<Sql>& operands) {
   const std::string& name = call.node().name;
   if (name.starts_with("try_")) {
     return call.Native(NeverFails(std::move(kernel)), operands, call.type());
@@ -168,11 +168,11 @@ std::string RenderSum(Aggregation& call) {
   const DataType& type = call.type();
   if (type.Is(kDecimal) && type.precision() == kMaxDecimalPrecision) {
     const auto fit = [type](Int128 sum) { return Rescale({sum, type.scale()}, type); };
-    return OrOverflow(call, RowWise(fit), {WideSum(call)});
+    return OrSumOverflow(call, RowWise(fit), {WideSum(call)});
   }
   if (call.arg(0).type.Is(kLong) || type.IsInterval()) {
     const auto fit = [range = IntegerRange(type)](Int128 sum) { return range.Fit(sum); };
-    return OrOverflow(call, RowWise(fit), {WideSum(call)});
+    return OrSumOverflow(call, RowWise(fit), {WideSum(call)});
   }
   // The result's type has room for billions of the largest values.
   return call.Apply("sum", call.AllInputs());
@@ -196,7 +196,7 @@ std::string RenderAverage(Aggregation& call) {
     const double mean = static_cast<double>(sum) / static_cast<double>(count);
     return Rescale(ShortestDecimal(mean / static_cast<double>(PowerOfTen(scale))), type);
   };
-  return OrOverflow(call, RowWise(divide), operands);
+  return OrSumOverflow(call, RowWise(divide), operands);
 }
 
 /// The first argument of the row whose last is the `extreme`, "min" or "max".

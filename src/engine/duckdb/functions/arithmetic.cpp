@@ -93,7 +93,7 @@ std::optional<Int128> DecimalPmod(Decimal a, Decimal b, const DataType& type) {
 /// Only a type that was cut down to 38 digits can be too small for a result.
 bool HoldsEveryResult(const DataType& type) { return type.precision() < kMaxDecimalPrecision; }
 
-std::string RenderSum(Rendering& call, const Operator& op, Mode mode) {
+std::string RenderAddition(Rendering& call, const Operator& op, Mode mode) {
   const DataType& type = call.type();
   const bool adds = op.symbol == kAdd.symbol;
   if (type.IsIntegral()) {
@@ -206,15 +206,15 @@ Renderer Shifting(Shift shift) {
 
 std::vector<Function> ArithmeticFunctions() {
   return {
-      {"+", Binary(RenderSum, kAdd)},
-      {"-", Binary(RenderSum, kSubtract)},
+      {"+", Binary(RenderAddition, kAdd)},
+      {"-", Binary(RenderAddition, kSubtract)},
       {"*", Binary(RenderProduct, kMultiply)},
       {"/", Binary(RenderQuotient, kDivide)},
       {"%", Binary(RenderRemainder, kRemainder)},
       {"pmod", Binary(RenderRemainder, kPmod)},
       {"div", Binary(RenderDiv, kDiv)},
-      {"try_add", Binary(RenderSum, kAdd, Mode::kTry)},
-      {"try_subtract", Binary(RenderSum, kSubtract, Mode::kTry)},
+      {"try_add", Binary(RenderAddition, kAdd, Mode::kTry)},
+      {"try_subtract", Binary(RenderAddition, kSubtract, Mode::kTry)},
       {"try_multiply", Binary(RenderProduct, kMultiply, Mode::kTry)},
       {"try_divide", Binary(RenderQuotient, kDivide, Mode::kTry)},
       {"try_mod", Binary(RenderRemainder, kRemainder, Mode::kTry)},

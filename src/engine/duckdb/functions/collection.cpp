@@ -42,7 +42,9 @@ Kernel Strict(std::function<Value(const Row&)> function) {
   });
 }
 
-Renderer Total(Value (*function)(const Row&)) { return Native(NeverFails(Strict(function))); }
+Renderer TotalOnValues(Value (*function)(const Row&)) {
+  return Native(NeverFails(Strict(function)));
+}
 
 // Making collections.
 
@@ -93,7 +95,7 @@ Row ZippedExactly(const Row& arrays) {
   return Zip(arrays).AsList();
 }
 
-Value Repeat(const Row& args) {
+Value ArrayRepeat(const Row& args) {
   if (args[1].IsNull()) return {};
   CheckLength(args[1].AsInt());
   return {Row(static_cast<std::size_t>(std::max<std::int64_t>(args[1].AsInt(), 0)), args[0])};
@@ -368,8 +370,8 @@ std::vector<Function> CollectionFunctions() {
       {"map_from_arrays", [](Rendering& call) { return RenderMapOf(call, ZippedExactly, false); }},
       {"map_from_entries", [](Rendering& call) { return RenderMapOf(call, Concatenated, false); }},
       {"map_concat", [](Rendering& call) { return RenderMapOf(call, Concatenated, false); }},
-      {"arrays_zip", Total(Zip)},
-      {"array_repeat", Native(ValueWise(Repeat))},
+      {"arrays_zip", TotalOnValues(Zip)},
+      {"array_repeat", Native(ValueWise(ArrayRepeat))},
       {"sequence", RenderSequence},
 
       {"[]", Subscript({false, codes::kInvalidArrayIndex, "get"})},
@@ -380,11 +382,11 @@ std::vector<Function> CollectionFunctions() {
       {"array_size", RenderSize},
       {"array_contains",
        [](Rendering& call) { return HasElement(call, call.arg(0), call.arg(1)); }},
-      {"array_position", Total(Position)},
-      {"array_min", Total([](const Row& args) { return ExtremeOf(args[0].AsList(), -1); })},
-      {"array_max", Total([](const Row& args) { return ExtremeOf(args[0].AsList(), 1); })},
-      {"arrays_overlap", Total(Overlap)},
-      {"array_join", Total(JoinText)},
+      {"array_position", TotalOnValues(Position)},
+      {"array_min", TotalOnValues([](const Row& args) { return ExtremeOf(args[0].AsList(), -1); })},
+      {"array_max", TotalOnValues([](const Row& args) { return ExtremeOf(args[0].AsList(), 1); })},
+      {"arrays_overlap", TotalOnValues(Overlap)},
+      {"array_join", TotalOnValues(JoinText)},
       {"map_keys", Template("map_keys($0)")},
       {"map_values", Template("map_values($0)")},
       {"map_entries", Template("map_entries($0)")},
@@ -393,15 +395,15 @@ std::vector<Function> CollectionFunctions() {
       {"concat", RenderConcat},
       {"reverse", RenderReverse},
       {"slice", Native(RowWise(Slice))},
-      {"flatten", Total(Flatten)},
+      {"flatten", TotalOnValues(Flatten)},
       {"sort_array", Native(NeverFails(RowWise(Sorted)))},
       {"array_insert", Native(RowWise(Insert))},
       {"array_prepend", InsertingAt(1)},
       {"array_append", InsertingAt(-1)},
-      {"array_remove", Total(Remove)},
+      {"array_remove", TotalOnValues(Remove)},
       {"array_compact", RenderCompact},
-      {"array_distinct", Total(Union)},
-      {"array_union", Total(Union)},
+      {"array_distinct", TotalOnValues(Union)},
+      {"array_union", TotalOnValues(Union)},
       {"array_intersect", Keeping(true)},
       {"array_except", Keeping(false)},
   };

@@ -328,7 +328,7 @@ Kernel ScalingKernel(const Rendering& call, bool divides) {
       });
 }
 
-std::string RenderProduct(Rendering& call) {
+std::string RenderIntervalProduct(Rendering& call) {
   return OrOverflow(call, ScalingKernel(call, false), call.args());
 }
 
@@ -338,11 +338,11 @@ std::string OrDivideByZero(Rendering& call, Kernel kernel) {
       {.cause = "the divisor is zero, or too near it:", .remedy = "guard the division with CASE"});
 }
 
-std::string RenderQuotient(Rendering& call) {
+std::string RenderIntervalQuotient(Rendering& call) {
   return OrDivideByZero(call, ScalingKernel(call, true));
 }
 
-std::string RenderDiv(Rendering& call) {
+std::string RenderIntervalDiv(Rendering& call) {
   return OrDivideByZero(call, RowWise([](Int128 a, Int128 b) {
                           return b == 0 ? std::nullopt : IntegerRange(kLong).Fit(a / b);
                         }));
@@ -406,9 +406,9 @@ std::vector<Function> DatetimeFunctions() {
       {"timestampdiff", RenderTimestampDiff},
       {"temporal+", Sum(1)},
       {"temporal-", Sum(-1)},
-      {"temporal*", RenderProduct},
-      {"temporal/", RenderQuotient},
-      {"temporal-div", RenderDiv},
+      {"temporal*", RenderIntervalProduct},
+      {"temporal/", RenderIntervalQuotient},
+      {"temporal-div", RenderIntervalDiv},
   };
 }
 

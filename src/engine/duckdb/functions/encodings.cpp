@@ -257,7 +257,7 @@ Value ParseUrlOrFail(const Row& args) {
 
 /// Where `function` gives NULL, fails: "<the first argument> `problem`".
 template <class Function>
-Renderer Strict(Function function, Text problem, Text remedy) {
+Renderer OrRefuse(Function function, Text problem, Text remedy) {
   return [=](Rendering& call) {
     return call.Native(FailOnNull(RowWise(function), [=, type = call.arg(0).type](const Row& args) {
       const std::string shown = Show(args[0], type);
@@ -273,16 +273,17 @@ Renderer Strict(Function function, Text problem, Text remedy) {
 std::vector<Function> EncodingFunctions() {
   return {
       {"base64", Native(NeverFails(RowWise(Base64)))},
-      {"unbase64", Strict(Unbase64, "is not Base64", "use try_to_binary(x, 'base64') to get NULL")},
+      {"unbase64",
+       OrRefuse(Unbase64, "is not Base64", "use try_to_binary(x, 'base64') to get NULL")},
       {"hex", RenderHex},
       {"unhex", Native(NeverFails(RowWise(Unhex)))},
-      {"to_binary", Strict(TryToBinary, "is not in the format", "use try_to_binary to get NULL")},
+      {"to_binary", OrRefuse(TryToBinary, "is not in the format", "use try_to_binary to get NULL")},
       {"try_to_binary", Native(NeverFails(RowWise(TryToBinary)))},
-      {"encode", Strict(Encode, "cannot be written in", "use UTF-8, which has every character")},
-      {"decode", Strict(Decode, "is not text in", "name the character set that it is in")},
+      {"encode", OrRefuse(Encode, "cannot be written in", "use UTF-8, which has every character")},
+      {"decode", OrRefuse(Decode, "is not text in", "name the character set that it is in")},
       {"url_encode", Native(NeverFails(RowWise(UrlEncode)))},
-      {"url_decode", Strict(TryUrlDecode, "has a '%' without two hexadecimal digits",
-                            "use try_url_decode to get NULL")},
+      {"url_decode", OrRefuse(TryUrlDecode, "has a '%' without two hexadecimal digits",
+                              "use try_url_decode to get NULL")},
       {"try_url_decode", Native(NeverFails(RowWise(TryUrlDecode)))},
       {"parse_url", Native(ValueWise(ParseUrlOrFail))},
       {"try_parse_url",

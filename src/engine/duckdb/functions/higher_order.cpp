@@ -42,7 +42,7 @@ std::string AnyGives(Rendering& call, bool verdict) {
 /// list_reduce needs its state and the elements to be of one type, so each is a struct with a field
 /// for every parameter. The columns that the lambda reads travel there too: list_reduce takes them
 /// from the wrong rows when the lists differ in length.
-std::string RenderAggregate(Rendering& call) {
+std::string RenderReduce(Rendering& call) {
   plan::Lambda merge = std::get<plan::Lambda>(call.arg_expr(2).node);
   const Sql element = call.NewVariable(call.arg(0).type.element());
   std::vector<Sql> inputs = {{RenderLiteral({}, call.arg(1).type), call.arg(1).type}, element};
@@ -192,7 +192,7 @@ std::vector<Function> HigherOrderFunctions() {
       {"filter", EachElement("list_filter")},
       {"exists", [](Rendering& call) { return AnyGives(call, true); }},
       {"forall", [](Rendering& call) { return fmt::format("(NOT {})", AnyGives(call, false)); }},
-      {"aggregate", RenderAggregate},
+      {"aggregate", RenderReduce},
       {"array_sort", RenderArraySort},
       {"zip_with", RenderZipWith},
       {"map_filter", RenderMapFilter},

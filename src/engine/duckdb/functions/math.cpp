@@ -26,9 +26,9 @@ namespace {
 using Integer = std::optional<std::int64_t>;
 using Real = std::optional<double>;
 
-Renderer Unary(double (*function)(double)) { return Native(NeverFails(RowWise(function))); }
+Renderer UnaryReal(double (*function)(double)) { return Native(NeverFails(RowWise(function))); }
 
-Renderer Binary(double (*function)(double, double)) {
+Renderer BinaryReal(double (*function)(double, double)) {
   return Native(NeverFails(RowWise(function)));
 }
 
@@ -260,40 +260,40 @@ std::vector<Function> MathFunctions() {
       {"bround", Rounded(Rounding::kHalfEven)},
       {"floor", Rounded(Rounding::kFloor)},
       {"ceil", Rounded(Rounding::kCeiling)},
-      {"rint", Unary(std::nearbyint)},
-      {"signum", Unary(Signum)},
+      {"rint", UnaryReal(std::nearbyint)},
+      {"signum", UnaryReal(Signum)},
 
-      {"pow", Binary(Power)},
-      {"hypot", Binary(std::hypot)},
-      {"sqrt", Unary(std::sqrt)},
-      {"cbrt", Unary([](double x) { return static_cast<double>(std::cbrtl(x)); })},
-      {"exp", Unary(std::exp)},
-      {"expm1", Unary(std::expm1)},
+      {"pow", BinaryReal(Power)},
+      {"hypot", BinaryReal(std::hypot)},
+      {"sqrt", UnaryReal(std::sqrt)},
+      {"cbrt", UnaryReal([](double x) { return static_cast<double>(std::cbrtl(x)); })},
+      {"exp", UnaryReal(std::exp)},
+      {"expm1", UnaryReal(std::expm1)},
       {"ln", Logarithm(std::log)},
       {"log10", Logarithm(std::log10)},
       {"log2", Logarithm([](double x) { return std::log(x) / std::numbers::ln2; })},
       {"log1p", Logarithm(std::log1p, -1)},
       {"log", Native(NeverFails(RowWise(LogToBase)))},
 
-      {"sin", Unary(std::sin)},
-      {"cos", Unary(std::cos)},
-      {"tan", Unary(std::tan)},
-      {"cot", Unary([](double x) { return 1 / std::tan(x); })},
-      {"sec", Unary([](double x) { return 1 / std::cos(x); })},
-      {"csc", Unary([](double x) { return 1 / std::sin(x); })},
-      {"asin", Unary(std::asin)},
-      {"acos", Unary(std::acos)},
-      {"atan", Unary(std::atan)},
+      {"sin", UnaryReal(std::sin)},
+      {"cos", UnaryReal(std::cos)},
+      {"tan", UnaryReal(std::tan)},
+      {"cot", UnaryReal([](double x) { return 1 / std::tan(x); })},
+      {"sec", UnaryReal([](double x) { return 1 / std::cos(x); })},
+      {"csc", UnaryReal([](double x) { return 1 / std::sin(x); })},
+      {"asin", UnaryReal(std::asin)},
+      {"acos", UnaryReal(std::acos)},
+      {"atan", UnaryReal(std::atan)},
       // Adding zero makes a negative zero positive.
-      {"atan2", Binary([](double y, double x) { return std::atan2(y + 0.0, x + 0.0); })},
-      {"sinh", Unary(std::sinh)},
-      {"cosh", Unary(std::cosh)},
-      {"tanh", Unary(std::tanh)},
-      {"asinh", Unary(std::asinh)},
-      {"acosh", Unary(std::acosh)},
-      {"atanh", Unary(std::atanh)},
-      {"degrees", Unary([](double x) { return x * (180 / std::numbers::pi); })},
-      {"radians", Unary([](double x) { return x * (std::numbers::pi / 180); })},
+      {"atan2", BinaryReal([](double y, double x) { return std::atan2(y + 0.0, x + 0.0); })},
+      {"sinh", UnaryReal(std::sinh)},
+      {"cosh", UnaryReal(std::cosh)},
+      {"tanh", UnaryReal(std::tanh)},
+      {"asinh", UnaryReal(std::asinh)},
+      {"acosh", UnaryReal(std::acosh)},
+      {"atanh", UnaryReal(std::atanh)},
+      {"degrees", UnaryReal([](double x) { return x * (180 / std::numbers::pi); })},
+      {"radians", UnaryReal([](double x) { return x * (std::numbers::pi / 180); })},
 
       {"isnan", Template("coalesce(isnan($0), false)")},
       {"nanvl", Template("CASE WHEN isnan($0) THEN $1 ELSE $0 END")},
