@@ -139,7 +139,7 @@ Release Publish(const Warehouse& warehouse, const std::vector<const StagedTable*
   });
 }
 
-LogOutcome LogCommits(const Warehouse& warehouse, Release release, const Author& author) {
+LogOutcome LogCommits(const Warehouse& warehouse, const Release& release, const Author& author) {
   const std::vector<std::string> names =
       warehouse.storage().ListNames(warehouse.CommitBodyFolder());
   const std::set<std::string> bodies(names.begin(), names.end());

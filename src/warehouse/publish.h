@@ -43,7 +43,7 @@ struct LogOutcome {
 /// Gives each Delta log the commit that `release` has for it, if it lacks it. Any process may do
 /// this, any number of times. A commit whose version an outside writer took is moved after that
 /// writer's, when the two touch different files.
-LogOutcome LogCommits(const Warehouse& warehouse, Release release, const Author& author);
+LogOutcome LogCommits(const Warehouse& warehouse, const Release& release, const Author& author);
 
 /// What the names of an update's files in a table start with.
 std::string FilePrefix(const std::optional<TableEntry>& base, const std::string& update_id);
