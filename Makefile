@@ -9,7 +9,7 @@ JOBS ?= $(shell tools/jobs)
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build demo test lint format sanitize package clean
+.PHONY: help build demo test test-memory lint format sanitize package clean
 
 # $(call configure,PRESET,FOLDER). CMake's cache holds absolute paths, so one that was written
 # somewhere else is discarded.
@@ -33,6 +33,10 @@ test: ## Run the unit tests, then the tests of the whole program
 	@$(CMAKE) --build build --parallel $(JOBS)
 	$(CTEST) --preset test --parallel $(JOBS)
 	$(PYTEST)
+
+test-memory: build ## Apply 20 million change events within 2 GB
+	@tools/setup test
+	WEIR_CDC_EVENTS=20000000 WEIR_CDC_MEGABYTES=2048 .deps/test/bin/python -m pytest -s tests/e2e/test_cdc_memory.py
 
 lint: ## Check format, clang-tidy, ruff and mypy
 	@tools/setup build test lint

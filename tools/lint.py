@@ -94,19 +94,24 @@ def with_includes(source: Path) -> set[Path]:
     return found
 
 
-def fingerprint(source: Path, options: list[str]) -> str:
+def fingerprint(sources: list[Path], options: list[str]) -> str:
     digest = hashlib.sha256(shlex.join(options).replace(str(ROOT), "").encode())
-    for path in [ROOT / name for name in TIDY_SETTINGS] + sorted(with_includes(source)):
+    inputs = sorted(set().union(*map(with_includes, sources)))
+    for path in [ROOT / name for name in TIDY_SETTINGS] + inputs:
         digest.update(f"\0{path.relative_to(ROOT)}\0".encode() + path.read_bytes())
     return digest.hexdigest()
 
 
-def tidy_file(source: Path, options: list[str]) -> bool:
-    passed = PASSED / fingerprint(source, options)
+def tidy_together(sources: list[Path], options: list[str]) -> bool:
+    """Checks files of one folder as one unit, since most of the time goes to their headers."""
+    passed = PASSED / fingerprint(sources, options)
     if passed.exists():
         return True
+    *others, last = sources
+    included = [word for source in others for word in ("-include", str(source))]
     # Compiler warnings are the business of g++.
-    command = [str(CLANG_TIDY), "--quiet", str(source), "--", *options, *system_includes(), "-w"]
+    options = [*options, *included, *system_includes(), "-w"]
+    command = [str(CLANG_TIDY), "--quiet", str(last), "--", *options]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         print(done.stdout or done.stderr, end="", flush=True)
@@ -119,11 +124,16 @@ def check_tidy(names: list[str]) -> bool:
     sources = [Path(name).resolve() for name in names] or find(["src", "tests"], "*.cpp")
     commands = compile_commands()
     if unknown := [str(source) for source in sources if source not in commands]:
-        sys.exit(f"build/dev does not compile {', '.join(unknown)}; configure it: cmake --preset dev")
+        sys.exit(
+            f"build/dev does not compile {', '.join(unknown)}; configure it: cmake --preset dev"
+        )
     print(f"clang-tidy: {len(sources)} files", flush=True)
     PASSED.mkdir(parents=True, exist_ok=True)
+    folders: dict[Path, list[Path]] = {}
+    for source in sources:
+        folders.setdefault(source.parent, []).append(source)
     with ThreadPoolExecutor(int(os.environ.get("JOBS", "1"))) as pool:
-        verdicts = list(pool.map(lambda source: tidy_file(source, commands[source]), sources))
+        verdicts = list(pool.map(lambda f: tidy_together(f, commands[f[0]]), folders.values()))
     return all(verdicts)
 
 
