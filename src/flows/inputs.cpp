@@ -211,13 +211,15 @@ PlanPtr Inputs::ReadFiles(FileRequest request) {
   // The source itself notices a changed path, which it can tell from one that is only respelt.
   Input input{
       .key = NextKey("files", request.stream), .label = request.label, .stream = request.stream};
-  const std::string listing = fmt::format("{} {}", input.key, input.label);
+  const std::string listing =
+      fmt::format("{} {} {}", input.key, input.label, Join(text_columns_, ","));
   if (!progress_.listed.contains(listing)) {
     const Location location = request.location;
     const pipeline::Place place = Locate(context_.project, request.label, location);
     request.base = place.base;
     request.pattern = place.rest;
     request.origins = &context_.origins;
+    request.text_columns = text_columns_;
     const delta::Io& io = tables_.warehouse().io();
     const auto source = sources::OpenFileSource(io.storage, io.engine, std::move(request));
     if (input.stream && progress_.former_positions.contains(input.key)) {

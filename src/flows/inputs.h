@@ -53,6 +53,8 @@ class Inputs : private plan::Catalog {
          ViewChecker checker = nullptr);
 
   void Bind(BoundRows rows) { bound_ = std::move(rows); }
+  /// See sources::FileRequest::text_columns.
+  void ReadAsText(std::vector<std::string> columns) { text_columns_ = std::move(columns); }
   plan::PlanPtr Resolve(const sql::RelationPtr& query, const warehouse::Namespace& defaults);
   /// A temporary or published view of the pipeline.
   plan::PlanPtr ResolveView(const pipeline::Dataset& view);
@@ -95,6 +97,7 @@ class Inputs : private plan::Catalog {
   Progress& progress_;
   ViewChecker checker_;
   BoundRows bound_;
+  std::vector<std::string> text_columns_;
   warehouse::Namespace defaults_;
   int view_depth_ = 0;
   int views_read_ = 0;

@@ -136,7 +136,7 @@ FlowPlan TablePlanner::PlanFlow(const pipeline::Flow& flow, warehouse::Tables& t
   if (before.finished && flow.body.once) return plan;
 
   if (std::holds_alternative<sql::SnapshotFlow>(flow.body.work)) {
-    cdc::PlanSnapshots(plan, before, context_, tables.warehouse().io().engine,
+    cdc::PlanSnapshots(plan, before, KnownColumns(tables), context_, tables.warehouse().io().engine,
                        [&](const Resolver& resolve) { return MakeQuery(flow, tables, resolve); });
     return plan;
   }
@@ -152,6 +152,12 @@ FlowPlan TablePlanner::PlanFlow(const pipeline::Flow& flow, warehouse::Tables& t
     PlanStream(plan, before);
   }
   return plan;
+}
+
+Schema TablePlanner::KnownColumns(warehouse::Tables& tables) const {
+  Schema declared = DeclaredSchema(dataset_.definition);
+  if (!declared.empty() || former_ != nullptr) return declared;
+  return tables.Part(dataset_.stored_name, warehouse::kRows)->snapshot.metadata.schema;
 }
 
 FlowQuery TablePlanner::MakeQuery(const pipeline::Flow& flow, warehouse::Tables& tables,
@@ -171,7 +177,7 @@ FlowQuery TablePlanner::MakeQuery(const pipeline::Flow& flow, warehouse::Tables&
 }
 
 plan::PlanPtr TablePlanner::ResolveRows(const pipeline::Flow& flow, Inputs& inputs) const {
-  if (cdc::TargetOf(flow) != nullptr) return cdc::ResolveChanges(flow, inputs, context_);
+  if (cdc::TargetOf(flow) != nullptr) return cdc::ResolveChanges(flow, inputs);
   plan::PlanPtr query =
       inputs.Resolve(std::get<sql::QueryFlow>(flow.body.work).query, flow.defaults);
   const std::vector<sql::ColumnDefinition>& columns = dataset_.definition.columns;

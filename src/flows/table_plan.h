@@ -58,6 +58,8 @@ class TablePlanner {
   using Resolver = std::function<plan::PlanPtr(Inputs&)>;
 
   FlowPlan PlanFlow(const pipeline::Flow& flow, warehouse::Tables& tables);
+  /// The declared columns, or else those of the rows that the table keeps.
+  Schema KnownColumns(warehouse::Tables& tables) const;
   FlowQuery MakeQuery(const pipeline::Flow& flow, warehouse::Tables& tables,
                       const Resolver& resolve);
   plan::PlanPtr ResolveRows(const pipeline::Flow& flow, Inputs& inputs) const;

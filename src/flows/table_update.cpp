@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/overloaded.h"
@@ -36,6 +37,20 @@ const char* FlowType(const pipeline::Dataset& dataset, const pipeline::Flow& flo
   if (std::holds_alternative<sql::ChangeFlow>(flow.body.work)) return "CHANGE";
   if (std::holds_alternative<sql::SnapshotFlow>(flow.body.work)) return "SNAPSHOT_CHANGE";
   return dataset.Is(DatasetKind::kMaterializedView) ? "MATERIALIZED_VIEW" : "APPEND";
+}
+
+/// A snapshot ends the keys that it lacks, so it comes after the flows that may bring older ones.
+std::vector<std::size_t> RunningOrder(const std::vector<FlowPlan>& flows) {
+  std::vector<std::size_t> order(flows.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto rank = [&](std::size_t i) {
+    const sql::FlowBody& body = flows[i].flow->body;
+    const bool compares = std::holds_alternative<sql::SnapshotFlow>(body.work);
+    return std::pair(compares, compares && !body.once);
+  };
+  std::stable_sort(order.begin(), order.end(),
+                   [&](std::size_t a, std::size_t b) { return rank(a) < rank(b); });
+  return order;
 }
 
 std::map<std::string, std::string> NewAttachments(const TablePlan& plan) {
@@ -133,7 +148,7 @@ void TableUpdate::RunFlows(const TablePlan& plan, const FlowTarget& target) {
   std::optional<cdc::EventStore> store;
   if (plan.cdc) store.emplace(target);
   FlowReport* last = nullptr;
-  for (std::size_t i = 0; i < plan.flows.size(); ++i) {
+  for (const std::size_t i : RunningOrder(plan.flows)) {
     const FlowPlan& flow = plan.flows[i];
     if (!flow.has_work) continue;
     last = &reports_[i];

@@ -146,6 +146,7 @@ void TakeDiscovery(OptionReader& reader, Dialect dialect, FileOptions& options) 
 FileOptions ParseFileOptions(const FileRequest& request) {
   OptionReader reader(request.options);
   FileOptions options;
+  options.text_columns = request.text_columns;
   TakeFormat(reader, options);
   TakeFormatOptions(reader, options.spec, options.inference);
   TakeSchema(reader, options);

@@ -25,6 +25,7 @@ struct FileOptions {
   /// Neither has the rescued or the corrupt-record column. With a schema there are no hints.
   std::optional<Schema> schema;
   std::vector<sql::SchemaHint> hints;
+  std::vector<std::string> text_columns;  ///< As in FileRequest.
   Evolution evolution = Evolution::kAddNewColumns;
   std::optional<std::vector<std::string>> partition_columns;  ///< Absent: as the folders show.
 

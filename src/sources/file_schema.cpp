@@ -140,6 +140,9 @@ Schema SchemaResolver::Infer(const FileSchema& known, const Files& files, bool w
         {.message = fmt::format("read as STRING: {}; the option `schemaHints` gives another type",
                                 ListNames(inferred.doubtful))});
   }
+  for (Field& column : inferred.schema) {
+    if (Lists(options_.text_columns, column.name)) column.type = TypeKind::kString;
+  }
   return std::move(inferred.schema);
 }
 

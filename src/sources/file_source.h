@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/options.h"
 #include "sources/source.h"
@@ -29,6 +30,8 @@ struct FileRequest {
   bool stream = false;
   Options options;  ///< As written, with or without "cloudFiles."; `format` is among them.
   Location location;
+  /// Columns of text files that are inferred as STRING, whatever their values look like.
+  std::vector<std::string> text_columns;
   /// The next unused origin. New files take theirs from it, in order of arrival.
   std::atomic<std::int64_t>* origins = nullptr;
 };

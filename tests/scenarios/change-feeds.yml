@@ -200,3 +200,76 @@
           CREATE STREAMING TABLE u (id INT, v STRING) FLOW AUTO CDC FROM STREAM read_files('live', format => 'csv', header => true)
             KEYS (id) SEQUENCE BY seq COLUMNS id, v STORED AS SCD TYPE 2;
     - {weir: run, exit: 1, says: [__START_AT]}
+
+- name: an empty key that is a partition value is one key
+  steps:
+    - write:
+        transformations/t.sql: |
+          CREATE STREAMING TABLE t PARTITIONED BY (id)
+            FLOW AUTO CDC FROM STREAM read_files('landing', format => 'json') KEYS (id) SEQUENCE BY seq;
+          CREATE STREAMING TABLE u PARTITIONED BY (id);
+          CREATE FLOW latest AS AUTO CDC INTO u FROM SNAPSHOT (SELECT '' AS id, v FROM t) KEYS (id);
+        landing/1.json: '{"id": "", "v": "a", "seq": 1}'
+    - weir: run
+    - write: {landing/2.json: '{"id": "", "v": "b", "seq": 2}'}
+    - weir: run
+    - {table: t, columns: [id, v], rows: ["NULL|b"]}
+    - {table: u, columns: [id, v], rows: ["NULL|b"]}
+
+- name: maps are compared exactly, and whatever the order of their entries
+  steps:
+    - write:
+        transformations/t.sql: |
+          CREATE STREAMING TABLE t FLOW AUTO CDC FROM STREAM read_files('landing', format => 'json',
+              schema => 'id INT, seq INT, m MAP<STRING, TIMESTAMP>, deep ARRAY<STRUCT<n: DOUBLE, `a b`: MAP<STRING, MAP<STRING, INT>>>>')
+            KEYS (id) SEQUENCE BY seq COLUMNS id, m, deep STORED AS SCD TYPE 2
+            TRACK HISTORY ON m, deep;
+        landing/1.json: |
+          {"id": 1, "seq": 1, "m": {"a": "2020-01-01T00:00:00.000001"}}
+          {"id": 2, "seq": 1, "m": {"a": null, "b": null}, "deep": [{"n": "NaN", "a b": {"x": {"p": 1, "q": 2}}}]}
+          {"id": 3, "seq": 1, "deep": [null]}
+    - weir: run
+    - write:
+        landing/2.json: |
+          {"id": 1, "seq": 2, "m": {"a": "2020-01-01T00:00:00.000002"}}
+          {"id": 2, "seq": 2, "m": {"b": null, "a": null}, "deep": [{"n": "NaN", "a b": {"x": {"q": 2, "p": 1}}}]}
+          {"id": 3, "seq": 2, "deep": [{}]}
+    - weir: run
+    - {sql: "SELECT id, __START_AT FROM t", rows: ["1|1", "1|2", "2|1", "3|1", "3|2"]}
+
+- name: flows that ignore NULLs each keep the columns of the others
+  steps:
+    - write:
+        transformations/t.sql: |
+          CREATE STREAMING TABLE t;
+          CREATE FLOW names AS AUTO CDC INTO t FROM STREAM read_files('names', format => 'json')
+            KEYS (id) IGNORE NULL UPDATES SEQUENCE BY seq;
+        names/1.json: '{"id": 1, "name": "a", "seq": 2}'
+    - weir: run
+    - write:
+        transformations/u.sql: |
+          CREATE FLOW tiers AS AUTO CDC INTO t FROM STREAM read_files('tiers', format => 'json')
+            KEYS (id) IGNORE NULL UPDATES SEQUENCE BY seq;
+        tiers/1.json: '{"id": 1, "tier": "free", "seq": 1}'
+    - weir: run
+    - {table: t, columns: [name, tier, seq], rows: ["a|free|2"]}
+    - write: {tiers/2.json: '{"id": 1, "tier": "paid", "seq": 3}'}
+    - weir: run
+    - {table: t, columns: [name, tier, seq], rows: ["a|paid|3"]}
+
+- name: the clauses see the source's alias and the metadata of its files
+  steps:
+    - write:
+        transformations/t.sql: |
+          CREATE STREAMING TABLE t;
+          APPLY CHANGES INTO LIVE.t FROM STREAM read_files('landing', format => 'json') AS src
+            KEYS (ID) APPLY AS DELETE WHEN src.V IS NULL SEQUENCE BY _metadata.file_name STORED AS SCD TYPE 2;
+        landing/1.json: '{"id": 1, "v": "a"}'
+        landing/2.json: '{"id": 1}'
+    - weir: run
+    - {sql: "SELECT * EXCEPT (_rescued_data) FROM t", rows: ["1|a|1.json|2.json"]}
+    - write:
+        transformations/u.sql: |
+          CREATE STREAMING TABLE u FLOW AUTO CDC FROM STREAM read_files('landing', format => 'json')
+            KEYS (id) APPLY AS DELETE WHEN id SEQUENCE BY id;
+    - {weir: run, exit: 1, says: ["u.sql:2", APPLY AS]}

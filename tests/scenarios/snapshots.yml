@@ -137,3 +137,86 @@
     - weir: run --conf v=-1
     - {table: t, columns: [v], rows: [1]}
     - {sql: "SELECT v FROM quarantine(TABLE(t))", rows: [-1]}
+
+- name: the inferred types of dumps may vary, and their text is kept
+  steps:
+    - write: &by_path
+        transformations/t.sql: |
+          CREATE STREAMING TABLE t;
+          CREATE FLOW dumps AS AUTO CDC INTO t
+          FROM SNAPSHOT (SELECT * FROM read_files((SELECT path FROM current_snapshot_version())))
+          WITH VERSION (
+            WITH last AS (SELECT coalesce(max(path), '') AS seen FROM last_snapshot_version())
+            SELECT path FROM list_files('dumps'), last WHERE path > seen ORDER BY path LIMIT 1)
+          KEYS (id);
+    - write: {dumps/1.csv: "id,n,code\n1,5,\n", dumps/2.csv: "id,n,code\n1,,1.50\n"}
+    - weir: run
+    - {sql: "SELECT n, typeof(n), code = '1.50' FROM t", rows: ["NULL|int|true"]}
+    - write: {dumps/3.json: '{"id": 1, "n": 2, "code": 12}'}
+    - {weir: run, never_says: [warning]}
+    - {table: t, columns: [n, code], rows: ["2|12"]}
+    - write: {dumps/4.csv: "id,n,code\n1,many,x\n"}
+    - {weir: run, exit: 1, says: ["'n' as string"]}
+    - write: {dumps/4.csv: "id,n,code\n"}
+    - weir: run
+    - {table: t, columns: [id], rows: []}
+
+- name: a column that is lost and comes back in one update is compared with the table's value
+  steps:
+    - write: *by_path
+    - write:
+        dumps/1.csv: "id,v,w\n1,a,x\n"
+        dumps/2.csv: "id,v\n1,a\n"
+        dumps/3.csv: "id,v,w\n1,a,\n"
+    - weir: run
+    - {table: t, columns: [v, w], rows: ["a|NULL"]}
+
+- name: a record that cannot be read is not taken for a delete
+  steps:
+    - write:
+        transformations/t.sql: |
+          CREATE STREAMING TABLE t;
+          CREATE FLOW latest AS AUTO CDC INTO t
+          FROM SNAPSHOT (SELECT * FROM read_files('dump', format => 'json', schema => 'id INT')) KEYS (id);
+        dump/now.json: "{\"id\": 1}\n{\"id\": 2}"
+    - weir: run
+    - write: {dump/now.json: "{\"id\": 1}\n{\"id\""}
+    - {weir: run, exit: 1, says: [delete 1 key, 1 malformed record, --force]}
+    - {table: t, columns: [id], rows: [1, 2]}
+    - weir: run --force
+    - {table: t, columns: [id], rows: [1]}
+
+- name: a version query may use the fields of the last version in a common table
+  steps:
+    - write:
+        transformations/t.sql: |
+          CREATE STREAMING TABLE t;
+          CREATE FLOW counted AS AUTO CDC INTO t FROM SNAPSHOT (SELECT 1 AS id, version.n FROM current_snapshot_version())
+          WITH VERSION (
+            WITH later AS (SELECT struct(id AS n) AS version FROM range(2)
+              WHERE id > coalesce((SELECT version.n FROM last_snapshot_version()), -1))
+            SELECT version FROM later ORDER BY 1 LIMIT 1)
+          KEYS (id) STORED AS SCD TYPE 2;
+    - weir: run
+    - {sql: "SELECT n, __END_AT.n AS ended FROM t", rows: ["0|1", "1|NULL"]}
+
+- name: a snapshot that backfills a live feed is compared with the rows of its own time
+  steps:
+    - write:
+        transformations/t.sql: |
+          CREATE STREAMING TABLE t;
+          CREATE FLOW live AS AUTO CDC INTO t FROM STREAM read_files('live', format => 'csv')
+            KEYS (id) SEQUENCE BY seq COLUMNS id, v STORED AS SCD TYPE 2;
+        live/1.csv: "id,v,seq\n1,b,5\n1,a,7\n2,x,7\n3,p,1\n4,q,1\n"
+    - weir: run
+    - write:
+        transformations/u.sql: |
+          CREATE FLOW past AS AUTO CDC ONCE INTO t FROM SNAPSHOT (SELECT * FROM VALUES (1, 'a'), (4, 'q') AS old(id, v))
+          WITH VERSION (SELECT 3 AS version WHERE NOT EXISTS (SELECT 1 FROM last_snapshot_version()))
+          KEYS (id) STORED AS SCD TYPE 2;
+    - weir: run
+    - write: {live/2.csv: "id,v,seq\n4,r,2\n"}
+    - weir: run
+    - table: t
+      columns: [v, __START_AT, __END_AT]
+      rows: ["a|3|5", "b|5|7", "a|7|NULL", "x|7|NULL", "p|1|3", "q|1|2", "r|2|3", "q|3|NULL"]

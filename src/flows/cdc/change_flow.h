@@ -7,7 +7,7 @@
 namespace weir::flows::cdc {
 
 /// The flow's source as events, in the form of AsEvents.
-plan::PlanPtr ResolveChanges(const pipeline::Flow& flow, Inputs& inputs, const Context& context);
+plan::PlanPtr ResolveChanges(const pipeline::Flow& flow, Inputs& inputs);
 
 void RunChangeFlow(const FlowPlan& flow, const FlowTarget& target, EventStore& store,
                    FlowReport& report);

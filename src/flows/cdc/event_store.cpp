@@ -102,8 +102,9 @@ EventStore::EventStore(const FlowTarget& target)
 
 Appended EventStore::Append(const FlowPlan& flow, const PlanPtr& events, FlowReport& report,
                             const char* is_insert) {
+  const PlanPtr keyed = WithKeysAsStored(events, target_.dataset, history_.columns());
   FittedRows fitted =
-      FitToTable(AsTaken(events, history_.columns(), target_.context.now), target_.dataset,
+      FitToTable(AsTaken(keyed, history_.columns(), target_.context.now), target_.dataset,
                  target_.rows.metadata().schema, {}, target_.context, flow.flow->body.location);
   const auto is_action = [&](int action) {
     return MakeCall("=", {ColumnOf(fitted.plan, kActionColumn), plan::IntLiteral(action)});
@@ -153,13 +154,20 @@ Appended EventStore::Append(const FlowPlan& flow, const PlanPtr& events, FlowRep
   return appended;
 }
 
+PlanPtr EventStore::RowsBefore(const ExprPtr& sequence) const {
+  const ExprPtr limit = plan::MakeCast(sequence, history_.columns().sequence, {});
+  const PlanPtr all = Scan(AllFiles());
+  const PlanPtr earlier = plan::MakeFilter(all, MakeCall("<", {ColumnOf(all, "seq"), limit}));
+  return history_.Rows(history_.BreakTies(WithoutTruncated(earlier, earlier)),
+                       target_.state.cdc->kept_columns);
+}
+
 void EventStore::Apply(FlowReport& report) {
   if (store_.added().empty()) return;
   const CdcState& state = *target_.state.cdc;
   const PlanPtr fresh = Scan(store_.added());
-  std::vector<delta::DataFile> all = store_.KeptFiles();
-  const bool has_earlier = !all.empty();
-  all.insert(all.end(), store_.added().begin(), store_.added().end());
+  const std::vector<delta::DataFile> all = AllFiles();
+  const bool has_earlier = all.size() > store_.added().size();
 
   // A truncate touches every key.
   Scope scope;
@@ -174,12 +182,7 @@ void EventStore::Apply(FlowReport& report) {
                          InternalQuery(touched, {{"earlier", earlier}, {"fresh", fresh}}))
                  .plan;
   }
-  if (state.has_truncates) {
-    events = InternalQuery(fmt::format("SELECT * FROM events WHERE act <> {0} AND "
-                                       "seq >= (SELECT max(seq) FROM everything WHERE act = {0})",
-                                       kTruncate),
-                           {{"events", events}, {"everything", Scan(all)}});
-  }
+  events = WithoutTruncated(events, Scan(all));
 
   const PlanPtr rows = history_.Rows(WithoutTies(events, fresh, report), state.kept_columns);
   const Schema& schema = target_.rows.metadata().schema;
@@ -192,6 +195,21 @@ void EventStore::Apply(FlowReport& report) {
 
 PlanPtr EventStore::Scan(const std::vector<delta::DataFile>& files) const {
   return history_.ToPositional(store_.Scan(files));
+}
+
+std::vector<delta::DataFile> EventStore::AllFiles() const {
+  std::vector<delta::DataFile> files = store_.KeptFiles();
+  files.insert(files.end(), store_.added().begin(), store_.added().end());
+  return files;
+}
+
+PlanPtr EventStore::WithoutTruncated(const PlanPtr& events, const PlanPtr& everything) const {
+  if (!target_.state.cdc->has_truncates) return events;
+  const std::string sql = fmt::format(
+      "SELECT * FROM events WHERE act <> {0} AND "
+      "coalesce(seq >= (SELECT max(seq) FROM everything WHERE act = {0}), true)",
+      kTruncate);
+  return InternalQuery(sql, {{"events", events}, {"everything", everything}});
 }
 
 void EventStore::FailOnNullSequence(const FlowPlan& flow, const PlanPtr& events,

@@ -32,11 +32,18 @@ class EventStore {
   Appended Append(const FlowPlan& flow, const plan::PlanPtr& events, FlowReport& report,
                   const char* is_insert = nullptr);
 
+  /// The target's rows, by positional names, had it taken only the events before `sequence`.
+  [[nodiscard]] plan::PlanPtr RowsBefore(const plan::ExprPtr& sequence) const;
+
   /// Brings the target's rows up to date with what was appended, and says so in `report`.
   void Apply(FlowReport& report);
 
  private:
   [[nodiscard]] plan::PlanPtr Scan(const std::vector<delta::DataFile>& files) const;
+  [[nodiscard]] std::vector<delta::DataFile> AllFiles() const;
+  /// `events` without the truncates of `everything`, and without what those void.
+  [[nodiscard]] plan::PlanPtr WithoutTruncated(const plan::PlanPtr& events,
+                                               const plan::PlanPtr& everything) const;
   [[noreturn]] void FailOnNullSequence(const FlowPlan& flow, const plan::PlanPtr& events,
                                        std::int64_t count) const;
   [[nodiscard]] std::vector<delta::ColumnRange> KeyRanges(const plan::PlanPtr& fresh) const;

@@ -20,6 +20,35 @@ std::string Prefix(std::string_view relation) {
   return relation.empty() ? "" : fmt::format("{}.", relation);
 }
 
+/// `type` with the fields of its structs called f0, f1, ...
+DataType WithPositionalFields(const DataType& type) {
+  if (!type.IsNested()) return type;
+  Schema fields = type.fields();
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const DataType inner = WithPositionalFields(fields[i].type);
+    if (type.Is(TypeKind::kStruct)) fields[i] = {fmt::format("f{}", i), inner};
+    fields[i].type = inner;
+  }
+  return type.WithFields(std::move(fields));
+}
+
+/// SQL for `expr` with each map as its entries in the order of their keys.
+std::string WithSortedEntries(const std::string& expr, const DataType& type) {
+  if (plan::IsOrderable(type)) return expr;
+  if (type.Is(TypeKind::kArray)) {
+    return fmt::format("transform({}, x -> {})", expr, WithSortedEntries("x", type.element()));
+  }
+  if (type.Is(TypeKind::kMap)) {
+    return fmt::format("sort_array(transform(map_entries({}), x -> struct(x.key, {})))", expr,
+                       WithSortedEntries("x.value", type.value()));
+  }
+  std::vector<std::string> fields;
+  for (const Field& field : type.fields()) {
+    fields.push_back(WithSortedEntries(fmt::format("{}.{}", expr, field.name), field.type));
+  }
+  return fmt::format("if({} IS NULL, NULL, struct({}))", expr, Join(fields, ", "));
+}
+
 /// Carries values forward through one key's events. It is built as a plan, not as text, because
 /// it reaches into struct fields, whose names are the user's.
 class Filler {
@@ -168,15 +197,18 @@ PlanPtr History::Rows(const PlanPtr& events, const std::set<std::string>& kept_c
 /// A delete overwrites every value with NULL, so nothing survives it.
 PlanPtr History::FillNulls(const PlanPtr& events, const std::set<std::string>& kept_columns) const {
   const ExprPtr is_delete = MakeCall("=", {ColumnOf(events, "act"), plan::IntLiteral(kDelete)});
+  const auto lists = [&](const std::string& name) {
+    return MakeCall(
+        "<=>", {MakeCall("array_contains", {ColumnOf(events, "keeps"), plan::StringLiteral(name)}),
+                plan::BoolLiteral(true)});
+  };
   Filler filler(events, keys_);
   std::vector<plan::NamedExpr> columns;
   for (const plan::Column& column : events->output) columns.push_back({column.name, Ref(column)});
   for (std::size_t i = 0; i < values_.size(); ++i) {
     const std::string name = ToLower(columns_.values[i].name);
     if (!kept_columns.contains(name)) continue;
-    const ExprPtr keeps = MakeCall(
-        "<=>", {MakeCall("array_contains", {ColumnOf(events, "keeps"), plan::StringLiteral(name)}),
-                plan::BoolLiteral(true)});
+    const ExprPtr keeps = MakeCall("not", {MakeCall("=", {lists(name), lists(kAllOtherColumns)})});
     ExprPtr& value = columns.at(FindColumn(*events, values_[i]) - events->output.data()).expr;
     value = filler.Fill(MakeCall("if", {is_delete, plan::NullOf(value->type), value}),
                         MakeCall("or", {is_delete, MakeCall("not", {keeps})}));
@@ -209,7 +241,9 @@ PlanPtr History::Versions(const PlanPtr& events) const {
 }
 
 std::string Comparable(const std::string& expr, const DataType& type) {
-  return plan::IsOrderable(type) ? expr : fmt::format("to_json({})", expr);
+  if (plan::IsOrderable(type)) return expr;
+  const DataType positional = WithPositionalFields(type);
+  return WithSortedEntries(fmt::format("CAST({} AS {})", expr, positional.ToString()), positional);
 }
 
 }  // namespace weir::flows::cdc

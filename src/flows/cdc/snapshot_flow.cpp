@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "base/text.h"
@@ -27,20 +28,48 @@ class SnapshotRun {
       : flow_(flow), target_(target), store_(store), history_(store.history()), report_(report) {}
 
   void Run() {
-    Materialized before = LiveRows();
+    // The rows that the next snapshot replaces, where they are at hand. With other flows they
+    // never are, since those may have events after the snapshot's version.
+    std::optional<Materialized> known;
+    if (!IsShared())
+      known = Live(history_.ToPositional(target_.rows.Scan(target_.rows.KeptFiles())));
     for (const FlowQuery& query : flow_.queries) {
+      const Materialized before = known ? *known : LiveBefore(query);
+      const std::int64_t malformed_earlier = report_.counts.malformed;
       const Materialized now = Read(query);
       RequireUniqueKeys(now.plan, query);
+      const std::int64_t dropped_earlier = report_.counts.dropped;
       const Appended appended =
           store_.Append(flow_, Differences(before.plan, now.plan, query), report_, kIsInsertColumn);
+      RequireAllRead(appended.deletes, report_.counts.malformed - malformed_earlier, query);
       RequireFewDeletes(appended.deletes, before.rows, query);
-      before = now;
+
+      known = now;
+      if (IsShared() || report_.counts.dropped > dropped_earlier || LacksColumns(query))
+        known.reset();
     }
   }
 
  private:
-  [[nodiscard]] Materialized LiveRows() const {
-    PlanPtr rows = history_.ToPositional(target_.rows.Scan(target_.rows.KeptFiles()));
+  /// Whether the target has had events from other flows too.
+  [[nodiscard]] bool IsShared() const { return target_.state.flows.size() > 1; }
+
+  [[nodiscard]] bool LacksColumns(const FlowQuery& query) const {
+    const Schema given = VisibleSchema(*query.rows);
+    const Schema& values = history_.columns().values;
+    return std::any_of(values.begin(), values.end(),
+                       [&](const Field& value) { return !FindField(given, value.name); });
+  }
+
+  [[nodiscard]] static plan::ExprPtr VersionOf(const FlowQuery& query) {
+    return plan::MakeLiteral(query.version, ColumnOf(query.rows, kSequenceColumn)->type);
+  }
+
+  [[nodiscard]] Materialized LiveBefore(const FlowQuery& query) const {
+    return Live(Materialize(target_.engine(), store_.RowsBefore(VersionOf(query))).plan);
+  }
+
+  [[nodiscard]] Materialized Live(PlanPtr rows) const {
     if (history_.columns().scd_type == 2) {
       rows = plan::MakeFilter(rows, plan::MakeCall("isnull", {ColumnOf(rows, "end_at")}));
     }
@@ -52,7 +81,9 @@ class SnapshotRun {
   Materialized Read(const FlowQuery& query) {
     CheckedWriter writer(flow_, target_, report_);
     const Schema& schema = target_.rows.metadata().schema;
-    return writer.Materialize(history_.ToPositional(Arrange(writer.Rows(query), schema)));
+    const PlanPtr rows = Arrange(writer.Rows(query), schema);
+    return writer.Materialize(
+        history_.ToPositional(WithKeysAsStored(rows, target_.dataset, history_.columns())));
   }
 
   /// The events that turn `before` into `now`, in the form of AsEvents.
@@ -79,6 +110,8 @@ class SnapshotRun {
                               history_.SameValues(tracked, "now", "before"));
       }
     }
+    // A backfill states each of its rows, since older events may yet come to differ from them.
+    const bool is_backfill = flow_.flow->body.once && IsShared();
     const PlanPtr rows = InternalQuery(
         fmt::format(
             "SELECT {}, now.origin, if(is_now, {}, {}) AS act, was_before IS NULL AS is_insert "
@@ -86,17 +119,15 @@ class SnapshotRun {
             "FULL JOIN (SELECT *, true AS was_before FROM before) before ON {} "
             "WHERE is_now IS NULL OR was_before IS NULL OR NOT ({})",
             select, kUpsert, kDelete, history_.SameKey("now", "before"),
-            history_.SameValues(active, "now", "before")),
+            is_backfill ? "false" : history_.SameValues(active, "now", "before")),
         {{"now", now}, {"before", before}});
 
     const PlanPtr source = history_.ToNamed(rows, {{"is_insert", kIsInsertColumn}});
     std::vector<std::string> selected = FieldNames(VisibleSchema(*source));
     std::erase(selected, kIsInsertColumn);
     std::erase(selected, kActionColumn);
-    const DataType version_type = ColumnOf(query.rows, kSequenceColumn)->type;
-    return AsEvents(source, selected, *TargetOf(*flow_.flow),
-                    plan::MakeLiteral(query.version, version_type), ColumnOf(source, kActionColumn),
-                    {});
+    return AsEvents(source, selected, *TargetOf(*flow_.flow), VersionOf(query),
+                    ColumnOf(source, kActionColumn), {});
   }
 
   [[nodiscard]] bool HasDefault(const std::string& name) const {
@@ -120,8 +151,19 @@ class SnapshotRun {
         {.cause = fmt::format("{} has {}, such as {} in {}", Describe(query),
                               Count(row.back().AsInt(), "duplicate key"), history_.ShowKey(row),
                               Count(row[row.size() - 2].AsInt(), "row")),
-         .remedy = "correct the snapshot and run again, or add the column that tells the "
-                   "rows apart to KEYS"});
+         .remedy = "correct the snapshot and run again, leave such rows out in its query, or add "
+                   "the column that tells the rows apart to KEYS"});
+  }
+
+  /// The key of a record that cannot be read would be taken for a deleted one.
+  void RequireAllRead(std::int64_t deletes, std::int64_t malformed, const FlowQuery& query) const {
+    if (target_.context.force || deletes == 0 || malformed == 0) return;
+    throw Error(
+        codes::kWouldLoseData, flow_.flow->body.location,
+        {.cause =
+             fmt::format("{} would delete {}, but has {} that could not be read", Describe(query),
+                         Count(deletes, "key"), Count(malformed, "malformed record")),
+         .remedy = "correct the file, or run once with --force to delete them all the same"});
   }
 
   void RequireFewDeletes(std::int64_t deletes, std::int64_t live, const FlowQuery& query) const {

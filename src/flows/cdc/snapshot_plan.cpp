@@ -10,6 +10,8 @@
 #include "base/text.h"
 #include "flows/cdc/target.h"
 #include "flows/columns.h"
+#include "flows/internal_query.h"
+#include "flows/schema_evolution.h"
 #include "flows/streaming.h"
 #include "plan/coercion.h"
 #include "plan/fingerprint.h"
@@ -37,13 +39,18 @@ bool IsLess(const Value& a, const Value& b) {
   return a.AsInt() < b.AsInt();
 }
 
-/// `query` without the conditions of its outermost SELECT, where the last version is used. That
+/// `query` without the conditions of its SELECTs, where the last version is used. That
 /// leaves a query whose type can be found before the last version's is known.
 sql::RelationPtr WithoutConditions(const sql::RelationPtr& query) {
   sql::Relation copy = *query;
   if (auto* ordered = std::get_if<sql::Ordered>(&copy.node))
     ordered->input = WithoutConditions(ordered->input);
-  if (auto* with = std::get_if<sql::With>(&copy.node)) with->body = WithoutConditions(with->body);
+  if (auto* with = std::get_if<sql::With>(&copy.node)) {
+    with->body = WithoutConditions(with->body);
+    for (sql::CommonTable& table : with->tables) {
+      if (!with->recursive) table.query = WithoutConditions(table.query);
+    }
+  }
   if (auto* aliased = std::get_if<sql::Aliased>(&copy.node))
     aliased->input = WithoutConditions(aliased->input);
   if (auto* select = std::get_if<sql::Select>(&copy.node)) {
@@ -51,6 +58,19 @@ sql::RelationPtr WithoutConditions(const sql::RelationPtr& query) {
     if (select->from) select->from = WithoutConditions(select->from);
   }
   return std::make_shared<const sql::Relation>(std::move(copy));
+}
+
+/// The name of the query's column, where its text shows one.
+std::optional<std::string> WrittenName(const sql::Relation& query) {
+  if (const auto* ordered = std::get_if<sql::Ordered>(&query.node))
+    return WrittenName(*ordered->input);
+  if (const auto* with = std::get_if<sql::With>(&query.node)) return WrittenName(*with->body);
+  const auto* select = std::get_if<sql::Select>(&query.node);
+  if (select == nullptr) return std::nullopt;
+  const sql::Expr& item = *select->items.front();
+  if (const auto* alias = std::get_if<sql::Alias>(&item.node)) return alias->names.front().text;
+  if (const auto* column = std::get_if<sql::ColumnName>(&item.node)) return column->parts.back();
+  return std::nullopt;
 }
 
 /// Whether every row that the plan gives once, it gives in every later update.
@@ -77,14 +97,40 @@ bool OnlyGrows(const FlowQuery& query) {
   return only_grows;
 }
 
+/// The types of each dump are inferred from it alone, and so may differ from those of the last.
+struct Retyping {
+  std::vector<std::string> text;  ///< Columns of strings whose values all look like another type's.
+  Schema empty;                   ///< Columns that were taken for strings since they have no value.
+};
+
+bool ReadsFiles(const PlanPtr& rows) {
+  bool reads = false;
+  plan::ForEachNode(
+      rows, [&](const plan::Plan& node) { reads = reads || node.As<plan::FileScan>() != nullptr; });
+  return reads;
+}
+
+/// `rows` with NULLs of the types in `empty` in place of those columns.
+PlanPtr WithEmptyColumns(const PlanPtr& rows, const Schema& empty) {
+  if (empty.empty()) return rows;
+  std::vector<plan::NamedExpr> columns;
+  for (const plan::Column& column : rows->output) {
+    const auto index = FindField(empty, column.name);
+    columns.push_back(
+        {column.name, index ? plan::NullOf(empty[*index].type) : Ref(column), column.hidden});
+  }
+  return plan::MakeProject(rows, columns);
+}
+
 class SnapshotPlanner {
  public:
-  SnapshotPlanner(FlowPlan& plan, const FlowState& before, const Context& context,
+  SnapshotPlanner(FlowPlan& plan, const FlowState& before, Schema columns, const Context& context,
                   engine::Engine& engine, const QueryMaker& make_query)
       : plan_(plan),
         flow_(*plan.flow),
         snapshots_(std::get<sql::SnapshotFlow>(flow_.body.work)),
         before_(before),
+        columns_(std::move(columns)),
         context_(context),
         engine_(engine),
         make_query_(make_query) {}
@@ -146,14 +192,48 @@ class SnapshotPlanner {
     return {function, {version}, value ? std::vector<Row>{{*value}} : std::vector<Row>()};
   }
 
-  FlowQuery SnapshotAt(const std::optional<Value>& version) {
+  [[nodiscard]] FlowQuery Read(const std::optional<Value>& version,
+                               const Retyping& retyping) const {
     // The function outlives this planner, so it holds only what outlives the update.
-    const auto read = [&flow = flow_, &snapshots = snapshots_, column = version_,
-                       version](Inputs& inputs) {
+    return make_query_([&flow = flow_, &snapshots = snapshots_, column = version_, version,
+                        retyping](Inputs& inputs) {
       if (snapshots.version) inputs.Bind(Bound("current_snapshot_version", column, version));
-      return inputs.Resolve(snapshots.source, flow.defaults);
-    };
-    const FlowQuery source = make_query_(read);
+      inputs.ReadAsText(retyping.text);
+      return WithEmptyColumns(inputs.Resolve(snapshots.source, flow.defaults), retyping.empty);
+    });
+  }
+
+  [[nodiscard]] bool HasValues(const PlanPtr& rows, const plan::Column& column) const {
+    const PlanPtr values = plan::MakeProject(rows, {{"value", Ref(column)}});
+    return !Collect(engine_, InternalQuery("SELECT 1 FROM snapshot WHERE value IS NOT NULL LIMIT 1",
+                                           {{"snapshot", values}}))
+                .empty();
+  }
+
+  /// The snapshot, without the differences from the target's types that only inference has made.
+  FlowQuery ReadInKnownTypes(const std::optional<Value>& version) {
+    FlowQuery source = Read(version, {});
+    Retyping retyping;
+    for (const plan::Column& column : source.rows->output) {
+      const auto index = FindField(columns_, column.name);
+      if (!index) {
+        columns_.push_back({column.name, column.type});
+        continue;
+      }
+      const Field& known = columns_[*index];
+      if (Widen(known.type, column.type) || IsStreaming(source.rows)) continue;
+      if (known.type.Is(TypeKind::kString)) retyping.text.push_back(column.name);
+      if (column.type.Is(TypeKind::kString) && ReadsFiles(source.rows) &&
+          !HasValues(source.rows, column)) {
+        retyping.empty.push_back(known);
+      }
+    }
+    if (retyping.text.empty() && retyping.empty.empty()) return source;
+    return Read(version, retyping);
+  }
+
+  FlowQuery SnapshotAt(const std::optional<Value>& version) {
+    const FlowQuery source = ReadInKnownTypes(version);
     if (IsStreaming(source.rows)) RefuseSource("is a stream");
     RequireStorableNames(*source.rows, snapshots_.source->location);
     fingerprint_ = plan::Fingerprint(source.rows);
@@ -205,7 +285,8 @@ class SnapshotPlanner {
   }
 
   void FindVersionType() {
-    version_ = {"version", before_.versions.empty() ? DataType() : before_.version_type};
+    version_ = {WrittenName(*snapshots_.version).value_or("version"),
+                before_.versions.empty() ? DataType() : before_.version_type};
     version_ = VisibleSchema(*VersionQuery(WithoutConditions(snapshots_.version), {}).rows).at(0);
     if (before_.versions.empty() || version_.type == before_.version_type ||
         (version_.type.IsIntegral() && before_.version_type.IsIntegral())) {
@@ -282,6 +363,7 @@ class SnapshotPlanner {
   const pipeline::Flow& flow_;
   const sql::SnapshotFlow& snapshots_;
   const FlowState& before_;
+  Schema columns_;  ///< Of the target, with those of the snapshots so far.
   const Context& context_;
   engine::Engine& engine_;
   const QueryMaker& make_query_;
@@ -291,9 +373,9 @@ class SnapshotPlanner {
 
 }  // namespace
 
-void PlanSnapshots(FlowPlan& plan, const FlowState& before, const Context& context,
+void PlanSnapshots(FlowPlan& plan, const FlowState& before, Schema columns, const Context& context,
                    engine::Engine& engine, const QueryMaker& make_query) {
-  SnapshotPlanner planner(plan, before, context, engine, make_query);
+  SnapshotPlanner planner(plan, before, std::move(columns), context, engine, make_query);
   if (std::get<sql::SnapshotFlow>(plan.flow->body.work).version) {
     planner.PlanVersioned();
   } else {

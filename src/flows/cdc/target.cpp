@@ -10,6 +10,7 @@
 #include "flows/internal_query.h"
 #include "flows/schema_evolution.h"
 #include "plan/coercion.h"
+#include "plan/functions.h"
 
 namespace weir::flows::cdc {
 namespace {
@@ -68,7 +69,8 @@ std::optional<DataType> WidenSequence(const DataType& a, const DataType& b) {
   throw Error(codes::kInvalidDefinition, location, std::move(explanation));
 }
 
-void AddFlow(CdcState& state, const FlowPlan& flow, const Dataset& dataset, bool has_history) {
+void AddFlow(CdcState& state, const FlowPlan& flow, const Dataset& dataset, const Schema& schema,
+             bool has_history) {
   const Location& location = flow.flow->body.location;
   for (const FlowQuery& query : flow.queries) {
     const DataType sequence = ColumnOf(query.rows, kSequenceColumn)->type;
@@ -84,12 +86,11 @@ void AddFlow(CdcState& state, const FlowPlan& flow, const Dataset& dataset, bool
     state.sequence = *wide;
   }
   const auto* changes = std::get_if<sql::ChangeFlow>(&flow.flow->body.work);
-  if (changes != nullptr && changes->ignore_null_updates && !flow.queries.empty()) {
-    for (const plan::Column& column : flow.queries.front().rows->output) {
-      const sql::ColumnSelection& kept = *changes->ignore_null_updates;
-      if (!column.hidden && Has(SortedNames(kept.names), column.name) != kept.except) {
-        state.kept_columns.insert(ToLower(column.name));
-      }
+  if (changes != nullptr && changes->ignore_null_updates) {
+    const sql::ColumnSelection& kept = *changes->ignore_null_updates;
+    const std::vector<std::string> listed = SortedNames(kept.names);
+    for (const Field& field : schema) {
+      if (Has(listed, field.name) != kept.except) state.kept_columns.insert(ToLower(field.name));
     }
   }
   // A periodic snapshot replaces the one before it.
@@ -146,7 +147,7 @@ std::optional<CdcState> Define(const Dataset& dataset, const std::vector<FlowPla
     if (const std::string change = Difference(state, declared); !change.empty()) {
       throw NeedsFullRefresh(dataset, location, change);
     }
-    AddFlow(state, flow, dataset, before.cdc.has_value());
+    AddFlow(state, flow, dataset, schema, before.cdc.has_value());
   }
   if (state.scd_type == 2) CheckHistoryColumns(state, dataset, schema);
   if (target->track_history) Select(*target->track_history, schema, "the table");
@@ -191,6 +192,21 @@ Columns ColumnsOf(const Dataset& dataset, const Schema& schema, const CdcState& 
     }
   }
   return columns;
+}
+
+plan::PlanPtr WithKeysAsStored(const plan::PlanPtr& rows, const Dataset& dataset,
+                               const Columns& columns) {
+  const std::vector<std::string> partitions = SortedNames(dataset.definition.partition_by);
+  std::vector<plan::NamedExpr> stored;
+  for (const plan::Column& column : rows->output) {
+    plan::ExprPtr value = Ref(column);
+    if (column.type.Is(TypeKind::kString) && Has(partitions, column.name) &&
+        FindField(columns.keys, column.name)) {
+      value = plan::MakeCall("nullif", {value, plan::StringLiteral("")});
+    }
+    stored.push_back({column.name, value, column.hidden});
+  }
+  return plan::MakeProject(rows, stored);
 }
 
 plan::PlanPtr AsEvents(const plan::PlanPtr& source, const std::vector<std::string>& selected,

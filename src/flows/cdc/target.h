@@ -18,8 +18,11 @@ inline constexpr const char* kSequenceColumn = "_weir_sequence";
 inline constexpr const char* kActionColumn = "_weir_action";
 /// When the target took the event, in microseconds.
 inline constexpr const char* kTakenColumn = "_weir_taken";
-/// The columns, in lower case, in which this event's NULL keeps the earlier value.
+/// The columns, in lower case, in which this event's NULL keeps the earlier value. With
+/// kAllOtherColumns among them, those in which it does not.
 inline constexpr const char* kKeepsColumn = "_weir_keeps";
+/// Stands for columns that other flows give too, and for those that are yet to come.
+inline constexpr const char* kAllOtherColumns = "";
 
 /// The values of kActionColumn. Of two events that tie, the higher wins.
 inline constexpr int kUpsert = 0;
@@ -52,6 +55,11 @@ struct Columns {
 };
 
 Columns ColumnsOf(const pipeline::Dataset& dataset, const Schema& schema, const CdcState& state);
+
+/// `rows` with their keys as `dataset` gives them back: Delta stores an empty partition value as
+/// NULL.
+plan::PlanPtr WithKeysAsStored(const plan::PlanPtr& rows, const pipeline::Dataset& dataset,
+                               const Columns& columns);
 
 /// The columns `selected` of `source`, then kStartColumn and kEndColumn for type 2; and then,
 /// hidden, the origin, the event's own columns and the source's other columns. Requires that
