@@ -9,7 +9,7 @@ JOBS ?= $(shell tools/jobs)
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build demo test test-memory lint format sanitize package clean
+.PHONY: help build demo test test-memory lint format sanitize bench package clean
 
 # $(call configure,PRESET,FOLDER). CMake's cache holds absolute paths, so one that was written
 # somewhere else is discarded.
@@ -54,6 +54,10 @@ sanitize: ## Run the unit tests and scenarios under AddressSanitizer and UBSan
 	$(CTEST) --preset sanitize --parallel $(JOBS)
 	WEIR=build/sanitize/bin/weir ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1 \
 	  $(PYTEST) tests/e2e/test_scenarios.py
+
+bench: build ## Time weir against bare DuckDB; give options as ARGS="--all --batches 3"
+	@tools/setup build test
+	@.deps/test/bin/python benchmark/run.py $(ARGS)
 
 package: build ## Pack weir and its libraries into an archive in dist/ that runs anywhere
 	@.deps/build/bin/cpack --config build/CPackConfig.cmake
