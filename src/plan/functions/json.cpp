@@ -169,7 +169,7 @@ std::string QuoteIfNeeded(const std::string& name) {
   if (!name.empty() && !IsAsciiDigit(name[0]) && std::all_of(name.begin(), name.end(), is_plain)) {
     return name;
   }
-  return fmt::format("`{}`", Join(Split(name, '`'), "``"));
+  return fmt::format("`{}`", weir::Join(Split(name, '`'), "``"));
 }
 
 /// An inferred type as DDL. Spark leaves out structs that have no fields, which gives nothing.
@@ -181,7 +181,7 @@ std::optional<std::string> InferredDdl(const DataType& type) {
     if (ddl) parts.push_back(type.Is(kArray) ? *ddl : QuoteIfNeeded(field.name) + ": " + *ddl);
   }
   if (parts.empty()) return std::nullopt;
-  return fmt::format("{}<{}>", type.Is(kArray) ? "ARRAY" : "STRUCT", Join(parts, ", "));
+  return fmt::format("{}<{}>", type.Is(kArray) ? "ARRAY" : "STRUCT", weir::Join(parts, ", "));
 }
 
 /// Gives a literal, so that it can be the schema of from_json.

@@ -64,7 +64,7 @@ std::string Describe(const Parameter& parameter) {
   std::vector<std::string> names;
   names.reserve(parameter.kinds.size());
   for (const TypeKind kind : parameter.kinds) names.push_back(KindName(kind));
-  return Join(names, " or ");
+  return weir::Join(names, " or ");
 }
 
 std::string DescribeCount(std::size_t least, std::size_t most) {
