@@ -23,7 +23,8 @@ std::string QualityOf(const TableStatus& table) {
   }
   if (!broken.empty()) return ListNames(broken, 3);
   const auto rules = static_cast<std::int64_t>(table.quality.size());
-  return rules == 0 ? "" : Count(rules, "rule") + " passed";
+  // The counts are of the last release, and would seem to deny the failure.
+  return rules == 0 || table.state == "failed" ? "" : Count(rules, "rule") + " passed";
 }
 
 std::string ToText(const update::Status& status, Micros now) {

@@ -46,10 +46,14 @@ std::vector<warehouse::RuleCount> SumOverFlows(const TableReport& report) {
 }  // namespace
 
 Recorder::Recorder(const warehouse::Warehouse& warehouse, warehouse::Author author)
-    : warehouse_(warehouse),
-      author_(std::move(author)),
-      events_(warehouse, author_),
-      journal_(ReadJournal(warehouse, author_.pipeline)) {
+    : warehouse_(warehouse), author_(std::move(author)), events_(warehouse, author_) {
+  try {
+    journal_ = ReadJournal(warehouse, author_.pipeline);
+  } catch (const Error& error) {
+    // No row or progress depends on the journal, so a damaged one is begun again.
+    if (!error.Is(codes::kCorruptWarehouse)) throw;
+    changed_ = true;
+  }
   for (auto& [table, entry] : journal_) {
     if (entry.outcome != Outcome::kSucceeded) entry.may_have_leftovers = true;
   }

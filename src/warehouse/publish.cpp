@@ -106,7 +106,8 @@ void RemoveFiles(storage::Storage& storage, const std::string& folder,
     const bool unwanted = inside_unwanted || is_unwanted(name);
     const bool is_data = name.starts_with("part-") && name.ends_with(".parquet");
     if (!is_data) RemoveFiles(storage, path, is_unwanted, unwanted);
-    if (unwanted) storage.Remove(path);
+    // A partition's folder goes only if it is now empty.
+    if (unwanted || (!is_data && name.find('=') != std::string::npos)) storage.Remove(path);
   }
 }
 

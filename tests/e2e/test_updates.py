@@ -185,6 +185,28 @@ def test_a_deleted_table_is_mended_by_a_full_refresh(shop):
     assert ids(shop) == [1]
 
 
+def test_a_damaged_journal_is_begun_again(shop):
+    shop.write({"warehouse/_weir/pipelines/scenario/journal.json": "{"})
+    assert "Nothing new" in shop.weir("run").stdout
+    shop.weir("status")
+
+
+def test_a_withdrawn_file_leaves_no_partition_folder(project):
+    definitions = """
+    CREATE STREAMING TABLE raw PARTITIONED BY (p) AS SELECT * FROM STREAM read_files('landing');
+    CREATE LIVE TABLE low (CONSTRAINT low EXPECT (p < 2) ON VIOLATION FAIL UPDATE)
+    AS SELECT p FROM raw
+    """
+    project.write({"transformations/a.sql": definitions, "landing/1.json": '{"p": 1}'})
+    project.weir("run")
+    project.write({"landing/2.json": '{"p": 2}'})
+    project.weir("run", status=1)
+    assert "passed" not in project.weir("status", status=1).stdout
+    (project.path / "landing/2.json").unlink()
+    project.weir("run")
+    assert [folder.name for folder in project.table_path("raw").glob("p=*")] == ["p=1"]
+
+
 def test_a_moved_project_goes_on_where_it_was(shop, tmp_path):
     shop.path = shop.path.rename(tmp_path / "moved [a]*'")
     shop.write({"landing/2.json": '{"id": 2}'})
