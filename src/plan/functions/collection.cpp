@@ -29,9 +29,9 @@ bool AnyArgIs(Binding& call, TypeKind kind) {
 }
 
 /// The name that an argument has of itself, if any.
-std::string ArgName(const Binding& call, std::size_t index, std::string otherwise) {
+std::string ArgName(const Binding& call, std::size_t index, const std::string& otherwise) {
   const std::vector<std::string>& names = call.site().arg_names;
-  return index < names.size() && !names[index].empty() ? names[index] : std::move(otherwise);
+  return index < names.size() && !names[index].empty() ? names[index] : otherwise;
 }
 
 ExprPtr ResolveArray(Binding& call) { return call.Result(DataType::Array(call.UnifyAll())); }

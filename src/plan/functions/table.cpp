@@ -37,7 +37,7 @@ std::optional<DataType> ImplicitType(const DataType& from, const Parameter& para
   if (from.Is(kNull)) return DefaultType(kinds.front(), from);
   if (!parameter.casts) return std::nullopt;
   for (const TypeKind kind : kinds) {
-    const DataType to = DefaultType(kind, from);
+    DataType to = DefaultType(kind, from);
     if (!to.IsNested() && (from.Is(kString) || CanStoreAssign(from, to))) return to;
   }
   return std::nullopt;
@@ -68,7 +68,7 @@ std::string Describe(const Parameter& parameter) {
 }
 
 std::string DescribeCount(std::size_t least, std::size_t most) {
-  const std::string fewest = Count(static_cast<std::int64_t>(least), "argument");
+  std::string fewest = Count(static_cast<std::int64_t>(least), "argument");
   if (least == most) return fewest;
   if (most == kAnyNumber) return "at least " + fewest;
   return fmt::format("{} {} {} arguments", least, most == least + 1 ? "or" : "to", most);

@@ -23,7 +23,7 @@ std::string SortKeys(const std::vector<plan::SortKey>& keys, RenderContext& cont
 }
 
 std::string FrameOffset(const plan::Expr& offset, const DataType& key, RenderContext& context) {
-  const std::string text = RenderExpr(offset, context);
+  std::string text = RenderExpr(offset, context);
   if (!offset.type.IsInterval() || key.IsInterval()) return text;
   return fmt::format("{}({})", offset.type.Is(kDayTimeInterval) ? "to_microseconds" : "to_months",
                      text);

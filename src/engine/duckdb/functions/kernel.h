@@ -121,7 +121,7 @@ struct RowLoop<std::function<Result(Args...)>> {
   static constexpr std::size_t kArity = sizeof...(Args);
 
   template <class Function, std::size_t... kIndex>
-  static void Run(Function function, const Batch& batch, std::index_sequence<kIndex...> /*args*/) {
+  static void Run(Function& function, const Batch& batch, std::index_sequence<kIndex...> /*args*/) {
     for (idx_t row = 0; row < batch.rows; ++row) {
       if (((!kTakesNull<std::decay_t<Args>> && batch.args[kIndex].IsNull(row)) || ...)) {
         batch.result.Write(row, std::nullopt);
@@ -145,7 +145,8 @@ Kernel RowWise(Function function) {
   using Loop = kernel_internal::RowLoop<decltype(std::function(function))>;
   return {.run = [function = std::move(function)](const Batch& batch) {
     kernel_internal::CheckArity(batch, Loop::kArity);
-    Loop::Run(function, batch, std::make_index_sequence<Loop::kArity>());
+    Function own_copy = function;
+    Loop::Run(own_copy, batch, std::make_index_sequence<Loop::kArity>());
   }};
 }
 
