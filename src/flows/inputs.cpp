@@ -78,8 +78,7 @@ PlanPtr Inputs::Resolve(const sql::RelationPtr& query, const warehouse::Namespac
 }
 
 PlanPtr Inputs::ResolveView(const pipeline::Dataset& view) {
-  const PlanPtr plan =
-      NameViewColumns(Resolve(QueryOf(view), view.defaults), view.definition.columns);
+  PlanPtr plan = NameViewColumns(Resolve(QueryOf(view), view.defaults), view.definition.columns);
   if (view.definition.expectations.empty()) return plan;
   for (engine::Rule& rule : ResolveExpectations(view, plan->output, context_)) {
     view_rules_.push_back(std::move(rule));
