@@ -76,6 +76,24 @@ bool LosesSnapshots(const TableState& former, const TablePlan& plan) {
   return false;
 }
 
+/// Progress belongs to a flow's name, so a renamed flow gives all its rows again.
+void WarnOfRenamedFlows(std::vector<FlowPlan>& flows, const TableState& state) {
+  std::vector<std::string> gone;
+  for (const auto& [name, before] : state.flows) {
+    const auto has_name = [&](const FlowPlan& flow) { return flow.flow->name == name; };
+    if (!before.finished && std::none_of(flows.begin(), flows.end(), has_name))
+      gone.push_back(name);
+  }
+  for (FlowPlan& flow : flows) {
+    if (gone.empty() || state.flows.contains(flow.flow->name)) continue;
+    flow.notices.push_back(
+        {Notice::Level::kWarning,
+         fmt::format("the new flow '{}' reads its source from the start; if it is '{}' renamed, "
+                     "its rows are repeated until a --full-refresh",
+                     flow.flow->name, ListNames(gone))});
+  }
+}
+
 /// What, beside its query, decides which rows a dataset has and how they are laid out.
 std::string DescribeRules(const pipeline::Dataset& dataset) {
   std::string text;
@@ -102,13 +120,24 @@ TablePlanner::TablePlanner(const Context& context, const pipeline::Dataset& data
 TablePlan TablePlanner::Plan(warehouse::Tables& tables) {
   const bool is_view = dataset_.Is(DatasetKind::kMaterializedView);
   TablePlan plan;
-  for (const pipeline::Flow& flow : dataset_.flows) plan.flows.push_back(PlanFlow(flow, tables));
+  try {
+    for (const pipeline::Flow& flow : dataset_.flows) plan.flows.push_back(PlanFlow(flow, tables));
+  } catch (const Error& error) {
+    if (!error.Is(codes::kSourceRowsChanged) || dataset_.properties.reset_allowed) throw;
+    throw Error(
+        codes::kSourceRowsChanged, error.location(),
+        {.cause = fmt::format("{}, and '{}' has pipelines.reset.allowed = false", error.cause(),
+                              dataset_.label),
+         .remedy = "read the source WITH (skipChangeCommits = true), or shield it with that "
+                   "property too"});
+  }
   plan.replaces_rows = former_ != nullptr || (is_view && plan.flows.front().has_work);
 
   const warehouse::ViewPtr table = tables.Part(dataset_.stored_name, warehouse::kRows);
   const bool keeps_rows = former_ == nullptr && !is_view && table->snapshot.Exists();
   plan.shape = ShapeOf(dataset_, plan.flows, state_, keeps_rows ? &table->snapshot : nullptr);
 
+  if (keeps_rows && !dataset_.IsCdcTarget()) WarnOfRenamedFlows(plan.flows, state_);
   plan.cdc = cdc::Define(dataset_, plan.flows, plan.shape.schema, state_);
   if (former_ != nullptr && LosesSnapshots(*former_, plan)) {
     throw Error(

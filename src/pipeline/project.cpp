@@ -256,7 +256,7 @@ std::optional<std::string> FindProjectFile(storage::Storage& storage,
   }
   while (true) {
     for (const char* name : kProjectFiles) {
-      const std::string path = storage::JoinPath(folder, name);
+      std::string path = storage::JoinPath(folder, name);
       if (storage.Stat(path)) return path;
     }
     if (!options.spec.empty()) {

@@ -116,7 +116,8 @@ struct Subquery {
 };
 
 struct Expr {
-  std::variant<ColumnRef, Literal, Call, Cast, GetField, Lambda, AggregateCall, WindowCall, Subquery>
+  std::variant<ColumnRef, Literal, Call, Cast, GetField, Lambda, AggregateCall, WindowCall,
+               Subquery>
       node;
   DataType type;
   Location location;  ///< Where a failure at run time is reported.

@@ -195,6 +195,10 @@ class Reading {
   Batch Finish(const FileSchema& schema, const std::vector<InputFile>& files,
                std::int64_t first_origin) {
     if (schema.columns.empty() && schema.partitions.empty()) FailWithoutSchema();
+    if (!listing_.exists) {
+      batch_.notices.push_back(
+          {Notice::Level::kWarning, fmt::format("there is no file or folder '{}' yet", Label())});
+    }
     plan::FileScan scan{.label = request_.label,
                         .streaming = request_.stream,
                         .spec = std::make_shared<formats::ReadSpec>(resolver_.Spec(schema)),

@@ -118,3 +118,29 @@
     - {weir: run --spec other.yml, exit: 1, says: [--full-refresh]}
     - weir: run --spec other.yml --full-refresh copy
     - {table: copy, columns: [id], rows: [1, 2]}
+
+- name: a shielded table below a rebuilt one is told how to go on
+  steps:
+    - write:
+        transformations/t.sql: |
+          CREATE STREAMING TABLE raw AS SELECT id FROM STREAM read_files('landing', format => 'json');
+          CREATE STREAMING TABLE kept TBLPROPERTIES (pipelines.reset.allowed = false)
+          AS SELECT id FROM STREAM raw WITH (skipChangeCommits = ${skip});
+        landing/1.json: '{"id": 1}'
+    - weir: run --conf skip=false
+    - {weir: run --full-refresh-all --conf skip=false, exit: 1, says: [skipChangeCommits], never_says: [--full-refresh]}
+    - weir: run --full-refresh-all --conf skip=true
+    - {table: kept, columns: [id], rows: [1]}
+
+- name: a renamed flow and a missing folder are warned of
+  steps:
+    - write:
+        transformations/t.sql: |
+          CREATE STREAMING TABLE t;
+          CREATE FLOW ${name} AS INSERT INTO t BY NAME
+          SELECT id FROM STREAM read_files('landing', format => 'json', schema => 'id INT');
+    - {weir: run --conf name=a, says: ["no file or folder 'landing'"]}
+    - write: {landing/1.json: '{"id": 1}'}
+    - {weir: run --conf name=a, never_says: [warning]}
+    - {weir: run --conf name=b, says: [renamed, main.default.a]}
+    - {weir: run --conf name=b, never_says: [warning]}
