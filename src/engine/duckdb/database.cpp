@@ -182,6 +182,14 @@ void Connection::Stream(const std::string& sql, const Schema& schema,
     consume(ReadRows(chunk.get(), schema));
     ThrowIfCancelled();
   }
+  // A thread that fails interrupts the others, and a stream may report that in place of the
+  // failure. Running the query again without a stream gives the real one.
+  if (duckdb_result_error_type(result.address()) == DUCKDB_ERROR_INTERRUPT) {
+    Run("EXPLAIN ANALYZE " + sql);
+    throw Error(
+        codes::kInvalidValue,
+        {.cause = "the query failed, but did not when it was repeated", .remedy = "run it again"});
+  }
   ThrowIfFailed(result);
 }
 
