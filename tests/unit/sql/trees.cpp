@@ -71,7 +71,7 @@ std::string Show(const std::optional<GroupBy>& group) {
 }
 
 std::string Show(const Literal& literal) {
-  const std::string text = FormatValue(literal.value, literal.type);
+  std::string text = FormatValue(literal.value, literal.type);
   if (literal.type.Is(TypeKind::kString)) return fmt::format("'{}'", text);
   if (literal.type.Is(TypeKind::kInt) || literal.type.IsInterval()) return text;
   return fmt::format("{}:{}", text, literal.type.ToString());
