@@ -16,13 +16,19 @@ GROUP BY ALL HAVING surplus <> 0 LIMIT 5
 """
 
 
+def read_delta(table: Path) -> pyarrow.RecordBatchReader:
+    # Of the readers in delta-rs, this is the one that applies deletion vectors. It applies them to
+    # the wrong rows if it divides a large file among threads.
+    reader = QueryBuilder().register("t", DeltaTable(table))
+    reader.execute("SET datafusion.execution.target_partitions = 1").read_all()
+    return pyarrow.RecordBatchReader.from_stream(reader.execute("SELECT * FROM t"))
+
+
 def difference(table: Path, answer: Path) -> str | None:
     """How `table` differs from `answer` as a multiset of rows, if it does."""
     db = duckdb.connect(config={"preserve_insertion_order": False})
     db.execute("SET TimeZone = 'UTC'")
-    # Of the readers in delta-rs, this is the one that applies deletion vectors.
-    rows = QueryBuilder().register("t", DeltaTable(table)).execute("SELECT * FROM t")
-    db.register("actual", pyarrow.RecordBatchReader.from_stream(rows))
+    db.register("actual", read_delta(table))
     actual = db.view("actual").columns
     # The baseline has no such column, and the workload has no value to rescue.
     rescued = ", NULL AS _rescued_data" if "_rescued_data" in actual else ""
