@@ -15,6 +15,7 @@ namespace codes {
 inline constexpr ErrorCode kCancelled{"CANCELLED"};
 inline constexpr ErrorCode kInternal{"INTERNAL"};
 inline constexpr ErrorCode kLimitExceeded{"LIMIT_EXCEEDED"};
+inline constexpr ErrorCode kTimedOut{"TIMED_OUT"};
 inline constexpr ErrorCode kUnsupported{"UNSUPPORTED"};
 
 // Storage.
@@ -94,16 +95,20 @@ inline constexpr ErrorCode kNullSequence{"NULL_SEQUENCE"};
 inline constexpr ErrorCode kSequenceTie{"SEQUENCE_TIE"};
 
 // Warehouses, projects and updates.
+inline constexpr ErrorCode kCannotRepair{"CANNOT_REPAIR"};
+inline constexpr ErrorCode kCheckFailed{"CHECK_FAILED"};
 inline constexpr ErrorCode kConcurrentUpdate{"CONCURRENT_UPDATE"};
 inline constexpr ErrorCode kConstraintViolated{"CONSTRAINT_VIOLATED"};
 inline constexpr ErrorCode kCorruptWarehouse{"CORRUPT_WAREHOUSE"};
 inline constexpr ErrorCode kCycle{"CYCLE"};
 inline constexpr ErrorCode kDuplicateName{"DUPLICATE_NAME"};
 inline constexpr ErrorCode kExpectationFailed{"EXPECTATION_FAILED"};
+inline constexpr ErrorCode kFeedLate{"FEED_LATE"};
 inline constexpr ErrorCode kInvalidDefinition{"INVALID_DEFINITION"};
 inline constexpr ErrorCode kInvalidName{"INVALID_NAME"};
 inline constexpr ErrorCode kInvalidProject{"INVALID_PROJECT"};
 inline constexpr ErrorCode kNeedsFullRefresh{"NEEDS_FULL_REFRESH"};
+inline constexpr ErrorCode kNotIncremental{"MATERIALIZED_VIEW_NOT_INCREMENTALIZABLE"};
 inline constexpr ErrorCode kNotOwner{"NOT_OWNER"};
 inline constexpr ErrorCode kSchemaMismatch{"SCHEMA_MISMATCH"};
 inline constexpr ErrorCode kTableBlocked{"TABLE_BLOCKED"};

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "pipeline/project.h"
+#include "update/maintain.h"
 #include "update/query.h"
 #include "update/update.h"
 
@@ -22,6 +23,8 @@ struct SqlOptions {
 };
 
 int Init(storage::Storage& storage, const std::string& working_folder, const std::string& folder);
+int Maintain(const update::Workspace& workspace, const update::MaintainOptions& options, bool json);
+int Plan(const update::Workspace& workspace, const update::UpdateOptions& options, bool json);
 int Run(const update::Workspace& workspace, const update::UpdateOptions& options, bool json);
 int Sql(const update::Workspace& workspace, const SqlOptions& options);
 int Status(const update::Workspace& workspace, bool json);

@@ -18,6 +18,7 @@ struct Arguments {
   std::vector<std::string> settings;
   update::UpdateOptions update;
   SqlOptions sql;
+  update::MaintainOptions maintain;
   bool json = false;
   bool continuous = false;
   std::string remote;
@@ -60,6 +61,11 @@ void AddUpdateOptions(CLI::App& command, Arguments& arguments) {
       .add_flag("--full-refresh-all", update.full_refresh_all,
                 "Rebuilds every table that allows it")
       ->excludes(refresh, full);
+  command
+      .add_option("--reset-checkpoint", update.reset_checkpoints,
+                  "Has these flows read their sources from the start; their rows stay")
+      ->type_name("A,B")
+      ->delimiter(',');
   command.add_flag("--force", update.force, "Goes ahead even if rows would be lost");
   command.add_flag("--json", arguments.json, "Prints the report as JSON");
   AddProjectOptions(command, arguments);
@@ -71,7 +77,9 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
 
   CLI::App* run = app.add_subcommand("run", "Processes what is new, and publishes it all at once");
   AddUpdateOptions(*run, arguments);
-  run->add_flag("--development", "Has no effect, since an update never retries");
+  run->add_flag("--development", arguments.update.development, "Fails at once, with no retries");
+  run->add_option("--timeout", arguments.update.timeout, "Stops after this long, such as 2h")
+      ->type_name("TIME");
   run->add_flag("--continuous", arguments.continuous)->group("");
   run->add_option("--remote", arguments.remote)->group("");
   run->footer(
@@ -81,6 +89,21 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
   CLI::App* dry_run =
       app.add_subcommand("dry-run", "Checks the whole pipeline, and writes nothing");
   AddUpdateOptions(*dry_run, arguments);
+
+  CLI::App* plan =
+      app.add_subcommand("plan", "Says what an update would do, why, and what it would lose");
+  AddUpdateOptions(*plan, arguments);
+
+  CLI::App* maintain = app.add_subcommand(
+      "maintain", "Compacts and clusters tables, and removes what is no longer needed");
+  maintain->add_option("TABLE", arguments.maintain.tables, "By default, all of the pipeline's");
+  maintain
+      ->add_option("--retain", arguments.maintain.retain,
+                   "Keeps old versions only this long, such as 12h, or 0 after an erasure")
+      ->type_name("TIME");
+  maintain->add_flag("--dry-run", arguments.maintain.dry_run, "Only says what it would do");
+  maintain->add_flag("--json", arguments.json, "Prints the report as JSON");
+  AddProjectOptions(*maintain, arguments);
 
   CLI::App* sql = app.add_subcommand("sql", "Runs a Spark SQL query on the latest release");
   sql->add_option("QUERY", arguments.sql.text,
@@ -144,7 +167,9 @@ int Dispatch(const std::string& command, Arguments& arguments) {
   if (command == "sql") return Sql({*storage, LoadProjectIfAny(*storage, project)}, arguments.sql);
   const update::Workspace workspace(*storage, LoadProject(*storage, project));
   if (command == "status") return Status(workspace, arguments.json);
-  arguments.update.dry_run = command == "dry-run";
+  if (command == "maintain") return Maintain(workspace, arguments.maintain, arguments.json);
+  arguments.update.dry_run = command != "run";
+  if (command == "plan") return Plan(workspace, arguments.update, arguments.json);
   return Run(workspace, arguments.update, arguments.json);
 }
 

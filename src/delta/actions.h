@@ -76,6 +76,7 @@ struct Commit {
   std::string id;  ///< A UUID by which a writer knows its own commit; empty in other writers'.
   Micros time = 0;
   std::string operation;
+  Properties parameters;  ///< Of the operation. Checkpoints do not keep them.
   std::optional<Protocol> protocol;
   std::optional<Metadata> metadata;
   std::vector<DataFile> added;

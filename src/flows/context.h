@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "flows/repair.h"
 #include "pipeline/graph.h"
 #include "plan/session.h"
 
@@ -17,6 +18,7 @@ struct Context {
   Micros now = 0;
   std::string user;
   bool force = false;  ///< Rows may be lost where a guard would refuse.
+  const Repair* repair = nullptr;
   /// The next unused origin. Starting from the clock makes origins rise from update to update,
   /// and from pipeline to pipeline.
   mutable std::atomic<std::int64_t> origins{now * 1000};

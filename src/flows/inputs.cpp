@@ -53,15 +53,6 @@ bool IsAppendOnly(const pipeline::Dataset& dataset) {
   return dataset.Is(sql::DatasetKind::kStreamingTable) && !dataset.IsCdcTarget();
 }
 
-void RequireNoneLost(const std::vector<std::string>& lost, const Location& location) {
-  if (lost.empty()) return;
-  throw Error(codes::kWouldLoseData, location,
-              {.cause = fmt::format(
-                   "a full refresh would lose the rows of {} that can no longer be read: {}",
-                   Count(std::ssize(lost), "file"), ListNames(lost, 5)),
-               .remedy = "put them back, or add --force to go on without them"});
-}
-
 }  // namespace
 
 bool IsStreamKey(std::string_view key) { return key.starts_with("stream "); }
@@ -195,7 +186,10 @@ PlanPtr Inputs::ReadPath(const plan::TableRequest& request) {
 
 PlanPtr Inputs::ReadDelta(const std::string& label, warehouse::ViewPtr table,
                           const plan::TableRequest& request) {
-  Input input{.key = NextKey(label, request.stream), .label = label, .stream = request.stream};
+  Input input{.key = NextKey(label, request.stream),
+              .label = label,
+              .stream = request.stream,
+              .is_changing = tables_.IsChanging(table->snapshot.root)};
   const auto source =
       sources::OpenDeltaSource(tables_.warehouse().io(), {.label = label,
                                                           .table = std::move(table),
@@ -222,14 +216,13 @@ PlanPtr Inputs::ReadFiles(FileRequest request) {
     const delta::Io& io = tables_.warehouse().io();
     const auto source = sources::OpenFileSource(io.storage, io.engine, std::move(request));
     if (input.stream && progress_.former_positions.contains(input.key)) {
-      RequireNoneLost(
-          source->FindLost(progress_.former_positions.at(input.key), progress_.attachments),
-          location);
+      input.loss =
+          source->FindLoss(progress_.former_positions.at(input.key), progress_.attachments);
     }
-    progress_.listed[listing] = source->Read(progress_.positions[input.key], progress_.attachments);
+    input.batch = source->Read(progress_.positions[input.key], progress_.attachments);
+    progress_.listed[listing] = std::move(input);
   }
-  input.batch = progress_.listed.at(listing);
-  return Add(std::move(input));
+  return Add(progress_.listed.at(listing));
 }
 
 PlanPtr Inputs::ListFiles(const plan::TableFunctionRequest& request) {
@@ -240,9 +233,9 @@ PlanPtr Inputs::ListFiles(const plan::TableFunctionRequest& request) {
     const pipeline::Place place = Locate(context_.project, files.label, files.location);
     files.base = place.base;
     files.pattern = place.rest;
-    progress_.listed[listing] = sources::ListAsRows(tables_.warehouse().storage(), files);
+    progress_.listed[listing].batch = sources::ListAsRows(tables_.warehouse().storage(), files);
   }
-  input.batch = progress_.listed.at(listing);
+  input.batch = progress_.listed.at(listing).batch;
   // Each use needs column ids of its own.
   input.batch.plan = plan::MakePlan(input.batch.plan->node, {},
                                     plan::NewColumns(VisibleSchema(*input.batch.plan)));

@@ -21,6 +21,8 @@ struct Input {
   bool stream = false;
   sources::Batch batch;
   bool is_append_only_table = false;
+  bool is_changing = false;  ///< A table that this same update changes, or may change.
+  std::string loss;          ///< In a full refresh: what it once gave and cannot give again.
 };
 
 bool IsStreamKey(std::string_view key);
@@ -28,11 +30,11 @@ bool IsStreamKey(std::string_view key);
 /// Where a flow left off, and what it has seen in this update.
 struct Progress {
   std::map<std::string, sources::Position> positions;
-  /// In a full refresh that must lose nothing: where the flow had been.
+  /// In a full refresh: where the flow had been.
   std::map<std::string, sources::Position> former_positions;
   sources::AttachmentReader attachments;
   /// Landed files are listed once for an update, however often the query is resolved.
-  std::map<std::string, sources::Batch> listed;
+  std::map<std::string, Input> listed;
 };
 
 /// Resolves one query: gives each name its rows, and records the inputs.

@@ -34,9 +34,14 @@ std::vector<delta::DataFile> PartWriter::KeptFiles(
     const std::vector<delta::ColumnRange>& ranges) const {
   if (!keeps_base_) return {};
   // Statistics of a narrower type are not compared with values of the wider one.
-  if (ranges.empty() || NeedsRewrite(base().metadata.schema, metadata().schema))
-    return base().files;
-  return delta::FilesThatMayMatch(base(), ranges);
+  std::vector<delta::DataFile> files =
+      ranges.empty() || NeedsRewrite(base().metadata.schema, metadata().schema)
+          ? base().files
+          : delta::FilesThatMayMatch(base(), ranges);
+  std::set<std::string_view> removed;
+  for (const delta::DataFile& file : commit_.removed) removed.insert(file.path);
+  std::erase_if(files, [&](const delta::DataFile& file) { return removed.contains(file.path); });
+  return files;
 }
 
 plan::PlanPtr PartWriter::Scan(const std::vector<delta::DataFile>& files,
@@ -66,11 +71,13 @@ engine::FileLayout PartWriter::Layout() const {
   return delta::LayoutFor(base().root, metadata(), file_prefix_, true);
 }
 
-void PartWriter::Add(const std::vector<engine::WrittenFile>& files, bool data_change) {
+void PartWriter::Add(const std::vector<engine::WrittenFile>& files, bool data_change,
+                     const delta::Properties& tags) {
   Sync(files);
   for (const engine::WrittenFile& file : files) {
     commit_.added.push_back(delta::ToDataFile(base().root, metadata(), file, now_));
     commit_.added.back().data_change = data_change;
+    commit_.added.back().tags = tags;
   }
 }
 
@@ -81,8 +88,8 @@ std::int64_t PartWriter::Append(const plan::PlanPtr& rows) {
 }
 
 void PartWriter::Replace(const std::vector<delta::DataFile>& files, const plan::PlanPtr& rows,
-                         bool data_change) {
-  Add(Write(rows), data_change);
+                         bool data_change, const delta::Properties& tags) {
+  Add(Write(rows), data_change, tags);
   for (const delta::DataFile& file : files) {
     commit_.removed.push_back(delta::ToRemoved(file, now_));
     commit_.removed.back().data_change = data_change;

@@ -22,7 +22,7 @@ class PartWriter {
   [[nodiscard]] bool Exists() const { return base().Exists() || commit_.metadata.has_value(); }
   [[nodiscard]] bool HasChanges() const;
 
-  /// The base's files that may hold a row within `ranges`; none after Clear.
+  /// The base's files that may hold a row within `ranges`, less those that this commit removes.
   [[nodiscard]] std::vector<delta::DataFile> KeptFiles(
       const std::vector<delta::ColumnRange>& ranges = {}) const;
   /// As delta::Scan, under the new schema.
@@ -39,12 +39,13 @@ class PartWriter {
   /// For a plan as Arrange gives it.
   [[nodiscard]] engine::FileLayout Layout() const;
   /// Makes `files`, written with Layout, durable and part of the commit.
-  void Add(const std::vector<engine::WrittenFile>& files, bool data_change = true);
+  void Add(const std::vector<engine::WrittenFile>& files, bool data_change = true,
+           const delta::Properties& tags = {});
   /// Arranges, writes and adds `rows`; returns their number.
   std::int64_t Append(const plan::PlanPtr& rows);
-  /// Puts `rows` in place of kept files.
+  /// Puts `rows` in place of kept files. Files with different tags must not be merged.
   void Replace(const std::vector<delta::DataFile>& files, const plan::PlanPtr& rows,
-               bool data_change);
+               bool data_change, const delta::Properties& tags = {});
   /// Deletes rows of kept files, and adds `rows`. At most once.
   void Update(std::vector<delta::RowDeletion> deletions, const plan::PlanPtr& rows);
   /// `changes` has the table's columns, the change type and the origin, and is all that changes.

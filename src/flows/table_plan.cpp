@@ -113,6 +113,16 @@ std::string DescribeRules(const pipeline::Dataset& dataset) {
 
 }  // namespace
 
+std::vector<const Input*> TablePlan::Inputs() const {
+  std::vector<const Input*> inputs;
+  for (const FlowPlan& flow : flows) {
+    for (const FlowQuery& query : flow.queries) {
+      for (const Input& input : query.inputs) inputs.push_back(&input);
+    }
+  }
+  return inputs;
+}
+
 TablePlanner::TablePlanner(const Context& context, const pipeline::Dataset& dataset,
                            const TableState& state, const TableState* former)
     : context_(context), dataset_(dataset), state_(state), former_(former) {}
@@ -139,14 +149,11 @@ TablePlan TablePlanner::Plan(warehouse::Tables& tables) {
 
   if (keeps_rows && !dataset_.IsCdcTarget()) WarnOfRenamedFlows(plan.flows, state_);
   plan.cdc = cdc::Define(dataset_, plan.flows, plan.shape.schema, state_);
-  if (former_ != nullptr && LosesSnapshots(*former_, plan)) {
-    throw Error(
-        codes::kWouldLoseData, dataset_.location(),
-        {.cause = fmt::format(
-             "a full refresh would erase the history of '{}', whose earlier snapshots are gone",
-             dataset_.label),
-         .remedy = "refresh only the tables above it, or add --force to start its history anew"});
+  for (const Input* input : plan.Inputs()) {
+    if (!input->loss.empty()) plan.losses.push_back(input->loss);
   }
+  if (former_ != nullptr && LosesSnapshots(*former_, plan))
+    plan.losses.emplace_back("its history, whose earlier snapshots are gone");
 
   // Only to find mistakes now: identity values are not known until earlier flows have run.
   for (const FlowPlan& flow : plan.flows) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,11 +37,24 @@ struct FlowPlan {
   FlowState next;  ///< Its state once it has run.
 };
 
+/// How a table takes part in an update.
+struct Refresh {
+  bool is_full = false;
+  std::set<std::string> reset_flows;  ///< Their rows stay, but they read their sources anew.
+  bool is_repaired = false;           ///< The update's backfill or edit names this table.
+};
+
 struct TablePlan {
   delta::TableShape shape;
   std::vector<FlowPlan> flows;
   std::optional<CdcState> cdc;
   bool replaces_rows = false;
+  /// What a full refresh cannot bring back, each as a noun phrase such as "the rows of 2 files
+  /// that can no longer be read: a.csv, b.csv".
+  std::vector<std::string> losses;
+
+  /// Of all queries of all flows.
+  [[nodiscard]] std::vector<const Input*> Inputs() const;
 };
 
 /// Plans the updates of a streaming table or a materialized view.

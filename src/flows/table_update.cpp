@@ -11,6 +11,7 @@
 #include "flows/append_flow.h"
 #include "flows/cdc/change_flow.h"
 #include "flows/cdc/snapshot_flow.h"
+#include "flows/compaction.h"
 #include "flows/quarantine.h"
 #include "flows/streaming.h"
 
@@ -55,21 +56,18 @@ std::vector<std::size_t> RunningOrder(const std::vector<FlowPlan>& flows) {
 
 std::map<std::string, std::string> NewAttachments(const TablePlan& plan) {
   std::map<std::string, std::string> files;
-  for (const FlowPlan& flow : plan.flows) {
-    for (const FlowQuery& query : flow.queries) {
-      for (const Input& input : query.inputs) {
-        files.insert(input.batch.new_attachments.begin(), input.batch.new_attachments.end());
-      }
-    }
-  }
+  for (const Input* input : plan.Inputs())
+    files.insert(input->batch.new_attachments.begin(), input->batch.new_attachments.end());
   return files;
 }
 
 }  // namespace
 
-TableUpdate::TableUpdate(const Context& context, const pipeline::Dataset& dataset,
-                         bool full_refresh)
-    : context_(context), dataset_(dataset), from_scratch_(full_refresh) {}
+TableUpdate::TableUpdate(const Context& context, const pipeline::Dataset& dataset, Refresh refresh)
+    : context_(context),
+      dataset_(dataset),
+      refresh_(std::move(refresh)),
+      from_scratch_(refresh_.is_full) {}
 
 void TableUpdate::Prepare(warehouse::Tables& tables, warehouse::Tables& preview) {
   if (!dataset_.Is(DatasetKind::kTemporaryView)) Claim(tables);
@@ -77,6 +75,7 @@ void TableUpdate::Prepare(warehouse::Tables& tables, warehouse::Tables& preview)
     Progress none;
     const plan::PlanPtr view = Inputs(context_, preview, none).ResolveView(dataset_);
     schema_ = VisibleSchema(*view);
+    may_change_ = dataset_.Is(DatasetKind::kView) && StageView();
     if (dataset_.Is(DatasetKind::kTemporaryView) || !IsStreaming(view)) return;
     throw Error(codes::kInvalidDefinition, dataset_.location(),
                 {.cause = fmt::format("the published view '{}' reads a stream", dataset_.label),
@@ -85,17 +84,18 @@ void TableUpdate::Prepare(warehouse::Tables& tables, warehouse::Tables& preview)
 
   TakeInOutsideCommits(tables);
   if (base_ && !from_scratch_) state_ = ReadState(tables.warehouse(), *base_);
-  if (base_ && from_scratch_ && !context_.force &&
-      base_->kind == warehouse::TableKind::kStreamingTable) {
-    former_state_ = ReadState(tables.warehouse(), *base_);
-  }
+  if (from_scratch_) ReadFormerState(tables.warehouse());
   if (changed_outside_ && dataset_.Is(DatasetKind::kMaterializedView)) state_ = {};
   planner_ = std::make_unique<TablePlanner>(context_, dataset_, state_,
                                             from_scratch_ ? &former_state_ : nullptr);
-  const TablePlan plan = planner_->Plan(preview);
-  Describe(plan);
+  prepared_ = planner_->Plan(preview);
+  Describe(prepared_);
+  RequireNoLoss();
 
-  const Parts parts = Begin(plan, preview);
+  const Parts parts = Begin(prepared_, preview);
+  may_change_ =
+      HasWork(prepared_, parts) || std::ranges::any_of(prepared_.Inputs(), &Input::is_changing);
+  if (may_change_) preview.MarkChanging(dataset_.stored_name);
   for (const auto& [part, writer] : parts) {
     if (writer.HasChanges())
       preview.Stage(dataset_.stored_name, part, writer.Finish(Operation(parts), 0));
@@ -110,26 +110,23 @@ std::optional<StagedTable> TableUpdate::Run(warehouse::Tables& tables,
   const TablePlan plan = planner_->Plan(tables);
   Describe(plan);
   Parts parts = Begin(plan, tables);
-  TableState next = state_;
-  next.cdc = plan.cdc;
-  for (const FlowPlan& flow : plan.flows) next.flows[flow.flow->name] = flow.next;
-
-  const bool has_work = std::any_of(plan.flows.begin(), plan.flows.end(),
-                                    [](const FlowPlan& flow) { return flow.has_work; });
-  if (!has_work && !parts.at(kRows).HasChanges() && next == state_ && !changed_outside_ &&
-      !from_scratch_ && base_ && base_->owner == context_.project.name) {
-    return std::nullopt;
-  }
+  if (!HasWork(plan, parts)) return std::nullopt;
 
   before_change();
+  TableState next = NextState(plan);
   RunFlows(plan, {context_, dataset_, tables, parts.at(kRows), parts.at(kQuarantine),
                   parts.at(kEvents), next, progress_});
 
+  for (auto& [part, writer] : parts) writer.RewriteWidened();
+  CompactIfDue(dataset_, parts.at(kRows));
+  CompactIfDue(dataset_, parts.at(kQuarantine));
+
   StagedTable staged = NewEntry();
+  if (context_.repair == nullptr && std::ranges::any_of(reports_, &FlowReport::ran))
+    staged.entry.fed_at = context_.now;
   staged.state_files = NewAttachments(plan);
   staged.state_files[warehouse::StateFileName(staged.entry.state)] = EncodeState(next);
   for (auto& [part, writer] : parts) {
-    writer.RewriteWidened();
     // The rows always get a commit, which carries the number of the state.
     if (part != kRows && !writer.HasChanges()) {
       if (changed_outside_) staged.entry.parts[part] = {writer.base().version};
@@ -139,8 +136,9 @@ std::optional<StagedTable> TableUpdate::Run(warehouse::Tables& tables,
     const warehouse::ViewPtr view = writer.Finish(Operation(parts), staged.entry.state);
     staged.parts[part] = view;
     staged.entry.parts[part] = {view->snapshot.version, view->unlogged.back().id};
-    tables.Stage(dataset_.stored_name, part, view);
   }
+  for (const auto& [part, view] : staged.parts) tables.Stage(dataset_.stored_name, part, view);
+  tables.MarkChanging(dataset_.stored_name);
   return staged;
 }
 
@@ -204,6 +202,38 @@ void TableUpdate::TakeInOutsideCommits(warehouse::Tables& tables) {
     tables.Stage(base_->name, part,
                  std::make_shared<delta::TableView>(delta::LoadSnapshot(io, folder, logged)));
   }
+}
+
+void TableUpdate::ReadFormerState(const warehouse::Warehouse& warehouse) {
+  if (!base_ || base_->kind != warehouse::TableKind::kStreamingTable) return;
+  try {
+    former_state_ = ReadState(warehouse, *base_);
+  } catch (const Error& error) {
+    // A forced full refresh is the way out for a table whose state is damaged.
+    if (!context_.force || !error.Is(codes::kCorruptWarehouse)) throw;
+  }
+}
+
+void TableUpdate::RequireNoLoss() const {
+  if (prepared_.losses.empty() || context_.force) return;
+  throw Error(codes::kWouldLoseData, dataset_.location(),
+              {.cause = fmt::format("a full refresh of '{}' would lose {}", dataset_.label,
+                                    Join(prepared_.losses, "; and ")),
+               .remedy = "put back what is missing, refresh only other tables, or add --force to "
+                         "go on without it"});
+}
+
+TableState TableUpdate::NextState(const TablePlan& plan) const {
+  TableState next = state_;
+  next.cdc = plan.cdc;
+  for (const FlowPlan& flow : plan.flows) next.flows[flow.flow->name] = flow.next;
+  return next;
+}
+
+bool TableUpdate::HasWork(const TablePlan& plan, const Parts& parts) const {
+  return std::ranges::any_of(plan.flows, &FlowPlan::has_work) || parts.at(kRows).HasChanges() ||
+         NextState(plan) != state_ || changed_outside_ || from_scratch_ || !base_ ||
+         base_->owner != context_.project.name;
 }
 
 void TableUpdate::Describe(const TablePlan& plan) {

@@ -21,7 +21,7 @@ struct FlowTarget;
 /// staged change. Call Prepare and then Run, each after the same call on the tables that it reads.
 class TableUpdate {
  public:
-  TableUpdate(const Context& context, const pipeline::Dataset& dataset, bool full_refresh);
+  TableUpdate(const Context& context, const pipeline::Dataset& dataset, Refresh refresh);
 
   /// Takes the table's base from `tables`, and finds every fault that shows without running a
   /// flow. Stages in `preview`, a branch of `tables`, the columns that the table will have.
@@ -29,10 +29,15 @@ class TableUpdate {
   void Prepare(warehouse::Tables& tables, warehouse::Tables& preview);
 
   /// Runs the flows that have work, and stages the result in `tables`. Nothing if the table does
-  /// not change. `before_change` is called once, before anything is written.
+  /// not change. `before_change` is called once, before anything is written. After a failure it
+  /// may be called again.
   std::optional<warehouse::StagedTable> Run(warehouse::Tables& tables,
                                             const std::function<void()>& before_change);
 
+  /// As Prepare found it, when the tables above had not yet run. Empty for a view without rows.
+  [[nodiscard]] const TablePlan& plan() const { return prepared_; }
+  /// By Prepare: whether the table has work of its own, or reads a table that may change.
+  [[nodiscard]] bool may_change() const { return may_change_; }
   /// As far as the flows got, after a failure too.
   [[nodiscard]] const std::vector<FlowReport>& reports() const { return reports_; }
   [[nodiscard]] const Schema& schema() const { return schema_; }
@@ -45,6 +50,10 @@ class TableUpdate {
 
   void Claim(warehouse::Tables& tables);
   void TakeInOutsideCommits(warehouse::Tables& tables);
+  void ReadFormerState(const warehouse::Warehouse& warehouse);
+  void RequireNoLoss() const;
+  [[nodiscard]] TableState NextState(const TablePlan& plan) const;
+  [[nodiscard]] bool HasWork(const TablePlan& plan, const Parts& parts) const;
   void Describe(const TablePlan& plan);
   /// A commit on each part that gives it the planned shape.
   [[nodiscard]] Parts Begin(const TablePlan& plan, warehouse::Tables& tables) const;
@@ -55,12 +64,15 @@ class TableUpdate {
 
   const Context& context_;
   const pipeline::Dataset& dataset_;
+  Refresh refresh_;
   bool from_scratch_;
+  bool may_change_ = false;
   bool changed_outside_ = false;
   std::optional<warehouse::TableEntry> base_;
   TableState state_;
-  TableState former_state_;  ///< What a full refresh gives up, unless it is forced.
+  TableState former_state_;  ///< What a full refresh gives up.
   std::unique_ptr<TablePlanner> planner_;
+  TablePlan prepared_;
   Schema schema_;
   std::vector<FlowReport> reports_;
   std::atomic<std::int64_t> progress_{0};

@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "pipeline/paths.h"
+#include "pipeline/properties.h"
 #include "storage/storage.h"
 
 namespace weir::pipeline {
@@ -86,6 +87,7 @@ class ProjectReader {
          [&](const YAML::Node& node) { project_.table_properties = Entries(node); }},
         {"mounts", [&](const YAML::Node& node) { project_.mounts = Map(node); }},
         {"publish", [&](const YAML::Node& node) { Publish(node); }},
+        {"retention", [&](const YAML::Node& node) { RetentionPeriods(node); }},
         {"memory_limit", [&](const YAML::Node& node) { MemoryLimit(node); }},
         {"threads", [&](const YAML::Node& node) { Threads(node); }},
     };
@@ -181,6 +183,18 @@ class ProjectReader {
            "use `update` (the default) or `table`");
     }
     project_.publish_each_table = mode == "table";
+  }
+
+  void RetentionPeriods(const YAML::Node& node) {
+    ForEachKey(node, [&](const YAML::Node& key, const YAML::Node& value) {
+      const std::string name = Text(key);
+      if (name != "releases" && name != "events") {
+        Fail(key, fmt::format("weir keeps nothing called '{}'", Printable(name)),
+             "write `releases` or `events`");
+      }
+      (name == "events" ? project_.retention.events : project_.retention.releases) =
+          ParseDuration({name, Text(value), At(value)}, true);
+    });
   }
 
   void MemoryLimit(const YAML::Node& node) {

@@ -21,6 +21,12 @@ struct ProjectOptions {
   std::string target;
 };
 
+/// How long `weir maintain` keeps what is no longer current.
+struct Retention {
+  Micros releases = 7 * kMicrosPerDay;  ///< So far back a rollback is sure to work.
+  Micros events = 90 * kMicrosPerDay;
+};
+
 /// A project file's settings.
 struct Project {
   std::string name;     ///< Empty for a query outside any project.
@@ -32,6 +38,7 @@ struct Project {
   Options table_properties;
   std::map<std::string, std::string> mounts;
   bool publish_each_table = false;
+  Retention retention;
   engine::EngineOptions engine;
 };
 

@@ -24,29 +24,6 @@ bool Flag(const Option& property) {
   BadValue(property, "true or false");
 }
 
-/// "90 minutes", "interval 1 day" or "2h".
-Micros Duration(const Option& property) {
-  constexpr std::array<std::pair<std::string_view, Micros>, 5> kUnits = {{
-      {"seconds", kMicrosPerSecond},
-      {"minutes", kMicrosPerMinute},
-      {"hours", kMicrosPerHour},
-      {"days", kMicrosPerDay},
-      {"weeks", 7 * kMicrosPerDay},
-  }};
-  const std::string lower = ToLower(property.value);
-  std::string_view text = Trim(lower);
-  if (text.starts_with("interval ")) text = Trim(text.substr(text.find(' ')));
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const std::int64_t amount = ParseInteger(text.substr(0, digits)).value_or(0);
-  const std::string_view unit = Trim(text.substr(digits));
-  for (const auto& [name, size] : kUnits) {
-    if (amount > 0 && amount <= 10'000'000 && !unit.empty() && name.starts_with(unit)) {
-      return amount * size;
-    }
-  }
-  BadValue(property, "a length of time, such as '30 minutes' or '1 day'");
-}
-
 double Fraction(const Option& property) {
   const std::string_view text = Trim(property.value);
   double fraction = -1;
@@ -73,7 +50,10 @@ using Setter = void (*)(TableProperties&, const Option&);
 const std::map<std::string, Setter>& Setters() {
   static const std::map<std::string, Setter> kSetters = {
       {"weir.quarantine", [](auto& table, auto& option) { table.keeps_quarantine = Flag(option); }},
-      {"weir.freshness", [](auto& table, auto& option) { table.freshness = Duration(option); }},
+      {"weir.freshness",
+       [](auto& table, auto& option) { table.freshness = ParseDuration(option); }},
+      {"weir.renamedColumns", [](auto& table, auto& option) { table.renamed_columns = option; }},
+      {"weir.droppedColumns", [](auto& table, auto& option) { table.dropped_columns = option; }},
       {"weir.cdc.onTie",
        [](auto& table, auto& option) { table.fails_on_tie = FailsOnTie(option); }},
       {"weir.snapshot.maxDeleteFraction",
@@ -102,6 +82,29 @@ void Apply(const Option& property, TableProperties& table) {
 }
 
 }  // namespace
+
+Micros ParseDuration(const Option& setting, bool may_be_zero) {
+  constexpr std::array<std::pair<std::string_view, Micros>, 5> kUnits = {{
+      {"seconds", kMicrosPerSecond},
+      {"minutes", kMicrosPerMinute},
+      {"hours", kMicrosPerHour},
+      {"days", kMicrosPerDay},
+      {"weeks", 7 * kMicrosPerDay},
+  }};
+  const std::string lower = ToLower(setting.value);
+  std::string_view text = Trim(lower);
+  if (text.starts_with("interval ")) text = Trim(text.substr(text.find(' ')));
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::int64_t amount = ParseInteger(text.substr(0, digits)).value_or(-1);
+  const std::string_view unit = Trim(text.substr(digits));
+  for (const auto& [name, size] : kUnits) {
+    if (amount >= (may_be_zero ? 0 : 1) && amount <= 10'000'000 && !unit.empty() &&
+        name.starts_with(unit)) {
+      return amount * size;
+    }
+  }
+  BadValue(setting, "a length of time, such as '30 minutes' or '1 day'");
+}
 
 TableProperties ReadProperties(const Options& defaults, const Options& own) {
   TableProperties table;

@@ -256,9 +256,12 @@ class FileSource final : public Source {
     }
   }
 
-  std::vector<std::string> FindLost(const Position& position,
-                                    const AttachmentReader& attachments) override {
-    return Reading(storage_, engine_, request_, options_).FindLost(position, attachments);
+  std::string FindLoss(const Position& position, const AttachmentReader& attachments) override {
+    const std::vector<std::string> lost =
+        Reading(storage_, engine_, request_, options_).FindLost(position, attachments);
+    if (lost.empty()) return "";
+    return fmt::format("the rows of {} that can no longer be read: {}",
+                       Count(std::ssize(lost), "file"), ListNames(lost, 5));
   }
 
  private:

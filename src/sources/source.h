@@ -33,6 +33,7 @@ struct Batch {
   /// Contents, by unique name, of the attachments that `position` is the first to name.
   std::map<std::string, std::string> new_attachments;
   std::vector<Notice> notices;
+  std::vector<std::string> replayed;  ///< Those of a replay's paths that name files of this source.
 };
 
 /// Answers "what is new since this position?", and writes nothing.
@@ -43,9 +44,9 @@ class Source {
   /// A streaming source gives what came after `since`; a batch source gives everything.
   virtual Batch Read(const Position& since, const AttachmentReader& attachments) = 0;
 
-  /// Names what a stream had read by `position` and could not read again, since it is gone.
-  virtual std::vector<std::string> FindLost(const Position& /*position*/,
-                                            const AttachmentReader& /*attachments*/) {
+  /// What a stream had read by `position` and could not read again, as a noun phrase; or nothing.
+  virtual std::string FindLoss(const Position& /*position*/,
+                               const AttachmentReader& /*attachments*/) {
     return {};
   }
 };

@@ -135,11 +135,26 @@ struct Statement {
   Location location;
 };
 
+struct Assignment {
+  std::vector<Identifier> column;  ///< And then the fields within it.
+  ExprPtr value;
+};
+
+/// DELETE FROM, or with assignments UPDATE.
+struct Edit {
+  Name table;
+  bool of_quarantine = false;  ///< The target is quarantine(TABLE(table)).
+  std::optional<Identifier> alias;
+  std::vector<Assignment> assignments;
+  ExprPtr where;  ///< May be null.
+};
+
 /// What `weir sql` runs.
 struct Command {
-  enum class Kind : std::uint8_t { kQuery, kDescribe, kShowTables };
+  enum class Kind : std::uint8_t { kQuery, kDescribe, kShowTables, kEdit };
   Kind kind = Kind::kQuery;
   RelationPtr query;  ///< `DESCRIBE [TABLE] t` describes the query `TABLE t`.
+  Edit edit;
 };
 
 }  // namespace weir::sql

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 
@@ -10,51 +11,41 @@ namespace weir::update {
 namespace {
 
 using pipeline::Dataset;
-
-/// On a command line, where backticks mean something else, a name such as my-table needs none.
-sql::Name NameIn(const std::string& text) {
-  if (text.find('`') != std::string::npos) return sql::ParseName(text, {});
-  return {.parts = Split(Trim(text), '.')};
-}
+using sql::DatasetKind;
 
 const Dataset& Named(const pipeline::Graph& graph, const warehouse::Namespace& defaults,
-                     const std::string& text) {
-  const Dataset& dataset = graph.Get(NameIn(text), defaults);
-  if (!dataset.Is(sql::DatasetKind::kTemporaryView)) return dataset;
+                     const sql::Name& name) {
+  const Dataset& dataset = graph.Get(name, defaults);
+  if (!dataset.Is(DatasetKind::kTemporaryView)) return dataset;
   throw Error(codes::kUnknownTable,
               {.cause = fmt::format("'{}' is a temporary view, which holds no rows", dataset.label),
-               .remedy = "refresh the tables that read it"});
+               .remedy = "name the tables that read it"});
 }
 
 bool MayReset(const Dataset& dataset) {
-  return dataset.properties.reset_allowed || !dataset.Is(sql::DatasetKind::kStreamingTable);
+  return dataset.properties.reset_allowed || !dataset.Is(DatasetKind::kStreamingTable);
 }
 
-}  // namespace
-
-std::map<const Dataset*, Refresh> Select(const pipeline::Graph& graph,
-                                         const warehouse::Namespace& defaults,
-                                         const UpdateOptions& options) {
-  std::map<const Dataset*, Refresh> chosen;
-  const bool is_selective = !options.refresh.empty() || !options.full_refresh.empty();
+void ResetCheckpoint(const pipeline::Graph& graph, const warehouse::Namespace& defaults,
+                     const std::string& text, Selection& selection) {
+  const std::string wanted = Qualify(NameIn(text), defaults).ToString();
+  std::vector<std::string> known;
   for (const Dataset* dataset : graph.datasets()) {
-    chosen[dataset] = is_selective ? Refresh::kNone : Refresh::kNormal;
-    if (options.full_refresh_all && MayReset(*dataset)) chosen[dataset] = Refresh::kFull;
-  }
-  for (const std::string& name : options.refresh) {
-    chosen[&Named(graph, defaults, name)] = Refresh::kNormal;
-  }
-  for (const std::string& name : options.full_refresh) {
-    const Dataset& dataset = Named(graph, defaults, name);
-    if (!MayReset(dataset)) {
-      throw Error(codes::kWouldLoseData, dataset.location(),
-                  {.cause = fmt::format("'{}' has pipelines.reset.allowed = false", dataset.label),
-                   .remedy = "remove that property if its rows may really be replaced"});
+    if (!dataset->Is(DatasetKind::kStreamingTable)) continue;
+    for (const pipeline::Flow& flow : dataset->flows) {
+      known.push_back(flow.name);
+      if (flow.name != wanted) continue;
+      selection.chosen[dataset].reset_flows.insert(flow.name);
+      return;
     }
-    chosen[&dataset] = Refresh::kFull;
   }
+  throw Error(codes::kUnknownTable,
+              {.cause = fmt::format("no streaming table has a flow '{}'", Printable(wanted)),
+               .remedy = DidYouMean(wanted, known, "the flows are " + ListNames(known))});
+}
 
-  // A temporary view passes a stream on, whether or not its reader says STREAM again.
+/// A temporary view passes a stream on, whether or not its reader says STREAM again.
+void SpreadFullRefresh(const pipeline::Graph& graph, Selection& selection) {
   std::map<const Dataset*, bool> restarts;
   for (const Dataset* dataset : graph.datasets()) {
     const bool stream_restarts = std::any_of(
@@ -62,10 +53,101 @@ std::map<const Dataset*, Refresh> Select(const pipeline::Graph& graph,
           return restarts[input.dataset] && (input.stream || !input.dataset->HasRows());
         });
     if (stream_restarts && dataset->HasRows() && MayReset(*dataset))
-      chosen[dataset] = Refresh::kFull;
-    restarts[dataset] = dataset->HasRows() ? chosen[dataset] == Refresh::kFull : stream_restarts;
+      selection.chosen[dataset].is_full = true;
+    const auto chosen = selection.chosen.find(dataset);
+    restarts[dataset] = dataset->HasRows()
+                            ? chosen != selection.chosen.end() && chosen->second.is_full
+                            : stream_restarts;
   }
-  return chosen;
+}
+
+std::optional<Dataset> FindInactive(const pipeline::Graph& graph, const pipeline::Project& project,
+                                    const sql::Name& name, const warehouse::Release& release) {
+  if (graph.Find(name, project.defaults) != nullptr) return std::nullopt;
+  const warehouse::TableName plain = Qualify(name, project.defaults);
+  const warehouse::TableEntry* entry = release.Find(PrivateName(project.name, plain));
+  if (entry == nullptr) entry = release.Find(plain);
+  if (entry == nullptr || entry->kind == warehouse::TableKind::kView) return std::nullopt;
+  const bool streams = entry->kind == warehouse::TableKind::kStreamingTable;
+  return Dataset{.name = plain,
+                 .stored_name = entry->name,
+                 .label = plain.ShortIn(project.defaults),
+                 .definition = {.kind = streams ? DatasetKind::kStreamingTable
+                                                : DatasetKind::kMaterializedView},
+                 .defaults = project.defaults};
+}
+
+const Dataset& RepairedTable(const pipeline::Graph& graph, const pipeline::Project& project,
+                             const flows::Repair& repair, const warehouse::Release& release) {
+  const sql::Name& name = repair.edit.table;
+  const Dataset& table = Named(graph, project.defaults, name);
+  const bool edits_rows = repair.kind == flows::Repair::Kind::kEdit && !repair.edit.of_quarantine;
+  if (!table.HasRows() || (edits_rows && !table.Is(DatasetKind::kStreamingTable))) {
+    throw Error(codes::kCannotRepair, name.location,
+                {.cause = fmt::format("'{}' is a view, whose rows are its query's", table.label),
+                 .remedy = "change the streaming tables that it reads, and it follows"});
+  }
+  if (release.Find(table.stored_name) != nullptr) return table;
+  throw Error(codes::kCannotRepair, name.location,
+              {.cause = fmt::format("the table '{}' has not been built yet", table.label),
+               .remedy = "use `weir run`"});
+}
+
+/// The published tables that the repair may reach. Which ones read a file shows only later.
+Selection SelectForRepair(const pipeline::Graph& graph, const pipeline::Project& project,
+                          const flows::Repair& repair, const warehouse::Release& release) {
+  Selection selection;
+  if (repair.kind == flows::Repair::Kind::kEdit) {
+    selection.inactive = FindInactive(graph, project, repair.edit.table, release);
+    if (selection.inactive) return selection;
+  }
+  const bool replays = repair.kind == flows::Repair::Kind::kReplay;
+  const Dataset* target = replays ? nullptr : &RepairedTable(graph, project, repair, release);
+  std::set<const Dataset*> reached;
+  for (const Dataset* dataset : graph.datasets()) {
+    const auto is_reached = [&](const auto& input) { return reached.contains(input.dataset); };
+    if (!replays && dataset != target && std::ranges::none_of(dataset->dependencies, is_reached))
+      continue;
+    reached.insert(dataset);
+    if (dataset->HasRows() && release.Find(dataset->stored_name) != nullptr)
+      selection.chosen[dataset] = {.is_repaired = dataset == target};
+  }
+  return selection;
+}
+
+}  // namespace
+
+Selection Select(const pipeline::Graph& graph, const pipeline::Project& project,
+                 const UpdateOptions& options, const warehouse::Release& release) {
+  if (options.repair) return SelectForRepair(graph, project, *options.repair, release);
+  Selection selection;
+  if (options.refresh.empty() && options.full_refresh.empty()) {
+    for (const Dataset* dataset : graph.datasets()) {
+      selection.chosen[dataset].is_full = options.full_refresh_all && MayReset(*dataset);
+    }
+  }
+  for (const std::string& name : options.refresh) {
+    selection.chosen[&Named(graph, project.defaults, NameIn(name))];
+  }
+  for (const std::string& name : options.full_refresh) {
+    const sql::Name table = NameIn(name);
+    const Dataset& dataset = Named(graph, project.defaults, table);
+    if (!MayReset(dataset)) {
+      throw Error(codes::kWouldLoseData, dataset.location(),
+                  {.cause = fmt::format("'{}' has pipelines.reset.allowed = false", dataset.label),
+                   .remedy = "remove that property if its rows may really be replaced"});
+    }
+    selection.chosen[&dataset].is_full = true;
+  }
+  for (const std::string& flow : options.reset_checkpoints)
+    ResetCheckpoint(graph, project.defaults, flow, selection);
+  SpreadFullRefresh(graph, selection);
+  return selection;
+}
+
+sql::Name NameIn(const std::string& text) {
+  if (text.find('`') != std::string::npos) return sql::ParseName(text, {});
+  return {.parts = Split(Trim(text), '.')};
 }
 
 }  // namespace weir::update

@@ -10,51 +10,20 @@
 #include <thread>
 #include <utility>
 
-#include "base/as_error.h"
 #include "base/cancel.h"
 #include "base/ids.h"
 #include "base/text.h"
 #include "flows/table_update.h"
+#include "update/attempt.h"
 #include "update/events.h"
-#include "update/read_check.h"
+#include "update/planner.h"
 #include "update/recorder.h"
 #include "update/scheduler.h"
-#include "update/selection.h"
 
 namespace weir::update {
 namespace {
 
-using pipeline::Dataset;
 using sql::DatasetKind;
-
-/// Runs `work`, and returns what it threw as an Error.
-std::optional<Error> Attempt(const std::function<void()>& work) {
-  try {
-    work();
-    return std::nullopt;
-  } catch (const std::exception& failure) {
-    return AsError(failure);
-  }
-}
-
-/// Whether the fault is in one table's input or storage, so that unconnected tables may go on.
-/// Anything else that shows before the flows run is a mistake or a refusal, and stops them all.
-bool IsLocal(const Error& error) {
-  return error.Is(codes::kMalformedFile) || error.Is(codes::kNoSchema) ||
-         error.Is(codes::kPathNotFound) || error.Is(codes::kIo) || error.Is(codes::kCorruptTable) ||
-         error.Is(codes::kTableBlocked);
-}
-
-struct Task {
-  const Dataset* dataset = nullptr;
-  std::unique_ptr<flows::TableUpdate> update;  ///< Null for a table that is left out.
-  std::size_t component = 0;
-  bool input_failed = false;
-  bool has_written = false;
-  std::optional<warehouse::StagedTable> staged;
-  bool may_be_released = false;  ///< A release was attempted, so its files must stay.
-  TableReport report;
-};
 
 class Update {
  public:
@@ -65,6 +34,8 @@ class Update {
         observer_(observer),
         clock_(clock),
         author_{workspace.project().name, NewUuid(), clock()},
+        planner_(workspace, options, author_, observer),
+        tasks_(planner_.tasks()),
         report_{.id = author_.update_id, .pipeline = author_.pipeline} {}
 
   UpdateReport Run() {
@@ -73,11 +44,14 @@ class Update {
       LogUpdateStart(recorder_->events(), options_, CurrentUser(), author_.now);
     }
     Note(Attempt([&] {
-      Load();
-      Prepare();
+      planner_.Load();
+      refused_ = !planner_.Prepare();
+      for (Task& task : tasks_) {
+        if (task.report.error) Fail(task, *task.report.error);
+      }
       if (options_.dry_run) return;
       observer_.OnPlanned(Selected().size());
-      RunInOrder(prerequisites_, Workers(), [&](std::size_t task) { RunTask(task); });
+      RunInOrder(planner_.prerequisites(), Workers(), [&](std::size_t task) { RunTask(task); });
       ThrowIfCancelled();
       ReleaseTogether();
     }));
@@ -103,106 +77,24 @@ class Update {
   [[nodiscard]] std::vector<warehouse::TableName> Selected() const {
     std::vector<warehouse::TableName> names;
     for (const Task& task : tasks_) {
-      if (task.update && IsStored(task)) names.push_back(task.dataset->stored_name);
+      if (task.report.state != TableState::kExcluded && IsStored(task))
+        names.push_back(task.dataset->stored_name);
     }
     return names;
-  }
-
-  void Load() {
-    const pipeline::Project& project = workspace_.project();
-    std::vector<Notice> notices;
-    graph_.emplace(pipeline::LoadGraph(workspace_.storage(), project, &notices));
-    for (const Notice& notice : notices) observer_.OnNotice(notice);
-    context_.reset(new flows::Context{project, &*graph_, author_.update_id, author_.now,
-                                      CurrentUser(), options_.force});
-    const auto chosen = Select(*graph_, project.defaults, options_);
-
-    warehouse::LogOutcome logged{.release = warehouse().Latest()};
-    if (!options_.dry_run) logged = LogCommits(warehouse(), logged.release, author_);
-    blocked_ = std::move(logged.blocked);
-    tables_.emplace(warehouse(), std::move(logged.release));
-
-    std::map<const Dataset*, std::size_t> index;
-    for (const Dataset* dataset : graph_->datasets()) {
-      index[dataset] = tasks_.size();
-      tasks_.push_back(NewTask(*dataset, chosen.at(dataset)));
-      std::set<std::size_t> inputs;
-      for (const auto& dependency : dataset->dependencies)
-        inputs.insert(index.at(dependency.dataset));
-      prerequisites_.emplace_back(inputs.begin(), inputs.end());
-    }
-    const std::vector<std::size_t> components = FindComponents(prerequisites_);
-    for (std::size_t i = 0; i < tasks_.size(); ++i) {
-      tasks_[i].component = project.publish_each_table ? i : components[i];
-    }
-  }
-
-  [[nodiscard]] Task NewTask(const Dataset& dataset, Refresh refresh) const {
-    Task task{.dataset = &dataset,
-              .report = {.label = dataset.label,
-                         .name = dataset.name.ToString(),
-                         .kind = KindName(flows::KindOf(dataset)),
-                         .full_refresh = refresh == Refresh::kFull && dataset.HasRows()}};
-    for (const pipeline::Flow& flow : dataset.flows) {
-      if (dataset.HasRows()) task.report.flows.push_back({.name = flow.name});
-    }
-    if (refresh == Refresh::kNone) {
-      task.report.state = TableState::kExcluded;
-    } else {
-      task.update =
-          std::make_unique<flows::TableUpdate>(*context_, dataset, refresh == Refresh::kFull);
-    }
-    return task;
-  }
-
-  void Prepare() {
-    const std::unique_ptr<warehouse::Tables> preview = tables_->Branch();
-    const ReadCheck reads(workspace_.project(), *graph_, *tables_);
-    for (std::size_t i = 0; i < tasks_.size(); ++i) {
-      Task& task = tasks_[i];
-      if (FollowsFailure(i) || !task.update) continue;
-      auto error = Attempt([&] {
-        ThrowIfCancelled();
-        const auto blocked = blocked_.find(task.dataset->stored_name);
-        if (blocked != blocked_.end() && !task.report.full_refresh) throw Error(blocked->second);
-        task.update->Prepare(*tables_, *preview);
-      });
-      // A read out of order explains any other error, such as a table that does not exist yet.
-      const auto out_of_order = Attempt([&] {
-        for (const Notice& notice : reads.Check(*task.dataset, preview->TakeFoldersRead())) {
-          observer_.OnNotice(notice);
-        }
-      });
-      if (out_of_order) error = out_of_order;
-      task.report.schema = task.update->schema();
-      if (!error) continue;
-      Fail(task, *error);
-      refused_ = refused_ || !IsLocal(*error);
-    }
-  }
-
-  /// Whether something that the task reads has failed. Requires that those have been asked.
-  bool FollowsFailure(std::size_t i) {
-    for (const std::size_t input : prerequisites_[i]) {
-      const Task& other = tasks_[input];
-      if (other.input_failed || other.report.state == TableState::kFailed)
-        tasks_[i].input_failed = true;
-    }
-    return tasks_[i].input_failed;
   }
 
   void RunTask(std::size_t i) {
     Task& task = tasks_[i];
     {
       const std::scoped_lock lock(mutex_);
-      if (FollowsFailure(i) || task.report.state != TableState::kPending || refused_ ||
+      if (planner_.FollowsFailure(i) || task.report.state != TableState::kPending || refused_ ||
           failed_components_.contains(task.component) || CancelRequested()) {
         return;
       }
     }
     const Micros start = clock_();
-    auto error =
-        Attempt([&] { task.staged = task.update->Run(*tables_, [&] { BeginChange(task); }); });
+    auto error = Attempt(
+        [&] { task.staged = task.update->Run(planner_.tables(), [&] { BeginChange(task); }); });
 
     const std::scoped_lock lock(mutex_);
     if (!task.update->reports().empty()) task.report.flows = task.update->reports();
@@ -278,8 +170,7 @@ class Update {
   }
 
   void Fail(Task& task, const Error& error) {
-    task.report.state = error.Is(codes::kCancelled) ? TableState::kCancelled : TableState::kFailed;
-    task.report.error = error.OrAt(task.dataset->location());
+    task.Fail(error);
     failed_components_.insert(task.component);
     Note(task.report.error);
   }
@@ -307,7 +198,7 @@ class Update {
 
   void Record() {
     const std::string reason = report_.errors.empty() ? "" : report_.errors.front().cause();
-    if (!graph_ && !report_.cancelled) recorder_->FailAll(reason);
+    if (!planner_.HasGraph() && !report_.cancelled) recorder_->FailAll(reason);
     std::set<warehouse::TableName> defined;
     for (const Task& task : tasks_) {
       if (!IsStored(task)) continue;
@@ -331,32 +222,15 @@ class Update {
   Micros (*clock_)();
   const warehouse::Author author_;
 
-  std::optional<pipeline::Graph> graph_;
-  std::unique_ptr<flows::Context> context_;
-  std::optional<warehouse::Tables> tables_;
-  std::map<warehouse::TableName, Error> blocked_;
-  std::vector<std::vector<std::size_t>> prerequisites_;
+  Planner planner_;
 
   std::mutex mutex_;  ///< Guards what follows while tasks run.
+  std::vector<Task>& tasks_;
   UpdateReport report_;
   std::optional<Recorder> recorder_;
-  std::vector<Task> tasks_;
   std::set<std::size_t> failed_components_;
   bool refused_ = false;
 };
-
-std::shared_ptr<void> WaitForLock(const Workspace& workspace, Observer& observer) {
-  for (int attempt = 0;; ++attempt) {
-    if (auto lock = TryLockPipeline(workspace.warehouse(), workspace.project().name)) return lock;
-    // `weir status` holds the lock for an instant, which is not worth a message.
-    if (attempt == 2) {
-      observer.OnNotice({.message = fmt::format("waiting for another update of '{}' to end",
-                                                workspace.project().name)});
-    }
-    ThrowIfCancelled();
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  }
-}
 
 }  // namespace
 
@@ -370,6 +244,19 @@ flows::RowCounts TableReport::Counts() const {
   flows::RowCounts sum;
   for (const flows::FlowReport& flow : flows) sum += flow.counts;
   return sum;
+}
+
+std::shared_ptr<void> WaitForLock(const Workspace& workspace, Observer& observer) {
+  for (int attempt = 0;; ++attempt) {
+    if (auto lock = TryLockPipeline(workspace.warehouse(), workspace.project().name)) return lock;
+    // `weir status` holds the lock for an instant, which is not worth a message.
+    if (attempt == 2) {
+      observer.OnNotice({.message = fmt::format("waiting for another update of '{}' to end",
+                                                workspace.project().name)});
+    }
+    ThrowIfCancelled();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
 }
 
 UpdateReport RunUpdate(const Workspace& workspace, const UpdateOptions& options, Observer& observer,

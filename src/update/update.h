@@ -2,10 +2,12 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "flows/repair.h"
 #include "flows/report.h"
 #include "update/workspace.h"
 
@@ -15,7 +17,12 @@ struct UpdateOptions {
   std::vector<std::string> refresh;  ///< With full_refresh, the only tables to update.
   std::vector<std::string> full_refresh;
   bool full_refresh_all = false;
+  std::vector<std::string> reset_checkpoints;  ///< Flows that read their sources anew.
+  /// Takes in no new files, and runs only the tables that the repair reaches.
+  std::optional<flows::Repair> repair;
   bool force = false;
+  bool development = false;
+  std::string timeout;   ///< As written on the command line; empty for none.
   bool dry_run = false;  ///< Resolves everything and writes nothing.
 };
 
@@ -71,6 +78,9 @@ class Observer {
                               const std::atomic<std::int64_t>& /*rows*/) {}
   virtual void OnTableFinished(const TableReport& /*table*/) {}
 };
+
+/// Takes the pipeline's lock, which every command that writes holds to its end.
+std::shared_ptr<void> WaitForLock(const Workspace& workspace, Observer& observer);
 
 /// One update of the pipeline, which waits for any other to end. `clock` gives the time. Failures
 /// are in the report; it throws only if it cannot begin.

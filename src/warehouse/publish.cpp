@@ -46,7 +46,9 @@ Release AppendRelease(const Warehouse& warehouse, const Author& author,
                .time = std::max(author.now, release.time),
                .pipeline = author.pipeline,
                .update_id = author.update_id,
-               .tables = std::move(release.tables)};
+               .tables = std::move(release.tables),
+               .is_upkeep = author.is_upkeep,
+               .restores = author.restores};
     change(release);
     if (TryAppend(warehouse, release)) return release;
   }
@@ -161,7 +163,8 @@ LogOutcome LogCommits(const Warehouse& warehouse, const Release& release, const 
         logged.push_back(body);
       } else {
         // The body stays: it is how readers of the earlier release still get that release's rows.
-        outcome.release = AppendRelease(warehouse, author, [&](Release& next) {
+        const Author mover{author.pipeline, author.update_id, author.now, true};
+        outcome.release = AppendRelease(warehouse, mover, [&](Release& next) {
           PartVersion& current = next.tables.at(name).parts.at(part);
           if (current == released) current = {.version = *version};
         });

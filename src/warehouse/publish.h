@@ -25,6 +25,8 @@ struct Author {
   std::string pipeline;
   std::string update_id;
   Micros now = 0;
+  bool is_upkeep = false;  ///< As in Release, like `restores`.
+  std::optional<std::int64_t> restores;
 };
 
 /// The commit point: all of `tables` change in one new release, or none does. Call LogCommits next.

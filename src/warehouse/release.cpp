@@ -23,7 +23,8 @@ json EntryToJson(const TableEntry& entry) {
                  {"state", entry.state},
                  {"release", entry.release},
                  {"released_at", entry.released_at},
-                 {"update", entry.update_id}};
+                 {"update", entry.update_id},
+                 {"fed_at", entry.fed_at}};
   if (entry.kind == TableKind::kView) {
     object["view"] = {{"query", entry.view.query},
                       {"catalog", entry.view.defaults.catalog},
@@ -39,7 +40,8 @@ TableEntry EntryFromJson(const json& object) {
                    .state = object.at("state"),
                    .release = object.at("release"),
                    .released_at = object.at("released_at"),
-                   .update_id = object.at("update")};
+                   .update_id = object.at("update"),
+                   .fed_at = object.value("fed_at", Micros{0})};
   for (const TableKind kind : {TableKind::kMaterializedView, TableKind::kView}) {
     if (object.at("kind") == KindName(kind)) entry.kind = kind;
   }
@@ -70,12 +72,12 @@ const TableEntry* Release::Find(const TableName& name) const {
 std::string EncodeRelease(const Release& release) {
   json tables = json::array();
   for (const auto& [name, entry] : release.tables) tables.push_back(EntryToJson(entry));
-  return EncodeStateFile({{"number", release.number},
-                          {"id", release.id},
-                          {"time", release.time},
-                          {"pipeline", release.pipeline},
-                          {"update", release.update_id},
-                          {"tables", std::move(tables)}});
+  json object = {{"number", release.number},    {"id", release.id},
+                 {"time", release.time},        {"pipeline", release.pipeline},
+                 {"update", release.update_id}, {"upkeep", release.is_upkeep},
+                 {"tables", std::move(tables)}};
+  if (release.restores) object["restores"] = *release.restores;
+  return EncodeStateFile(std::move(object));
 }
 
 Release DecodeRelease(std::string_view text, const std::string& path) {
@@ -85,7 +87,9 @@ Release DecodeRelease(std::string_view text, const std::string& path) {
                .id = object.at("id"),
                .time = object.at("time"),
                .pipeline = object.at("pipeline"),
-               .update_id = object.at("update")};
+               .update_id = object.at("update"),
+               .is_upkeep = object.value("upkeep", false)};
+    if (object.contains("restores")) release.restores = object.at("restores").get<std::int64_t>();
     for (const json& table : object.at("tables")) {
       const TableEntry entry = EntryFromJson(table);
       release.tables[entry.name] = entry;

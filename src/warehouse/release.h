@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -50,6 +51,7 @@ struct TableEntry {
   std::int64_t release = 0;  ///< The last release that changed the table.
   Micros released_at = 0;
   std::string update_id;
+  Micros fed_at = 0;  ///< When a flow last had something new to read; 0 if that is not known.
 
   bool operator==(const TableEntry&) const = default;
 };
@@ -62,6 +64,9 @@ struct Release {
   std::string pipeline;
   std::string update_id;
   std::map<TableName, TableEntry> tables;
+  /// It changed no row, column or progress, as after compaction, so a rollback looks past it.
+  bool is_upkeep = false;
+  std::optional<std::int64_t> restores;  ///< The release that a rollback went back to.
 
   [[nodiscard]] const TableEntry* Find(const TableName& name) const;
 };

@@ -28,6 +28,17 @@ void Tables::Stage(const TableName& table, const std::string& part, ViewPtr view
   by_folder_[warehouse_.PartFolder(table, part)] = std::move(view);
 }
 
+void Tables::MarkChanging(const TableName& table) {
+  const std::scoped_lock lock(mutex_);
+  for (const char* part : {kRows, kQuarantine})
+    changing_.insert(warehouse_.PartFolder(table, part));
+}
+
+bool Tables::IsChanging(const std::string& folder) {
+  const std::scoped_lock lock(mutex_);
+  return changing_.contains(folder);
+}
+
 std::set<std::string> Tables::TakeFoldersRead() {
   const std::scoped_lock lock(mutex_);
   return std::exchange(folders_read_, {});

@@ -34,6 +34,11 @@ class Tables {
   /// From now on Part gives `view`.
   void Stage(const TableName& table, const std::string& part, ViewPtr view);
 
+  /// Notes that the update changes a table or, in a branch, that it may.
+  void MarkChanging(const TableName& table);
+  /// Whether `folder` is that of a part of a table that was marked.
+  [[nodiscard]] bool IsChanging(const std::string& folder);
+
   /// The folders of the parts that were asked for since the last call.
   std::set<std::string> TakeFoldersRead();
 
@@ -47,6 +52,7 @@ class Tables {
   std::mutex mutex_;
   std::map<std::string, ViewPtr> by_folder_;
   std::set<std::string> folders_read_;
+  std::set<std::string> changing_;
 };
 
 }  // namespace weir::warehouse

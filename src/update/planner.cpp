@@ -1,0 +1,147 @@
+#include "update/planner.h"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <utility>
+
+#include "base/cancel.h"
+#include "base/text.h"
+#include "update/attempt.h"
+#include "update/read_check.h"
+#include "update/scheduler.h"
+
+namespace weir::update {
+namespace {
+
+/// Whether the fault is in one table's input or storage, so that unconnected tables may go on.
+bool IsLocal(const Error& error) {
+  return error.Is(codes::kMalformedFile) || error.Is(codes::kNoSchema) ||
+         error.Is(codes::kPathNotFound) || error.Is(codes::kIo) || error.Is(codes::kCorruptTable) ||
+         error.Is(codes::kTableBlocked);
+}
+
+}  // namespace
+
+void Task::Fail(const Error& error) {
+  report.state = error.Is(codes::kCancelled) ? TableState::kCancelled : TableState::kFailed;
+  report.error = error.OrAt(dataset->location());
+}
+
+Planner::Planner(const Workspace& workspace, const UpdateOptions& options,
+                 const warehouse::Author& author, Observer& observer)
+    : workspace_(workspace), options_(options), author_(author), observer_(observer) {}
+
+void Planner::Load() {
+  const pipeline::Project& project = workspace_.project();
+  const warehouse::Warehouse& warehouse = workspace_.warehouse();
+  std::vector<Notice> notices;
+  graph_.emplace(pipeline::LoadGraph(workspace_.storage(), project, &notices));
+  for (const Notice& notice : notices) observer_.OnNotice(notice);
+  context_.reset(new flows::Context{project, &*graph_, author_.update_id, author_.now,
+                                    CurrentUser(), options_.force,
+                                    options_.repair ? &*options_.repair : nullptr});
+
+  warehouse::LogOutcome logged{.release = warehouse.Latest()};
+  if (!options_.dry_run) logged = LogCommits(warehouse, logged.release, author_);
+  blocked_ = std::move(logged.blocked);
+  tables_.emplace(warehouse, std::move(logged.release));
+
+  Selection selection = Select(*graph_, project, options_, tables_->release());
+  inactive_ = std::move(selection.inactive);
+  if (inactive_) AddTask(*inactive_, flows::Refresh{.is_repaired = true});
+  for (const pipeline::Dataset* dataset : graph_->datasets()) {
+    const auto chosen = selection.chosen.find(dataset);
+    AddTask(*dataset,
+            chosen == selection.chosen.end() ? std::nullopt : std::optional(chosen->second));
+  }
+  const std::vector<std::size_t> components = FindComponents(prerequisites_);
+  for (std::size_t i = 0; i < tasks_.size(); ++i) {
+    tasks_[i].component = project.publish_each_table ? i : components[i];
+  }
+}
+
+bool Planner::Prepare() {
+  preview_ = tables_->Branch();
+  const ReadCheck reads(workspace_.project(), *graph_, *tables_);
+  bool may_run = true;
+  bool all_prepared = true;
+  for (std::size_t i = 0; i < tasks_.size(); ++i) {
+    Task& task = tasks_[i];
+    if (FollowsFailure(i) || !task.update) continue;
+    auto error = Attempt([&] {
+      ThrowIfCancelled();
+      const auto blocked = blocked_.find(task.dataset->stored_name);
+      if (blocked != blocked_.end() && !task.report.full_refresh) throw Error(blocked->second);
+      task.update->Prepare(*tables_, *preview_);
+    });
+    // A read out of order explains any other error, such as a table that does not exist yet.
+    const auto out_of_order = Attempt([&] {
+      for (const Notice& notice : reads.Check(*task.dataset, preview_->TakeFoldersRead())) {
+        observer_.OnNotice(notice);
+      }
+    });
+    if (out_of_order) error = out_of_order;
+    task.report.schema = task.update->schema();
+    if (!task.update->reports().empty()) task.report.flows = task.update->reports();
+    if (error) {
+      task.Fail(*error);
+      all_prepared = false;
+      may_run = may_run && IsLocal(*error);
+    } else if (options_.repair && !task.update->may_change()) {
+      task.report.state = TableState::kExcluded;
+    }
+  }
+  if (all_prepared) RequireReplayedFilesKnown();
+  return may_run;
+}
+
+bool Planner::FollowsFailure(std::size_t task) {
+  for (const std::size_t input : prerequisites_[task]) {
+    const Task& other = tasks_[input];
+    if (other.input_failed || other.report.state == TableState::kFailed)
+      tasks_[task].input_failed = true;
+  }
+  return tasks_[task].input_failed;
+}
+
+void Planner::AddTask(const pipeline::Dataset& dataset,
+                      const std::optional<flows::Refresh>& refresh) {
+  index_[&dataset] = tasks_.size();
+  Task& task = tasks_.emplace_back(
+      Task{.dataset = &dataset,
+           .report = {.label = dataset.label,
+                      .name = dataset.name.ToString(),
+                      .kind = KindName(flows::KindOf(dataset)),
+                      .full_refresh = refresh && refresh->is_full && dataset.HasRows()}});
+  for (const pipeline::Flow& flow : dataset.flows) {
+    if (dataset.HasRows()) task.report.flows.push_back({.name = flow.name});
+  }
+  if (refresh) {
+    task.update = std::make_unique<flows::TableUpdate>(*context_, dataset, *refresh);
+  } else {
+    task.report.state = TableState::kExcluded;
+  }
+  std::set<std::size_t> inputs;
+  for (const auto& dependency : dataset.dependencies) inputs.insert(index_.at(dependency.dataset));
+  prerequisites_.emplace_back(inputs.begin(), inputs.end());
+}
+
+void Planner::RequireReplayedFilesKnown() const {
+  if (!options_.repair) return;
+  std::set<std::string> unknown(options_.repair->paths.begin(), options_.repair->paths.end());
+  for (const Task& task : tasks_) {
+    if (!task.update) continue;
+    for (const flows::Input* input : task.update->plan().Inputs()) {
+      for (const std::string& path : input->batch.replayed) unknown.erase(path);
+    }
+  }
+  if (unknown.empty()) return;
+  throw Error(codes::kCannotRepair,
+              {.cause = fmt::format("no published table of '{}' streams {}", author_.pipeline,
+                                    Printable(*unknown.begin())),
+               .remedy = "check the path; `weir run` loads a new table, and --full-refresh one "
+                         "whose flow is a snapshot or runs ONCE"});
+}
+
+}  // namespace weir::update

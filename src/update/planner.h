@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "flows/table_update.h"
+#include "update/selection.h"
+
+namespace weir::update {
+
+/// One dataset's part in an update.
+struct Task {
+  const pipeline::Dataset* dataset = nullptr;
+  std::unique_ptr<flows::TableUpdate> update;  ///< Null for a table that is left out.
+  std::size_t component = 0;                   ///< Tasks that share it are released together.
+  bool input_failed = false;
+  bool has_written = false;
+  std::optional<warehouse::StagedTable> staged;
+  bool may_be_released = false;  ///< A release was attempted, so its files must stay.
+  TableReport report;
+
+  void Fail(const Error& error);
+};
+
+/// Works out what an update is to do, for `run`, `dry-run`, `plan` and the repairs alike.
+class Planner {
+ public:
+  /// Keeps references to its arguments.
+  Planner(const Workspace& workspace, const UpdateOptions& options, const warehouse::Author& author,
+          Observer& observer);
+
+  /// Reads the code, pins the latest release and chooses the tables. But for a dry run, it first
+  /// finishes a release that was cut short.
+  void Load();
+  /// Prepares each chosen table, and writes nothing. A table at fault has the error in its report.
+  /// False if a fault is a mistake or a refusal, which stops every table.
+  [[nodiscard]] bool Prepare();
+
+  /// Whether something that the task reads has failed. Requires that those have been asked.
+  bool FollowsFailure(std::size_t task);
+
+  [[nodiscard]] bool HasGraph() const { return graph_.has_value(); }
+  [[nodiscard]] const flows::Context& context() const { return *context_; }
+  [[nodiscard]] warehouse::Tables& tables() { return *tables_; }
+  /// The tables with the columns that they will have. Requires Prepare.
+  [[nodiscard]] warehouse::Tables& preview() { return *preview_; }
+  /// In dependency order.
+  [[nodiscard]] std::vector<Task>& tasks() { return tasks_; }
+  /// For each task, those that it reads.
+  [[nodiscard]] const std::vector<std::vector<std::size_t>>& prerequisites() const {
+    return prerequisites_;
+  }
+
+ private:
+  void AddTask(const pipeline::Dataset& dataset, const std::optional<flows::Refresh>& refresh);
+  void RequireReplayedFilesKnown() const;
+
+  const Workspace& workspace_;
+  const UpdateOptions& options_;
+  const warehouse::Author& author_;
+  Observer& observer_;
+
+  std::optional<pipeline::Graph> graph_;
+  std::optional<pipeline::Dataset> inactive_;  ///< An edited table that has left the code.
+  std::unique_ptr<flows::Context> context_;
+  std::optional<warehouse::Tables> tables_;
+  std::unique_ptr<warehouse::Tables> preview_;
+  std::map<warehouse::TableName, Error> blocked_;
+  std::map<const pipeline::Dataset*, std::size_t> index_;
+  std::vector<Task> tasks_;
+  std::vector<std::vector<std::size_t>> prerequisites_;
+};
+
+}  // namespace weir::update
