@@ -1,0 +1,37 @@
+#include "warehouse/rollback_target.h"
+
+namespace weir::warehouse {
+namespace {
+
+std::optional<Release> FindRelease(const Warehouse& warehouse, std::int64_t number) {
+  try {
+    return warehouse.At(number);
+  } catch (const Error& error) {
+    if (!error.Is(codes::kUnknownRelease)) throw;
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::optional<std::int64_t> FindRollbackTarget(const Warehouse& warehouse, const Release& latest,
+                                               const std::string& pipeline) {
+  std::optional<std::int64_t> target;
+  std::string undone;
+  for (std::int64_t number = latest.number; number > 0; --number) {
+    const std::optional<Release> release = FindRelease(warehouse, number);
+    if (!release) break;
+    if (release->pipeline != pipeline || release->is_upkeep) continue;
+    // With `publish: table`, one update is several releases.
+    if (target && release->update_id != undone) break;
+    if (release->restores) {
+      number = *release->restores + 1;
+    } else {
+      target = number - 1;
+      undone = release->update_id;
+    }
+  }
+  return target;
+}
+
+}  // namespace weir::warehouse
