@@ -1,9 +1,144 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
 #include "cli/commands.h"
+#include "cli/terminal.h"
+#include "update/forecast.h"
 
 namespace weir::cli {
+namespace {
+
+using PlanJson = nlohmann::ordered_json;
+using update::Forecast;
+using update::SchemaChange;
+using update::TableForecast;
+
+class NoticePrinter : public update::Observer {
+ public:
+  void OnNotice(const Notice& notice) override { PrintToStderr(FormatNotice(notice)); }
+};
+
+std::string SchemaChangeText(const SchemaChange& change) {
+  const std::string start = ChangeName(change.kind) + " " + Printable(change.Column());
+  const std::string to = Printable(change.to);
+  if (change.kind == SchemaChange::Kind::kAdd) return start + " " + to;
+  if (change.kind == SchemaChange::Kind::kRename) return start + " to " + to;
+  return to.empty() ? start : fmt::format("{} from {} to {}", start, Printable(change.from), to);
+}
+
+std::string PlanDetails(const TableForecast& table, const std::string& pipeline) {
+  std::vector<std::string> lines;
+  lines.reserve(table.schema_changes.size());
+  for (const SchemaChange& change : table.schema_changes) lines.push_back(SchemaChangeText(change));
+  if (table.rewritten_files > 0)
+    lines.push_back(
+        fmt::format("rewrite {} in the new types", Count(table.rewritten_files, "file")));
+  if (!table.downstream.empty())
+    lines.push_back("downstream: " + ListDependents(table.downstream, pipeline));
+  if (!table.allows_full_refresh)
+    lines.emplace_back("a full refresh is not allowed: pipelines.reset.allowed = false");
+  for (const std::string& loss : table.full_refresh.losses)
+    lines.push_back("a full refresh would lose " + loss);
+  if (table.full_refresh.error && !table.error)
+    lines.push_back("a full refresh would fail: " + table.full_refresh.error->cause());
+  return lines.empty() ? "" : fmt::format("\n{}\n  {}\n", table.label, Join(lines, "\n  "));
+}
+
+std::string PlanVerdict(const Forecast& forecast) {
+  if (forecast.is_refused) return "The update would be refused, and no table would change.";
+  if (!forecast.errors.empty()) return "The update would fail.";
+  const auto changing = std::ranges::count_if(forecast.tables, &TableForecast::Changes);
+  return changing == 0 ? "Nothing would change." : Count(changing, "table") + " would change.";
+}
+
+std::string PlanText(const Forecast& forecast) {
+  if (forecast.tables.empty() && forecast.is_refused) return "";
+  std::vector<std::vector<std::string>> rows = {{"table", "action", "why"}};
+  std::string details;
+  for (const TableForecast& table : forecast.tables) {
+    // The whole error follows the plan.
+    rows.push_back(
+        {table.label, ActionName(table.action),
+         table.error ? Printable(table.error->cause(), 100) : Join(table.reasons, "; ")});
+    details += PlanDetails(table, forecast.pipeline);
+  }
+  return fmt::format("{}{}\n{} Nothing was written.\n", Columns({false, false, false}).Table(rows),
+                     details, PlanVerdict(forecast));
+}
+
+PlanJson FaultJson(const std::optional<Error>& error) {
+  if (!error) return {};
+  const Location& location = error->location();
+  return {{"code", error->code()},
+          {"file", location.file ? PlanJson(location.file->path) : PlanJson()},
+          {"line", location.line > 0 ? PlanJson(location.line) : PlanJson()},
+          {"cause", error->cause()},
+          {"remedy", error->remedy()}};
+}
+
+PlanJson ForecastJson(const TableForecast& table) {
+  const auto or_null = [](const std::string& text) {
+    return text.empty() ? PlanJson() : PlanJson(text);
+  };
+  PlanJson changes = PlanJson::array();
+  for (const SchemaChange& change : table.schema_changes) {
+    changes.push_back({{"change", ChangeName(change.kind)},
+                       {"column", change.Column()},
+                       {"from", or_null(change.from)},
+                       {"to", or_null(change.to)}});
+  }
+  PlanJson downstream = PlanJson::array();
+  for (const update::Dependent& each : table.downstream)
+    downstream.push_back({{"name", each.name}, {"pipeline", each.pipeline}});
+  PlanJson notices = PlanJson::array();
+  for (const Notice& notice : table.notices) notices.push_back(notice.message);
+  return {{"name", table.name},
+          {"kind", table.kind},
+          {"action", ActionName(table.action)},
+          {"changes", table.Changes()},
+          {"reasons", table.reasons},
+          {"new_files", table.new_files},
+          {"new_rows", table.new_rows},
+          {"schema_changes", changes},
+          {"files_rewritten", table.rewritten_files},
+          {"downstream", downstream},
+          {"full_refresh",
+           {{"allowed", table.allows_full_refresh},
+            {"losses", table.full_refresh.losses},
+            {"error", FaultJson(table.full_refresh.error)}}},
+          {"notices", notices},
+          {"error", FaultJson(table.error)}};
+}
+
+std::string PlanJsonText(const Forecast& forecast) {
+  PlanJson tables = PlanJson::array();
+  for (const TableForecast& table : forecast.tables) tables.push_back(ForecastJson(table));
+  PlanJson errors = PlanJson::array();
+  for (const Error& error : forecast.errors) errors.push_back(FaultJson(error));
+  const char* fault = forecast.is_refused ? "refused" : "failing";
+  const PlanJson json = {{"pipeline", forecast.pipeline},
+                         {"state", forecast.errors.empty() ? "ready" : fault},
+                         {"release", forecast.release},
+                         {"tables", tables},
+                         {"errors", errors}};
+  return json.dump(-1, ' ', false, PlanJson::error_handler_t::replace) + "\n";
+}
+
+}  // namespace
 
 int Plan(const update::Workspace& workspace, const update::UpdateOptions& options, bool json) {
-  return Run(workspace, options, json);
+  NoticePrinter printer;
+  const Forecast forecast = ForecastUpdate(workspace, options, printer);
+  for (const TableForecast& table : forecast.tables) {
+    for (const Notice& notice : table.notices)
+      printer.OnNotice({notice.level, fmt::format("{}: {}", table.label, notice.message)});
+  }
+  Print(json ? PlanJsonText(forecast) : PlanText(forecast));
+  for (const Error& error : forecast.errors) PrintToStderr(fmt::format("{}\n", error.what()));
+  return forecast.errors.empty() ? kDone : kFailed;
 }
 
 }  // namespace weir::cli

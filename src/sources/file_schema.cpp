@@ -106,7 +106,14 @@ FileSchema SchemaResolver::Discover(const Files& files) {
 }
 
 FileSchema SchemaResolver::Evolve(FileSchema known, const Files& files) {
-  known.format = options_.format.value_or(known.format);
+  if (options_.format && *options_.format != known.format) {
+    throw Error(
+        codes::kSourceReplaced,
+        {.cause = fmt::format("this stream has been reading {} files, and cannot turn to {}",
+                              FormatName(known.format), FormatName(*options_.format)),
+         .remedy = "add a new flow for the new files, or rebuild the table from them with "
+                   "--full-refresh"});
+  }
   Declare(known);
   if (options_.evolution == Evolution::kAddNewColumns && !files.empty()) {
     known.columns = Infer(known, files, /*widen=*/true);

@@ -26,7 +26,7 @@ class SchemaResolver {
   /// The schema of `files`. With none, it is what the options declare, which may be nothing.
   FileSchema Discover(const std::vector<formats::InputFile>& files);
   /// `known` as it is after `files`, which may be none, under the present options.
-  /// Throws kNewColumn if the options forbid that.
+  /// Throws kNewColumn if the options forbid that, and kSourceReplaced if they name another format.
   FileSchema Evolve(FileSchema known, const std::vector<formats::InputFile>& files);
 
   [[nodiscard]] formats::ReadSpec Spec(const FileSchema& schema) const;

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "update/attempt.h"
 #include "update/read_check.h"
+#include "update/refusal.h"
 #include "update/scheduler.h"
 
 namespace weir::update {
@@ -87,11 +88,13 @@ bool Planner::Prepare() {
     if (error) {
       task.Fail(*error);
       all_prepared = false;
-      may_run = may_run && IsLocal(*error);
+      task.stops_update = !IsLocal(*error);
+      may_run = may_run && !task.stops_update;
     } else if (options_.repair && !task.update->may_change()) {
       task.report.state = TableState::kExcluded;
     }
   }
+  ExplainRefusals();
   if (all_prepared) RequireReplayedFilesKnown();
   return may_run;
 }
@@ -118,6 +121,7 @@ void Planner::AddTask(const pipeline::Dataset& dataset,
     if (dataset.HasRows()) task.report.flows.push_back({.name = flow.name});
   }
   if (refresh) {
+    task.refresh = *refresh;
     task.update = std::make_unique<flows::TableUpdate>(*context_, dataset, *refresh);
   } else {
     task.report.state = TableState::kExcluded;
@@ -125,6 +129,15 @@ void Planner::AddTask(const pipeline::Dataset& dataset,
   std::set<std::size_t> inputs;
   for (const auto& dependency : dataset.dependencies) inputs.insert(index_.at(dependency.dataset));
   prerequisites_.emplace_back(inputs.begin(), inputs.end());
+}
+
+void Planner::ExplainRefusals() {
+  for (Task& task : tasks_) {
+    std::optional<Error>& error = task.report.error;
+    if (!error || !RefusesChange(*error)) continue;
+    // The plain refusal stands if it cannot be explained.
+    Attempt([&] { error = ExplainRefusal(*error, *task.dataset, *context_, *preview_); });
+  }
 }
 
 void Planner::RequireReplayedFilesKnown() const {

@@ -16,6 +16,8 @@ struct Task {
   const pipeline::Dataset* dataset = nullptr;
   std::unique_ptr<flows::TableUpdate> update;  ///< Null for a table that is left out.
   std::size_t component = 0;                   ///< Tasks that share it are released together.
+  flows::Refresh refresh;
+  bool stops_update = false;  ///< Its fault is a mistake or a refusal.
   bool input_failed = false;
   bool has_written = false;
   std::optional<warehouse::StagedTable> staged;
@@ -56,6 +58,7 @@ class Planner {
 
  private:
   void AddTask(const pipeline::Dataset& dataset, const std::optional<flows::Refresh>& refresh);
+  void ExplainRefusals();
   void RequireReplayedFilesKnown() const;
 
   const Workspace& workspace_;

@@ -1,0 +1,355 @@
+#include "update/forecast.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "base/ids.h"
+#include "base/text.h"
+#include "delta/properties.h"
+#include "flows/schema_evolution.h"
+#include "update/attempt.h"
+#include "update/planner.h"
+#include "update/refusal.h"
+
+namespace weir::update {
+namespace {
+
+/// The tables that have been forecast so far, by the label that an input of theirs has.
+using Upstream = std::map<std::string, const TableForecast*>;
+
+/// Says how and why one prepared table changes.
+class ChangeDescriber {
+ public:
+  ChangeDescriber(Planner& planner, const Task& task, const Upstream& upstream,
+                  TableForecast& table)
+      : planner_(planner),
+        task_(task),
+        dataset_(*task.dataset),
+        base_(task.update->base()),
+        upstream_(upstream),
+        table_(table) {}
+
+  void Describe() {
+    if (dataset_.HasRows()) {
+      DescribeFlows();
+      DescribeShape();
+    } else if (task_.update->may_change() && base_ && base_->kind == flows::KindOf(dataset_)) {
+      Note(Action::kAlter, "its definition changed");
+    }
+    if (!base_) {
+      table_.action = Action::kCreate;
+      table_.reasons.insert(table_.reasons.begin(), "it is new");
+      return;
+    }
+    if (base_->owner != planner_.context().project.name) {
+      Note(Action::kAlter, fmt::format("it is taken over from '{}'", Printable(base_->owner)));
+    }
+    if (task_.report.full_refresh || base_->kind != flows::KindOf(dataset_)) {
+      table_.action = Action::kFullRefresh;
+      table_.reasons.insert(table_.reasons.begin(), WhyRebuilt());
+    }
+  }
+
+ private:
+  /// Of several flows' actions, the first in Action's order is shown.
+  void Note(Action action, std::string reason) {
+    table_.action = std::min(table_.action, action);
+    if (std::ranges::count(table_.reasons, reason) == 0)
+      table_.reasons.push_back(std::move(reason));
+  }
+
+  [[nodiscard]] bool StartsAnew() const {
+    return !base_ || task_.report.full_refresh || base_->kind != flows::KindOf(dataset_);
+  }
+
+  [[nodiscard]] std::string WhyRebuilt() const {
+    if (base_->kind != flows::KindOf(dataset_)) return "it was a " + KindName(base_->kind);
+    for (const flows::Input* input : task_.update->plan().Inputs()) {
+      const TableForecast* above = Changing(*input);
+      if (input->stream && above != nullptr && above->action == Action::kFullRefresh)
+        return fmt::format("it streams from {}, which is rebuilt", above->label);
+    }
+    return "it was asked for";
+  }
+
+  /// The table that `input` is, if this update changes it.
+  [[nodiscard]] const TableForecast* Changing(const flows::Input& input) const {
+    const auto found = upstream_.find(input.label);
+    const bool changes = input.is_changing && found != upstream_.end() && found->second->Changes();
+    return changes ? found->second : nullptr;
+  }
+
+  [[nodiscard]] std::string LabelOf(const flows::Input& input) const {
+    const auto found = upstream_.find(input.label);
+    const bool is_rows = found != upstream_.end() && !input.label.starts_with("quarantine(");
+    return Printable(is_rows ? found->second->label : input.label);
+  }
+
+  void DescribeFlows() {
+    flows::TableState state;
+    if (!StartsAnew()) state = flows::ReadState(planner_.tables().warehouse(), *base_);
+    for (const flows::FlowPlan& flow : task_.update->plan().flows) {
+      const std::string& name = flow.flow->name;
+      const bool is_new = !StartsAnew() && !state.flows.contains(name);
+      const flows::FlowState& before = state.flows[name];
+      if (std::holds_alternative<sql::SnapshotFlow>(flow.flow->body.work)) {
+        DescribeSnapshots(flow, before);
+      } else if (dataset_.Is(sql::DatasetKind::kMaterializedView)) {
+        DescribeView(flow, before);
+      } else {
+        DescribeStream(flow, before);
+      }
+      if (is_new) Note(Action::kAlter, fmt::format("the flow '{}' is new", Printable(name)));
+      if (task_.refresh.reset_flows.contains(name) && !StartsAnew()) {
+        Note(Action::kAlter, fmt::format("'{}' reads its source anew", Printable(name)));
+      }
+    }
+    if (!task_.refresh.reset_flows.empty()) table_.action = Action::kResetCheckpoint;
+  }
+
+  void DescribeView(const flows::FlowPlan& flow, const flows::FlowState& before) {
+    if (StartsAnew()) return;
+    if (flow.reason == "QUERY_FINGERPRINT_CHANGED") {
+      Note(Action::kRecompute, "its query, or the columns that it reads, changed");
+    } else if (flow.reason == "PLAN_NOT_DETERMINISTIC") {
+      Note(Action::kRecompute, "its query reads the clock or random numbers");
+    } else if (flow.reason == "CHANGE_SET_MISSING") {
+      Note(Action::kRecompute, "its rows are not known to be its query's");
+    }
+    NoteChangedInputs(Action::kRecompute, flow, before);
+    if (flow.has_work && table_.reasons.empty()) Note(Action::kRecompute, "its inputs changed");
+  }
+
+  void DescribeSnapshots(const flows::FlowPlan& flow, const flows::FlowState& before) {
+    constexpr Action kCompare = Action::kCompareSnapshot;
+    if (before.finished && flow.flow->body.once) return;
+    if (std::get<sql::SnapshotFlow>(flow.flow->body.work).version) {
+      if (flow.has_work) Note(kCompare, Count(std::ssize(flow.queries), "new snapshot"));
+      // The version query can be answered only once the tables that it reads have run.
+      for (const auto& [key, position] : flow.next.positions) {
+        for (const auto& [label, input] : upstream_) {
+          if (input->Changes() && key.find(fmt::format(" {} #", label)) != std::string::npos)
+            Note(kCompare, fmt::format("{} changes, and may bring snapshots", input->label));
+        }
+      }
+      if (flow.next != before && table_.reasons.empty()) Note(Action::kAlter, "no new snapshot");
+      return;
+    }
+    if (StartsAnew()) return;
+    if (flow.next.fingerprint != before.fingerprint)
+      Note(kCompare, "its query, or the columns that it reads, changed");
+    NoteChangedInputs(kCompare, flow, before);
+    if (flow.has_work && table_.reasons.empty())
+      Note(kCompare, "its query reads the clock or random numbers");
+  }
+
+  /// For a flow that reads all of its inputs each time.
+  void NoteChangedInputs(Action action, const flows::FlowPlan& flow,
+                         const flows::FlowState& before) {
+    for (const flows::FlowQuery& query : flow.queries) {
+      for (const flows::Input& input : query.inputs) {
+        const auto last = before.positions.find(input.key);
+        if (Changing(input) != nullptr) {
+          Note(action, LabelOf(input) + " changes");
+        } else if (last != before.positions.end() && last->second != input.batch.position) {
+          Note(action, LabelOf(input) + " has changed");
+        }
+      }
+    }
+  }
+
+  /// A change of the static side of a join gives a stream no rows.
+  void DescribeStream(const flows::FlowPlan& flow, const flows::FlowState& before) {
+    const Action action = dataset_.IsCdcTarget() ? Action::kMerge : Action::kAppend;
+    if (flow.has_work && flow.flow->body.once)
+      Note(action, fmt::format("'{}' runs once", Printable(flow.flow->name)));
+    for (const flows::FlowQuery& query : flow.queries) {
+      for (const flows::Input& input : query.inputs) {
+        if (!input.stream) continue;
+        const TableForecast* changing = Changing(input);
+        const auto last = before.positions.find(input.key);
+        if (input.batch.has_rows) NoteNewInput(action, input);
+        if (StartsAnew()) continue;
+        if (changing != nullptr) {
+          Note(changing->action == Action::kAlter ? Action::kAlter : action,
+               LabelOf(input) + " changes");
+        } else if (!input.batch.has_rows && last != before.positions.end() &&
+                   last->second != input.batch.position) {
+          Note(Action::kAlter, LabelOf(input) + " has changed, but has no new rows");
+        }
+      }
+    }
+  }
+
+  void NoteNewInput(Action action, const flows::Input& input) {
+    const sources::Batch& batch = input.batch;
+    std::string amount = "new rows";
+    if (batch.plan->As<plan::FileScan>() != nullptr) {
+      table_.new_files += batch.files;
+      amount = Count(batch.files, StartsAnew() ? "file" : "new file");
+    } else if (batch.rows) {
+      table_.new_rows += *batch.rows;
+      amount = Count(*batch.rows, StartsAnew() ? "row" : "new row");
+    }
+    Note(action, fmt::format("{} in {}", amount, LabelOf(input)));
+  }
+
+  void DescribeShape() {
+    const warehouse::ViewPtr old = planner_.tables().Part(dataset_.stored_name, warehouse::kRows);
+    const warehouse::ViewPtr next = planner_.preview().Part(dataset_.stored_name, warehouse::kRows);
+    const delta::Metadata& before = old->snapshot.metadata;
+    const delta::Metadata& now = next->snapshot.metadata;
+    if (old->snapshot.Exists()) table_.schema_changes = CompareSchemas(before.schema, now.schema);
+    if (StartsAnew()) return;
+
+    if (!table_.schema_changes.empty()) {
+      Note(Action::kAlter, "its columns change");
+    } else if (before.schema != now.schema || before.description != now.description ||
+               before.configuration != now.configuration) {
+      Note(Action::kAlter, "its comments, constraints or properties change");
+    }
+    if (dataset_.Is(sql::DatasetKind::kStreamingTable) &&
+        flows::NeedsRewrite(before.schema, now.schema) &&
+        !IsEnabled(now, delta::kTypeWideningProperty)) {
+      table_.rewritten_files = std::ssize(old->snapshot.files);
+    }
+    const bool was_written = std::ranges::any_of(base_->parts, [&](const auto& part) {
+      return planner_.tables().Part(base_->name, part.first)->snapshot.version !=
+             part.second.version;
+    });
+    if (was_written) Note(Action::kAlter, "another program has written to it");
+    const bool is_own_change =
+        task_.update->may_change() &&
+        std::ranges::none_of(task_.update->plan().Inputs(), &flows::Input::is_changing);
+    if (is_own_change && table_.reasons.empty()) Note(Action::kAlter, "its definition changed");
+  }
+
+  Planner& planner_;
+  const Task& task_;
+  const pipeline::Dataset& dataset_;
+  const std::optional<warehouse::TableEntry>& base_;
+  const Upstream& upstream_;
+  TableForecast& table_;
+};
+
+void DescribeFault(Planner& planner, const Task& task, TableForecast& table) {
+  table.action = task.stops_update ? Action::kRefused : Action::kFail;
+  table.error = task.report.error;
+  table.reasons = {task.report.error->cause()};
+  if (!RefusesChange(*table.error) || table.full_refresh.schema.empty()) return;
+  const warehouse::ViewPtr old = planner.tables().Part(task.dataset->stored_name, warehouse::kRows);
+  table.schema_changes = CompareSchemas(old->snapshot.metadata.schema, table.full_refresh.schema);
+}
+
+/// The faults above the task, which keep it from being planned.
+void FindFaultsAbove(Planner& planner, std::size_t task, std::set<std::size_t>& seen,
+                     std::vector<std::string>& reasons) {
+  for (const std::size_t input : planner.prerequisites()[task]) {
+    if (!seen.insert(input).second) continue;
+    const Task& above = planner.tasks()[input];
+    if (above.report.error) reasons.push_back(fmt::format("{} cannot run", above.report.label));
+    if (above.input_failed) FindFaultsAbove(planner, input, seen, reasons);
+  }
+}
+
+TableForecast ForecastTable(Planner& planner, std::size_t index, const Upstream& upstream) {
+  const Task& task = planner.tasks()[index];
+  const pipeline::Dataset& dataset = *task.dataset;
+  TableForecast table{
+      .label = task.report.label, .name = task.report.name, .kind = task.report.kind};
+  for (const flows::FlowReport& flow : task.report.flows)
+    table.notices.insert(table.notices.end(), flow.notices.begin(), flow.notices.end());
+
+  const warehouse::TableEntry* entry = planner.tables().release().Find(dataset.stored_name);
+  if (entry != nullptr && entry->kind == warehouse::TableKind::kStreamingTable) {
+    table.allows_full_refresh = dataset.properties.reset_allowed;
+    const bool is_prepared =
+        task.report.full_refresh && task.update && !task.update->plan().flows.empty();
+    if (is_prepared) {
+      table.full_refresh.losses = task.update->plan().losses;
+    } else {
+      table.full_refresh =
+          RehearseFullRefresh(planner.context(), dataset, *planner.preview().Branch());
+    }
+  }
+
+  if (task.report.state == TableState::kExcluded) {
+    table.action = Action::kExcluded;
+    table.reasons = {"it is not selected"};
+  } else if (task.report.error) {
+    DescribeFault(planner, task, table);
+  } else if (task.input_failed) {
+    table.action = Action::kSkipped;
+    std::set<std::size_t> seen;
+    FindFaultsAbove(planner, index, seen, table.reasons);
+    // It was rehearsed on the old columns of the table at fault, so an error would mislead.
+    table.full_refresh.error.reset();
+  } else {
+    ChangeDescriber(planner, task, upstream, table).Describe();
+  }
+  return table;
+}
+
+void ForecastTables(Planner& planner, Observer& observer, Forecast& forecast) {
+  const pipeline::Project& project = planner.context().project;
+  const Downstream downstream(project, *planner.context().graph, planner.tables());
+  for (const Notice& notice : downstream.notices()) observer.OnNotice(notice);
+
+  std::map<warehouse::TableName, TableForecast> defined;
+  Upstream upstream;
+  for (std::size_t i = 0; i < planner.tasks().size(); ++i) {
+    const pipeline::Dataset& dataset = *planner.tasks()[i].dataset;
+    if (dataset.Is(sql::DatasetKind::kTemporaryView)) continue;
+    TableForecast& table = defined[dataset.stored_name] = ForecastTable(planner, i, upstream);
+    table.downstream = downstream.Of(dataset.stored_name);
+    upstream[dataset.stored_name.ToString()] = &table;
+    upstream[fmt::format("quarantine({})", dataset.stored_name.ToString())] = &table;
+    forecast.tables.push_back(table);
+  }
+  for (const auto& [name, entry] : planner.tables().release().tables) {
+    if (entry.owner != project.name || defined.contains(name)) continue;
+    forecast.tables.push_back({.label = name.ShortIn(project.defaults),
+                               .name = name.ToString(),
+                               .kind = KindName(entry.kind),
+                               .action = Action::kInactive,
+                               .reasons = {"it has left the code, and stays readable"},
+                               .downstream = downstream.Of(name)});
+  }
+}
+
+}  // namespace
+
+std::string ActionName(Action action) {
+  constexpr std::array kNames = {
+      "create",       "append",           "merge", "compare snapshot", "recompute",
+      "full refresh", "reset checkpoint", "alter", "nothing",          "excluded",
+      "inactive",     "refused",          "fail",  "skipped"};
+  return kNames.at(static_cast<std::size_t>(action));
+}
+
+Forecast ForecastUpdate(const Workspace& workspace, const UpdateOptions& options,
+                        Observer& observer) {
+  Require(options.dry_run, "a forecast writes nothing");
+  const warehouse::Author author{workspace.project().name, NewUuid(), Now()};
+  Planner planner(workspace, options, author, observer);
+  Forecast forecast{.pipeline = author.pipeline, .is_refused = true};
+  const auto error = Attempt([&] {
+    planner.Load();
+    forecast.release = planner.tables().release().number;
+    const bool may_run = planner.Prepare();
+    for (const Task& task : planner.tasks()) {
+      if (task.report.error) forecast.errors.push_back(*task.report.error);
+    }
+    ForecastTables(planner, observer, forecast);
+    forecast.is_refused = !may_run;
+  });
+  if (error) forecast.errors.push_back(*error);
+  return forecast;
+}
+
+}  // namespace weir::update

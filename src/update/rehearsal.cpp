@@ -1,0 +1,24 @@
+#include "update/rehearsal.h"
+
+#include "base/cancel.h"
+#include "flows/table_update.h"
+#include "update/attempt.h"
+
+namespace weir::update {
+
+Rehearsal RehearseFullRefresh(const flows::Context& context, const pipeline::Dataset& dataset,
+                              warehouse::Tables& scratch) {
+  const flows::Context forced{.project = context.project,
+                              .graph = context.graph,
+                              .update_id = context.update_id,
+                              .now = context.now,
+                              .user = context.user,
+                              .force = true};
+  flows::TableUpdate update(forced, dataset, {.is_full = true});
+  const auto error = Attempt([&] { update.Prepare(scratch, scratch); });
+  ThrowIfCancelled();
+  if (error) return {.error = error};
+  return {.schema = update.schema(), .losses = update.plan().losses};
+}
+
+}  // namespace weir::update
