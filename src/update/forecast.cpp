@@ -22,6 +22,8 @@ namespace {
 /// The tables that have been forecast so far, by the label that an input of theirs has.
 using Upstream = std::map<std::string, const TableForecast*>;
 
+bool IsQuarantine(const flows::Input& input) { return input.label.starts_with("quarantine("); }
+
 /// Says how and why one prepared table changes.
 class ChangeDescriber {
  public:
@@ -70,24 +72,28 @@ class ChangeDescriber {
   [[nodiscard]] std::string WhyRebuilt() const {
     if (base_->kind != flows::KindOf(dataset_)) return "it was a " + KindName(base_->kind);
     for (const flows::Input* input : task_.update->plan().Inputs()) {
-      const TableForecast* above = Changing(*input);
-      if (input->stream && above != nullptr && above->action == Action::kFullRefresh)
-        return fmt::format("it streams from {}, which is rebuilt", above->label);
+      if (input->stream && ChangeOf(*input) == Action::kFullRefresh)
+        return fmt::format("it streams from {}, which is rebuilt", LabelOf(*input));
     }
     return "it was asked for";
   }
 
-  /// The table that `input` is, if this update changes it.
-  [[nodiscard]] const TableForecast* Changing(const flows::Input& input) const {
+  /// What this update does to `input`, if anything. One that is read by its path is not known.
+  [[nodiscard]] std::optional<Action> ChangeOf(const flows::Input& input) const {
     const auto found = upstream_.find(input.label);
-    const bool changes = input.is_changing && found != upstream_.end() && found->second->Changes();
-    return changes ? found->second : nullptr;
+    if (found == upstream_.end())
+      return input.is_changing ? std::optional(Action::kAppend) : std::nullopt;
+    return found->second->Changes() ? std::optional(found->second->action) : std::nullopt;
   }
 
   [[nodiscard]] std::string LabelOf(const flows::Input& input) const {
     const auto found = upstream_.find(input.label);
-    const bool is_rows = found != upstream_.end() && !input.label.starts_with("quarantine(");
-    return Printable(is_rows ? found->second->label : input.label);
+    if (found == upstream_.end()) return Printable(input.label);
+    return (IsQuarantine(input) ? "the quarantine of " : "") + found->second->label;
+  }
+
+  [[nodiscard]] std::string Changes(const flows::Input& input) const {
+    return LabelOf(input) + (IsQuarantine(input) ? " may change" : " changes");
   }
 
   void DescribeFlows() {
@@ -154,8 +160,8 @@ class ChangeDescriber {
     for (const flows::FlowQuery& query : flow.queries) {
       for (const flows::Input& input : query.inputs) {
         const auto last = before.positions.find(input.key);
-        if (Changing(input) != nullptr) {
-          Note(action, LabelOf(input) + " changes");
+        if (ChangeOf(input)) {
+          Note(action, Changes(input));
         } else if (last != before.positions.end() && last->second != input.batch.position) {
           Note(action, LabelOf(input) + " has changed");
         }
@@ -171,13 +177,11 @@ class ChangeDescriber {
     for (const flows::FlowQuery& query : flow.queries) {
       for (const flows::Input& input : query.inputs) {
         if (!input.stream) continue;
-        const TableForecast* changing = Changing(input);
         const auto last = before.positions.find(input.key);
         if (input.batch.has_rows) NoteNewInput(action, input);
         if (StartsAnew()) continue;
-        if (changing != nullptr) {
-          Note(changing->action == Action::kAlter ? Action::kAlter : action,
-               LabelOf(input) + " changes");
+        if (const auto change = ChangeOf(input)) {
+          Note(change == Action::kAlter ? Action::kAlter : action, Changes(input));
         } else if (!input.batch.has_rows && last != before.positions.end() &&
                    last->second != input.batch.position) {
           Note(Action::kAlter, LabelOf(input) + " has changed, but has no new rows");
@@ -246,6 +250,32 @@ void DescribeFault(Planner& planner, const Task& task, TableForecast& table) {
   table.schema_changes = CompareSchemas(old->snapshot.metadata.schema, table.full_refresh.schema);
 }
 
+/// A plain stream takes only new rows, which the planner can check only once its source has run.
+void CheckStreamsOfChangingRows(Planner& planner, const Task& task, const Upstream& upstream,
+                                TableForecast& table) {
+  if (!task.update->base() || table.action == Action::kFullRefresh) return;
+  for (const flows::Input* input : task.update->plan().Inputs()) {
+    const auto found = upstream.find(input->label);
+    if (!input->stream || IsQuarantine(*input) || found == upstream.end()) continue;
+    const TableForecast& source = *found->second;
+    if (source.action < Action::kMerge || source.action > Action::kRecompute) continue;
+    const auto error = RehearseLossOfRows(planner.context(), *task.dataset, task.refresh,
+                                          source.stored_name, planner.preview());
+    if (!error || !error->Is(codes::kSourceRowsChanged)) continue;
+    if (source.action == Action::kRecompute) {
+      table.action = Action::kFail;
+      table.error = error;
+      table.reasons = {error->cause()};
+      return;
+    }
+    table.notices.push_back(
+        {Notice::Level::kWarning,
+         fmt::format("it fails if a row of '{}' is updated or deleted, since a stream can only "
+                     "take new ones",
+                     source.label)});
+  }
+}
+
 /// The faults above the task, which keep it from being planned.
 void FindFaultsAbove(Planner& planner, std::size_t task, std::set<std::size_t>& seen,
                      std::vector<std::string>& reasons) {
@@ -258,10 +288,12 @@ void FindFaultsAbove(Planner& planner, std::size_t task, std::set<std::size_t>& 
 }
 
 TableForecast ForecastTable(Planner& planner, std::size_t index, const Upstream& upstream) {
-  const Task& task = planner.tasks()[index];
+  Task& task = planner.tasks()[index];
   const pipeline::Dataset& dataset = *task.dataset;
-  TableForecast table{
-      .label = task.report.label, .name = task.report.name, .kind = task.report.kind};
+  TableForecast table{.label = task.report.label,
+                      .name = task.report.name,
+                      .stored_name = dataset.stored_name,
+                      .kind = task.report.kind};
   for (const flows::FlowReport& flow : task.report.flows)
     table.notices.insert(table.notices.end(), flow.notices.begin(), flow.notices.end());
 
@@ -291,6 +323,8 @@ TableForecast ForecastTable(Planner& planner, std::size_t index, const Upstream&
     table.full_refresh.error.reset();
   } else {
     ChangeDescriber(planner, task, upstream, table).Describe();
+    CheckStreamsOfChangingRows(planner, task, upstream, table);
+    if (table.error) task.Fail(*table.error);
   }
   return table;
 }
@@ -304,6 +338,7 @@ void ForecastTables(Planner& planner, Observer& observer, Forecast& forecast) {
   Upstream upstream;
   for (std::size_t i = 0; i < planner.tasks().size(); ++i) {
     const pipeline::Dataset& dataset = *planner.tasks()[i].dataset;
+    planner.FollowsFailure(i);
     if (dataset.Is(sql::DatasetKind::kTemporaryView)) continue;
     TableForecast& table = defined[dataset.stored_name] = ForecastTable(planner, i, upstream);
     table.downstream = downstream.Of(dataset.stored_name);
@@ -315,6 +350,7 @@ void ForecastTables(Planner& planner, Observer& observer, Forecast& forecast) {
     if (entry.owner != project.name || defined.contains(name)) continue;
     forecast.tables.push_back({.label = name.ShortIn(project.defaults),
                                .name = name.ToString(),
+                               .stored_name = name,
                                .kind = KindName(entry.kind),
                                .action = Action::kInactive,
                                .reasons = {"it has left the code, and stays readable"},
@@ -342,10 +378,10 @@ Forecast ForecastUpdate(const Workspace& workspace, const UpdateOptions& options
     planner.Load();
     forecast.release = planner.tables().release().number;
     const bool may_run = planner.Prepare();
+    ForecastTables(planner, observer, forecast);
     for (const Task& task : planner.tasks()) {
       if (task.report.error) forecast.errors.push_back(*task.report.error);
     }
-    ForecastTables(planner, observer, forecast);
     forecast.is_refused = !may_run;
   });
   if (error) forecast.errors.push_back(*error);

@@ -37,6 +37,7 @@ std::string ActionName(Action action);
 struct TableForecast {
   std::string label;
   std::string name;
+  warehouse::TableName stored_name;
   std::string kind;
   Action action = Action::kNothing;
   std::vector<std::string> reasons;

@@ -1,6 +1,7 @@
 #include "update/rehearsal.h"
 
 #include "base/cancel.h"
+#include "flows/part_writer.h"
 #include "flows/table_update.h"
 #include "update/attempt.h"
 
@@ -19,6 +20,21 @@ Rehearsal RehearseFullRefresh(const flows::Context& context, const pipeline::Dat
   ThrowIfCancelled();
   if (error) return {.error = error};
   return {.schema = update.schema(), .losses = update.plan().losses};
+}
+
+std::optional<Error> RehearseLossOfRows(const flows::Context& context,
+                                        const pipeline::Dataset& dataset,
+                                        const flows::Refresh& refresh,
+                                        const warehouse::TableName& source,
+                                        warehouse::Tables& preview) {
+  const auto scratch = preview.Branch();
+  return Attempt([&] {
+    flows::PartWriter writer(preview.warehouse().io(), scratch->Part(source, warehouse::kRows), "",
+                             context.now);
+    writer.Clear();
+    scratch->Stage(source, warehouse::kRows, writer.Finish("WRITE", 0));
+    flows::TableUpdate(context, dataset, refresh).Prepare(*scratch, *scratch);
+  });
 }
 
 }  // namespace weir::update

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "flows/context.h"
+#include "flows/table_plan.h"
 #include "warehouse/tables.h"
 
 namespace weir::update {
@@ -20,5 +20,12 @@ struct Rehearsal {
 /// that is to be thrown away. Throws only kCancelled.
 Rehearsal RehearseFullRefresh(const flows::Context& context, const pipeline::Dataset& dataset,
                               warehouse::Tables& scratch);
+
+/// The error that preparing `dataset` would give if this update replaced the rows of `source`.
+std::optional<Error> RehearseLossOfRows(const flows::Context& context,
+                                        const pipeline::Dataset& dataset,
+                                        const flows::Refresh& refresh,
+                                        const warehouse::TableName& source,
+                                        warehouse::Tables& preview);
 
 }  // namespace weir::update

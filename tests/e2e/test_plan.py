@@ -175,6 +175,35 @@ def test_a_refusal_is_shown_beside_the_rest(built):
     assert ran["clean"]["error"] == planned["clean"]["error"]
 
 
+def test_a_stream_of_rows_that_will_be_replaced_is_foreseen(built):
+    streams = """CREATE STREAMING TABLE plain AS SELECT * FROM STREAM total;
+        CREATE MATERIALIZED VIEW below AS SELECT * FROM plain;
+        CREATE STREAMING TABLE skips AS SELECT * FROM STREAM total WITH (skipChangeCommits = true);
+        CREATE STREAMING TABLE hopes AS SELECT * FROM STREAM latest;
+        CREATE STREAMING TABLE rejects AS SELECT * FROM STREAM quarantine(TABLE(raw))"""
+    built.write({"transformations/streams.sql": streams})
+    built.weir("run")
+    built.write(NEW_FILE)
+    planned = plan(built, status=1)
+    expected = {"plain": "fail", "below": "skipped"}
+    expected |= dict.fromkeys(["skips", "hopes", "rejects"], "append")
+    assert actions(planned) == FLOWING | expected
+    assert "updated or deleted" in planned["hopes"]["notices"][0]
+    assert planned["rejects"]["reasons"] == ["the quarantine of raw may change"]
+    ran = tables_of(built.weir("run", "--json", status=1))
+    assert ran["plain"]["error"] == planned["plain"]["error"]
+
+
+def test_a_damaged_file_fails_only_its_own_tables(built):
+    built.write({"landing/raw/2.json.gz": b"\x1f\x8b\x08\x00"})
+    built.write({"transformations/apart.sql": "CREATE MATERIALIZED VIEW apart AS SELECT 1 AS n"})
+    report = json.loads(built.weir("plan", "--json", status=1).stdout)
+    assert report["state"] == "failing"
+    planned = actions(plan(built, status=1))
+    assert (planned["raw"], planned["clean"], planned["apart"]) == ("fail", "skipped", "create")
+    assert tables_of(built.weir("run", "--json", status=1))["apart"]["state"] == "published"
+
+
 def test_a_mistake_in_the_code_is_an_error_in_the_report(built):
     built.write({"transformations/raw.sql": "CREATE STREAMING"})
     report = json.loads(built.weir("plan", "--json", status=1).stdout)
