@@ -62,6 +62,7 @@ Json TableJson(const update::TableReport& table) {
           {"seconds", Seconds(table.duration)},
           {"expectations", rules},
           {"notices", notices},
+          {"late_feed", table.late ? Json(table.late->cause()) : Json()},
           {"columns", columns},
           {"error", table.error ? ErrorJson(*table.error) : Json()}};
 }
@@ -73,6 +74,20 @@ std::string ToJson(const update::UpdateReport& report) {
   for (const update::TableReport& table : report.tables) tables.push_back(TableJson(table));
   Json errors = Json::array();
   for (const Error& error : report.errors) errors.push_back(ErrorJson(error));
+  Json checks = Json::array();
+  for (const update::CheckReport& check : report.checks) {
+    checks.push_back({{"name", check.name},
+                      {"state", StateName(check.state)},
+                      {"rows", check.rows},
+                      {"error", check.error ? ErrorJson(*check.error) : Json()}});
+  }
+  Json retries = Json::array();
+  for (const update::RetryReport& retry : report.retries) {
+    retries.push_back({{"level", retry.level},
+                       {"table", retry.table.empty() ? Json() : Json(retry.table)},
+                       {"wait_seconds", Seconds(retry.wait)},
+                       {"error", ErrorJson(retry.error)}});
+  }
   const char* failure = report.cancelled ? "cancelled" : "failed";
   return Dump({{"pipeline", report.pipeline},
                {"update_id", report.id},
@@ -80,6 +95,8 @@ std::string ToJson(const update::UpdateReport& report) {
                {"release", OrNull(report.release)},
                {"seconds", Seconds(report.duration)},
                {"tables", tables},
+               {"checks", checks},
+               {"retries", retries},
                {"errors", errors}});
 }
 
@@ -98,6 +115,7 @@ std::string ToJson(const update::Status& status) {
          {"released_at",
           table.release ? Json(FormatIsoTimestamp(table.released_at, 3) + "Z") : Json()},
          {"freshness_seconds", table.freshness ? Json(Seconds(*table.freshness)) : Json()},
+         {"late_feed", table.late_feed.empty() ? Json() : Json(table.late_feed)},
          {"rows", OrNull(table.rows)},
          {"rows_quarantined", table.quarantined},
          {"expectations", rules}});

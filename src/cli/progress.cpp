@@ -25,6 +25,9 @@ std::string NoticesOf(const update::TableReport& table) {
   const auto add = [&](Notice::Level level, const std::string& message) {
     lines += FormatNotice({level, fmt::format("{}: {}", table.label, message)});
   };
+  if (table.late && !table.error) {
+    lines += FormatNotice({Notice::Level::kWarning, table.late->cause()});
+  }
   for (const flows::FlowReport& flow : table.flows) {
     for (const Notice& notice : flow.notices) add(notice.level, notice.message);
     if (!flow.rescued_by_column.empty()) {
@@ -75,6 +78,7 @@ void ProgressDisplay::OnNotice(const Notice& notice) {
 void ProgressDisplay::OnPlanned(std::size_t tables) {
   const std::scoped_lock lock(mutex_);
   total_ = tables;
+  finished_ = 0;
 }
 
 void ProgressDisplay::OnTableStarted(const std::string& label,

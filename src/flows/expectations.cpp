@@ -17,17 +17,6 @@ engine::Rule::Action ToAction(sql::OnViolation action) {
   return action == sql::OnViolation::kDrop ? kDrop : kFail;
 }
 
-std::string ShowRow(const Row& row, const std::vector<plan::Column>& columns) {
-  constexpr std::size_t kLongestValue = 60;
-  std::vector<std::string> values;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].hidden) continue;
-    values.push_back(fmt::format("{} = {}", columns[i].name,
-                                 Printable(FormatJson(row[i], columns[i].type), kLongestValue)));
-  }
-  return ListNames(values, 30);
-}
-
 Error Violation(const pipeline::Dataset& dataset, const engine::WriteRequest& request,
                 const engine::WriteResult& result) {
   const engine::Rule& rule = request.rules[result.failed_rule];
@@ -84,6 +73,35 @@ void AccountFor(const pipeline::Dataset& dataset, const engine::WriteRequest& re
   report.notices.insert(report.notices.end(), result.scan.notices.begin(),
                         result.scan.notices.end());
   if (result.failing_row) throw Violation(dataset, request, result);
+}
+
+std::vector<warehouse::RuleCount> SumRules(const std::vector<FlowReport>& flows) {
+  std::vector<warehouse::RuleCount> sums;
+  for (const FlowReport& flow : flows) {
+    for (const warehouse::RuleCount& rule : flow.expectations) {
+      const auto sum = std::find_if(sums.begin(), sums.end(), [&](const auto& other) {
+        return other.dataset == rule.dataset && other.name == rule.name;
+      });
+      if (sum == sums.end()) {
+        sums.push_back(rule);
+      } else {
+        sum->passed += rule.passed;
+        sum->failed += rule.failed;
+      }
+    }
+  }
+  return sums;
+}
+
+std::string ShowRow(const Row& row, const std::vector<plan::Column>& columns) {
+  constexpr std::size_t kLongestValue = 60;
+  std::vector<std::string> values;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].hidden) continue;
+    values.push_back(fmt::format("{} = {}", columns[i].name,
+                                 Printable(FormatJson(row[i], columns[i].type), kLongestValue)));
+  }
+  return ListNames(values, 30);
 }
 
 }  // namespace weir::flows

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "engine/engine.h"
@@ -18,5 +19,11 @@ std::vector<engine::Rule> ResolveExpectations(const pipeline::Dataset& dataset,
 /// columns.
 void AccountFor(const pipeline::Dataset& dataset, const engine::WriteRequest& request,
                 const engine::WriteResult& result, FlowReport& report);
+
+/// Each rule's counts over all of `flows`.
+std::vector<warehouse::RuleCount> SumRules(const std::vector<FlowReport>& flows);
+
+/// `id = 8, name = "a"`, for a message.
+std::string ShowRow(const Row& row, const std::vector<plan::Column>& columns);
 
 }  // namespace weir::flows

@@ -10,6 +10,7 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "pipeline/definition_rules.h"
+#include "pipeline/gate_rules.h"
 #include "pipeline/libraries.h"
 #include "pipeline/references.h"
 
@@ -83,28 +84,33 @@ std::vector<const Dataset*> SortByDependencies(
 
 Graph::Graph(const Project& project, const std::vector<std::vector<sql::Statement>>& files)
     : defaults_(project.defaults) {
-  std::vector<std::pair<const sql::CreateFlow*, Namespace>> flows;
+  std::vector<std::pair<const sql::CreateFlow*, Scope>> flows;
   for (const std::vector<sql::Statement>& statements : files) {
-    Namespace defaults = project.defaults;
+    Scope scope{project.defaults};
     for (const sql::Statement& statement : statements) {
       std::visit(
-          Overloaded{
-              [&](const sql::CreateDataset& each) { AddDataset(project, each, defaults); },
-              [&](const sql::CreateFlow& flow) { flows.emplace_back(&flow, defaults); },
-              [&](const sql::Use& use) {
-                defaults = {use.catalog.value_or(defaults.catalog),
-                            use.schema.value_or(defaults.schema)};
-              },
-              [&](const sql::Set& set) { CheckSetting({set.key, set.value, statement.location}); }},
+          Overloaded{[&](const sql::CreateDataset& each) { AddDataset(project, each, scope); },
+                     [&](const sql::CreateFlow& flow) { flows.emplace_back(&flow, scope); },
+                     [&](const sql::Use& use) {
+                       scope.defaults = {use.catalog.value_or(scope.defaults.catalog),
+                                         use.schema.value_or(scope.defaults.schema)};
+                     },
+                     [&](const sql::Set& set) {
+                       const Option setting{set.key, set.value, statement.location};
+                       CheckSetting(setting);
+                       if (const auto retries = FlowRetriesIn(setting))
+                         scope.flow_retries = retries;
+                     }},
           statement.node);
     }
   }
-  for (const auto& [flow, defaults] : flows) AddFlow(*flow, defaults);
+  for (const auto& [flow, scope] : flows) AddFlow(*flow, scope);
   for (const auto& dataset : declared_) {
     Link(*dataset);
     CheckDefinition(*dataset);
     if (dataset->IsCdcTarget()) AllowNullOutsideKey(dataset->definition);
   }
+  SettleGates(project, declared_);
   ordered_ = SortByDependencies(declared_);
 }
 
@@ -137,7 +143,8 @@ std::vector<std::string> Graph::Labels() const {
 }
 
 void Graph::AddDataset(const Project& project, const sql::CreateDataset& definition,
-                       const Namespace& defaults) {
+                       const Scope& scope) {
+  const Namespace& defaults = scope.defaults;
   auto dataset = std::make_unique<Dataset>();
   dataset->name = warehouse::Qualify(definition.name, defaults);
   dataset->stored_name =
@@ -147,7 +154,8 @@ void Graph::AddDataset(const Project& project, const sql::CreateDataset& definit
   dataset->defaults = defaults;
   dataset->properties = ReadProperties(project.table_properties, definition.properties);
   if (definition.flow)
-    dataset->flows.push_back({dataset->name.ToString(), *definition.flow, defaults});
+    dataset->flows.push_back(
+        {dataset->name.ToString(), *definition.flow, defaults, scope.flow_retries});
 
   const Dataset* earlier = nullptr;
   if (const auto [slot, is_new] = by_name_.emplace(dataset->name, dataset.get()); !is_new) {
@@ -165,7 +173,8 @@ void Graph::AddDataset(const Project& project, const sql::CreateDataset& definit
   declared_.push_back(std::move(dataset));
 }
 
-void Graph::AddFlow(const sql::CreateFlow& flow, const Namespace& defaults) {
+void Graph::AddFlow(const sql::CreateFlow& flow, const Scope& scope) {
+  const Namespace& defaults = scope.defaults;
   const Dataset* found = Find(flow.target, defaults);
   if (found == nullptr) {
     const std::string label = warehouse::Qualify(flow.target, defaults).ShortIn(defaults_);
@@ -191,7 +200,7 @@ void Graph::AddFlow(const sql::CreateFlow& flow, const Namespace& defaults) {
                                       name, other.body.location.ToString()),
                  .remedy = "give each flow a name of its own, with CREATE FLOW name AS ..."});
   }
-  target.flows.push_back({name, flow.body, defaults});
+  target.flows.push_back({name, flow.body, defaults, scope.flow_retries});
 }
 
 void Graph::Link(Dataset& dataset) const {
@@ -200,6 +209,8 @@ void Graph::Link(Dataset& dataset) const {
       for (const TableReference& reference : FindReferences(query)) {
         if (const Dataset* other = Find(reference.name, flow.defaults)) {
           dataset.dependencies.push_back({other, reference.stream, reference.name.location});
+        } else if (!IsPathName(reference.name)) {
+          dataset.outside_inputs.push_back(warehouse::Qualify(reference.name, flow.defaults));
         }
       }
     }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ struct Flow {
   std::string name;  ///< Its progress is kept under this name.
   sql::FlowBody body;
   warehouse::Namespace defaults;
+  std::optional<int> retries;  ///< If a SET in its file overrides the project's.
 };
 
 struct Dataset;
@@ -34,6 +36,7 @@ struct Dataset {
   TableProperties properties;
   std::vector<Flow> flows;  ///< Exactly one, except for a streaming table.
   std::vector<Dependency> dependencies;
+  std::vector<warehouse::TableName> outside_inputs;  ///< What else it reads by name.
 
   [[nodiscard]] bool Is(sql::DatasetKind kind) const { return definition.kind == kind; }
   [[nodiscard]] bool HasRows() const {
@@ -63,9 +66,14 @@ class Graph {
   [[nodiscard]] std::vector<std::string> Labels() const;
 
  private:
-  void AddDataset(const Project& project, const sql::CreateDataset& definition,
-                  const warehouse::Namespace& defaults);
-  void AddFlow(const sql::CreateFlow& flow, const warehouse::Namespace& defaults);
+  /// What USE and SET have chosen, at one point of a file.
+  struct Scope {
+    warehouse::Namespace defaults;
+    std::optional<int> flow_retries;
+  };
+
+  void AddDataset(const Project& project, const sql::CreateDataset& definition, const Scope& scope);
+  void AddFlow(const sql::CreateFlow& flow, const Scope& scope);
   void Link(Dataset& dataset) const;
 
   warehouse::Namespace defaults_;

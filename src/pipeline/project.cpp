@@ -24,9 +24,8 @@ constexpr std::int64_t kLargestProjectFile = 4 << 20;
 constexpr std::size_t kLongestName = 80;
 
 /// Lakeflow's settings for compute and for labels, which cannot change a result.
-constexpr std::array kKeysWithoutEffect = {"budget_policy_id", "channel",   "clusters",
-                                           "development",      "edition",   "photon",
-                                           "serverless",       "root_path", "tags"};
+constexpr std::array kKeysWithoutEffect = {"budget_policy_id", "channel",    "clusters",  "edition",
+                                           "photon",           "serverless", "root_path", "tags"};
 
 /// "512MB", "2 GB" or "1.5GiB". Units are powers of 1024, as in Spark.
 std::optional<std::int64_t> ParseBytes(std::string_view text) {
@@ -48,6 +47,7 @@ class ProjectReader {
   ProjectReader(std::string file, Project& project) : file_(std::move(file)), project_(project) {}
 
   void Read(const std::string& text) {
+    text_ = text;
     std::vector<YAML::Node> documents;
     try {
       documents = YAML::LoadAll(text);
@@ -87,6 +87,12 @@ class ProjectReader {
          [&](const YAML::Node& node) { project_.table_properties = Entries(node); }},
         {"mounts", [&](const YAML::Node& node) { project_.mounts = Map(node); }},
         {"publish", [&](const YAML::Node& node) { Publish(node); }},
+        {"checks", [&](const YAML::Node& node) { Checks(node); }},
+        {"development", [&](const YAML::Node& node) { project_.development = Boolean(node); }},
+        {"timeout",
+         [&](const YAML::Node& node) {
+           project_.timeout = ParseDuration({"timeout", Text(node), At(node)});
+         }},
         {"retention", [&](const YAML::Node& node) { RetentionPeriods(node); }},
         {"memory_limit", [&](const YAML::Node& node) { MemoryLimit(node); }},
         {"threads", [&](const YAML::Node& node) { Threads(node); }},
@@ -172,6 +178,7 @@ class ProjectReader {
   void Configuration(const YAML::Node& node) {
     for (const Option& setting : Entries(node)) {
       CheckSetting(setting);
+      project_.retries.Apply(setting);
       project_.parameters.text[setting.name] = setting.value;
     }
   }
@@ -183,6 +190,79 @@ class ProjectReader {
            "use `update` (the default) or `table`");
     }
     project_.publish_each_table = mode == "table";
+  }
+
+  void Checks(const YAML::Node& node) {
+    const auto add_named = [&](const YAML::Node& name, const YAML::Node& body) {
+      AddCheck(Text(name), name, body);
+    };
+    if (node.IsMap() && !HasQuery(node)) return ForEachKey(node, add_named);
+    if (!node.IsSequence()) return AddCheck("check 1", node, node);
+    for (const YAML::Node& item : node) {
+      if (item.IsMap() && item.size() == 1 && !HasQuery(item) && !item["name"]) {
+        ForEachKey(item, add_named);
+      } else {
+        AddCheck(fmt::format("check {}", project_.checks.size() + 1), item.IsNull() ? node : item,
+                 item);
+      }
+    }
+  }
+
+  static bool HasQuery(const YAML::Node& map) { return map["sql"] || map["query"]; }
+
+  /// `body` is a query, or a map that has one.
+  void AddCheck(std::string name, const YAML::Node& place, const YAML::Node& body) {
+    Check check{.name = std::move(name), .location = At(place)};
+    if (body.IsScalar()) check.source = QuerySource(body);
+    if (body.IsMap()) {
+      ForEachKey(body, [&](const auto& key, const auto& value) { CheckKey(key, value, check); });
+    }
+    if (!check.source) {
+      Fail(place, fmt::format("the check '{}' has no query", Printable(check.name)),
+           "write `- {name: no_refunds, sql: SELECT * FROM orders WHERE amount < 0}`");
+    }
+    if (std::ranges::count(project_.checks, check.name, &Check::name) > 0) {
+      Fail(place, fmt::format("two checks are called '{}'", Printable(check.name)), "rename one");
+    }
+    project_.checks.push_back(std::move(check));
+  }
+
+  void CheckKey(const YAML::Node& key, const YAML::Node& value, Check& check) const {
+    const std::string name = Text(key);
+    if (name == "name") {
+      check.name = Text(value);
+    } else if (name == "sql" || name == "query") {
+      if (check.source) Fail(key, "`sql` and `query` are one setting", "keep one");
+      if (!value.IsNull()) check.source = QuerySource(value);
+    } else if (name == "severity") {
+      const std::string severity = ToLower(Text(value));
+      check.only_warns = severity == "warn" || severity == "warning";
+      if (!check.only_warns && severity != "error" && severity != "fail") {
+        Fail(value, fmt::format("'{}' is not a severity", Printable(severity)),
+             "use `error` (the default) or `warn`");
+      }
+    } else if (name != "description") {
+      Fail(key, fmt::format("a check has no key '{}'", Printable(name)),
+           DidYouMean(name, {"name", "sql", "query", "severity", "description"},
+                      "it has name, sql, severity (error or warn) and description"));
+    }
+  }
+
+  [[nodiscard]] std::shared_ptr<const SourceFile> QuerySource(const YAML::Node& node) const {
+    const std::string query = Text(node);
+    const auto start = static_cast<std::size_t>(node.Mark().pos);
+    // The text of a block starts below its `|` or `>`.
+    const bool is_block = start < text_.size() && (text_[start] == '|' || text_[start] == '>');
+    const std::string lines_above(node.Mark().line + (is_block ? 1 : 0), '\n');
+    return std::make_shared<SourceFile>(file_, lines_above + query);
+  }
+
+  [[nodiscard]] bool Boolean(const YAML::Node& node) const {
+    bool value = false;
+    if (!YAML::convert<bool>::decode(node, value)) {
+      Fail(node, "expected true or false here", "write one of them");
+    }
+    return value;
   }
 
   void RetentionPeriods(const YAML::Node& node) {
@@ -256,6 +336,7 @@ class ProjectReader {
   }
 
   std::string file_;
+  std::string text_;
   Project& project_;
   bool has_schema_ = false;
 };
@@ -309,6 +390,7 @@ Project LoadProjectIfAny(storage::Storage& storage, const ProjectOptions& option
   project.storage = Locate(project, project.storage, file).Absolute();
   for (const auto& [key, value] : options.configuration) {
     CheckSetting({key, value});
+    project.retries.Apply({key, value});
     project.parameters.text[key] = project.parameters.named[key] = value;
   }
   if (!options.target.empty()) {
@@ -351,10 +433,7 @@ void CheckSetting(const Option& setting) {
   const auto found = kObeyed.find(key);
   if (found == kObeyed.end() && !key.starts_with("spark.sql.legacy.")) return;
   const std::vector<std::string>& values = found == kObeyed.end() ? kLegacyOff : found->second;
-  std::string_view value = Trim(setting.value);
-  if (value.size() >= 2 && (value[0] == '\'' || value[0] == '"')) {
-    value = value.substr(1, value.size() - 2);
-  }
+  const std::string_view value = SettingValue(setting);
   for (const std::string& obeyed : values) {
     if (EqualsIgnoreCase(value, obeyed)) return;
   }

@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/options.h"
 #include "engine/engine.h"
+#include "pipeline/retry_settings.h"
 #include "sql/parser.h"
 #include "warehouse/table_name.h"
 
@@ -27,6 +29,14 @@ struct Retention {
   Micros events = 90 * kMicrosPerDay;
 };
 
+/// A query that must give no rows before the tables that it reads are released.
+struct Check {
+  std::string name;
+  std::shared_ptr<const SourceFile> source;  ///< The query alone, on its lines of the project file.
+  bool only_warns = false;
+  Location location;
+};
+
 /// A project file's settings.
 struct Project {
   std::string name;     ///< Empty for a query outside any project.
@@ -38,6 +48,10 @@ struct Project {
   Options table_properties;
   std::map<std::string, std::string> mounts;
   bool publish_each_table = false;
+  std::vector<Check> checks;
+  bool development = false;  ///< Nothing is retried.
+  RetrySettings retries;
+  std::optional<Micros> timeout;
   Retention retention;
   engine::EngineOptions engine;
 };

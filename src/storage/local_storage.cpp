@@ -372,7 +372,13 @@ class LocalStorage final : public Storage {
     if (mkdir(folder.c_str(), kFolderMode) != 0 && errno != EEXIST) {
       Fail("create the folder", folder, errno);
     }
-    SyncPath(parent);
+    try {
+      SyncPath(parent);
+    } catch (const Error&) {
+      // A retry would find the folder, and take it to be durable.
+      rmdir(folder.c_str());
+      throw;
+    }
   }
 
   /// Keeps one thread from using a new folder before the thread that made it has synced it.

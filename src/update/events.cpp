@@ -122,11 +122,12 @@ Event Progress(const TableReport& table, const FlowReport& flow, bool is_to_blam
 
 }  // namespace
 
-void LogUpdateStart(warehouse::EventWriter& events, const UpdateOptions& options,
+void LogUpdateStart(warehouse::EventWriter& events, const UpdateOptions& options, bool is_retry,
                     const std::string& user, Micros time) {
+  const char* cause = is_retry ? "RETRY_ON_FAILURE" : "USER_ACTION";
   events.Add({.type = "create_update",
-              .message = "Update started by USER_ACTION.",
-              .details = Dump({{"cause", "USER_ACTION"},
+              .message = fmt::format("Update started by {}.", cause),
+              .details = Dump({{"cause", cause},
                                {"run_as", user},
                                {"full_refresh", options.full_refresh_all},
                                {"refresh_selection", options.refresh},
@@ -158,6 +159,14 @@ void LogTableEnd(warehouse::EventWriter& events, const TableReport& table, Micro
                 .details = Dump({{"dataset_type", type}, {"num_flows", table.flows.size()}})},
                time);
   }
+  if (table.late) {
+    events.Add({.type = "feed_late",
+                .level = table.error ? "ERROR" : "WARN",
+                .message = table.late->cause(),
+                .dataset = table.name,
+                .details = Dump({{"action", table.error ? "HALT" : "STALE"}})},
+               time);
+  }
   const FlowReport* last_begun = table.flows.empty() ? nullptr : &table.flows.front();
   for (const FlowReport& flow : table.flows) {
     if (flow.ran) last_begun = &flow;
@@ -172,6 +181,31 @@ void LogTableEnd(warehouse::EventWriter& events, const TableReport& table, Micro
     }
     events.Add(Progress(table, flow, &flow == last_begun), time);
   }
+}
+
+void LogCheck(warehouse::EventWriter& events, const CheckReport& check, Micros time) {
+  if (check.state == CheckState::kUnchanged) return;
+  const std::string status = ToUpper(StateName(check.state));
+  Event event{
+      .type = "check_result",
+      .message = fmt::format("Check '{}' has {}.", check.name, status),
+      .details = Dump({{"name", check.name}, {"status", status}, {"failed_records", check.rows}}),
+      .error = check.error};
+  if (check.error) event.level = check.state == CheckState::kFailed ? "ERROR" : "WARN";
+  events.Add(event, time);
+}
+
+void LogRetry(warehouse::EventWriter& events, const RetryReport& retry) {
+  events.Add({.type = "retry",
+              .level = "WARN",
+              .message = retry.Describe(),
+              .dataset = retry.table,
+              .details = Dump({{"level", ToUpper(retry.level)},
+                               {"attempt", retry.number},
+                               {"max_attempts", retry.limit},
+                               {"wait_ms", retry.wait / kMicrosPerMilli}}),
+              .error = retry.error},
+             retry.time);
 }
 
 void LogUpdateEnd(warehouse::EventWriter& events, const UpdateReport& report, Micros time) {

@@ -1,8 +1,8 @@
 #include "update/recorder.h"
 
-#include <algorithm>
 #include <utility>
 
+#include "flows/expectations.h"
 #include "update/events.h"
 
 namespace weir::update {
@@ -25,24 +25,6 @@ Outcome OutcomeOf(TableState state) {
   }
 }
 
-std::vector<warehouse::RuleCount> SumOverFlows(const TableReport& report) {
-  std::vector<warehouse::RuleCount> sums;
-  for (const flows::FlowReport& flow : report.flows) {
-    for (const warehouse::RuleCount& rule : flow.expectations) {
-      const auto sum = std::find_if(sums.begin(), sums.end(), [&](const auto& other) {
-        return other.dataset == rule.dataset && other.name == rule.name;
-      });
-      if (sum == sums.end()) {
-        sums.push_back(rule);
-      } else {
-        sum->passed += rule.passed;
-        sum->failed += rule.failed;
-      }
-    }
-  }
-  return sums;
-}
-
 }  // namespace
 
 Recorder::Recorder(const warehouse::Warehouse& warehouse, warehouse::Author author)
@@ -57,10 +39,11 @@ Recorder::Recorder(const warehouse::Warehouse& warehouse, warehouse::Author auth
   for (auto& [table, entry] : journal_) {
     if (entry.outcome != Outcome::kSucceeded) entry.may_have_leftovers = true;
   }
+  before_ = journal_;
 }
 
 void Recorder::Begin(const std::vector<warehouse::TableName>& tables) {
-  if (std::exchange(begun_, true)) return;
+  if (begun_) return;
   for (const warehouse::TableName& table : tables) {
     JournalEntry& entry = journal_[table];
     RemoveStaged(table, entry);
@@ -69,6 +52,7 @@ void Recorder::Begin(const std::vector<warehouse::TableName>& tables) {
   }
   WriteJournal(warehouse_, author_.pipeline, journal_);
   events_.Flush();
+  begun_ = true;
 }
 
 bool Recorder::MayHaveLeftovers(const warehouse::TableName& table) const {
@@ -79,7 +63,6 @@ bool Recorder::MayHaveLeftovers(const warehouse::TableName& table) const {
 void Recorder::Record(const warehouse::TableName& table, const TableReport& report,
                       const std::string& reason, const warehouse::StagedTable* kept, Micros time) {
   LogTableEnd(events_, report, time);
-  if (report.state == TableState::kExcluded) return;
   JournalEntry& entry = journal_[table];
   if (report.state == TableState::kUnchanged && entry.outcome == Outcome::kSucceeded) return;
 
@@ -91,11 +74,24 @@ void Recorder::Record(const warehouse::TableName& table, const TableReport& repo
   if (report.state == TableState::kPublished) {
     entry.may_have_leftovers = false;
     if (report.Counts().read > 0 || report.Counts().written > 0)
-      entry.quality = SumOverFlows(report);
+      entry.quality = flows::SumRules(report.flows);
   }
   if (kept == nullptr) return;
   entry.staged_prefix = FilePrefix(kept->base, author_.update_id);
   for (const auto& [part, view] : kept->parts) entry.staged_commits[part] = view->unlogged.back();
+}
+
+void Recorder::Pass(const warehouse::TableName& table, const TableReport& report, Micros time) {
+  LogTableEnd(events_, report, time);
+  const auto entry = journal_.find(table);
+  if (entry == journal_.end() || entry->second.update_id != author_.update_id) return;
+  changed_ = true;
+  if (const auto former = before_.find(table); former != before_.end()) {
+    entry->second.outcome = former->second.outcome;
+    entry->second.update_id = former->second.update_id;
+  } else {
+    journal_.erase(entry);
+  }
 }
 
 void Recorder::FailAll(const std::string& reason) {
@@ -121,6 +117,7 @@ void Recorder::ForgetAllBut(const std::set<warehouse::TableName>& defined) {
 
 void Recorder::Finish(const UpdateReport& report, Micros time) {
   if (changed_) WriteJournal(warehouse_, author_.pipeline, journal_);
+  for (const CheckReport& check : report.checks) LogCheck(events_, check, time);
   LogUpdateEnd(events_, report, time);
   events_.Flush();
 }

@@ -18,7 +18,7 @@ class Recorder {
   [[nodiscard]] warehouse::EventWriter& events() { return events_; }
 
   /// Says durably that `tables` are being updated, so that a killed run leaves them stale, and
-  /// removes what earlier updates staged for them. Only the first call does anything.
+  /// removes what earlier updates staged for them. Once it has succeeded, it does nothing.
   void Begin(const std::vector<warehouse::TableName>& tables);
 
   /// Whether an earlier update of `table` did not finish, and may have left files.
@@ -27,6 +27,8 @@ class Recorder {
   /// `kept`, if given, is unreleased work that stays readable until the next update.
   void Record(const warehouse::TableName& table, const TableReport& report,
               const std::string& reason, const warehouse::StagedTable* kept, Micros time);
+  /// Leaves `table` with the outcome that it had before Begin.
+  void Pass(const warehouse::TableName& table, const TableReport& report, Micros time);
   /// For an update that failed before it knew its tables.
   void FailAll(const std::string& reason);
   /// Drops the outcomes and the staged files of tables that have left the pipeline.
@@ -41,6 +43,7 @@ class Recorder {
   warehouse::Author author_;
   warehouse::EventWriter events_;
   warehouse::Journal journal_;
+  warehouse::Journal before_;
   bool begun_ = false;
   bool changed_ = false;
 };

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "flows/table_update.h"
+#include "update/table_gates.h"
 
 namespace weir::update {
 namespace {
@@ -13,6 +14,22 @@ namespace {
 using warehouse::JournalEntry;
 using warehouse::TableEntry;
 using warehouse::TableName;
+
+/// Gives each dataset the late feed of anything that it reads.
+void SpreadLateFeeds(const pipeline::Graph& graph, std::map<TableName, TableStatus>& tables) {
+  std::map<TableName, std::string> late;
+  for (const auto& [name, table] : tables) late[name] = table.late_feed;
+  for (const pipeline::Dataset* dataset : graph.datasets()) {
+    std::vector<TableName> inputs = dataset->outside_inputs;
+    for (const auto& input : dataset->dependencies) inputs.push_back(input.dataset->stored_name);
+    std::string& own = late[dataset->stored_name];
+    for (const TableName& input : inputs) {
+      if (own.empty()) own = late[input];
+    }
+    if (!dataset->Is(sql::DatasetKind::kTemporaryView))
+      tables.at(dataset->stored_name).late_feed = own;
+  }
+}
 
 class StatusReader {
  public:
@@ -44,12 +61,19 @@ class StatusReader {
         }
       }
       for (auto& [name, table] : tables) {
-        if (table.owner == project.name) table.state = "inactive";
+        if (table.owner != project.name) continue;
+        table.state = "inactive";
+        table.late_feed.clear();
       }
       tables.merge(defined);
+      SpreadLateFeeds(*graph, tables);
     }
 
     for (auto& [name, table] : tables) {
+      if (!table.late_feed.empty() && table.release && table.state != "failed") {
+        table.state = "stale";
+        table.reason = table.late_feed;
+      }
       if (table.state != "inactive") ApplyJournal(name, table);
       status.tables.push_back(table);
     }
@@ -90,7 +114,12 @@ class StatusReader {
 
     Options properties;
     for (const auto& [key, value] : rows.metadata.configuration) properties.push_back({key, value});
-    table.freshness = pipeline::ReadProperties({}, properties).freshness;
+    const pipeline::TableProperties parsed = pipeline::ReadProperties({}, properties);
+    if (parsed.deadline) {
+      const auto late = FindLateFeed(table.label, *parsed.deadline, entry.fed_at, rows, now_);
+      if (late) table.late_feed = late->cause();
+    }
+    table.freshness = parsed.freshness;
     if (table.freshness && now_ - entry.released_at > *table.freshness) {
       table.state = "stale";
       table.reason = fmt::format("it last changed {} ago, and its weir.freshness is {}",

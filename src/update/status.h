@@ -21,6 +21,7 @@ struct TableStatus {
   std::optional<std::int64_t> release;
   Micros released_at = 0;
   std::optional<Micros> freshness;
+  std::string late_feed;  ///< Says which feed is late, if its own or one above it is.
   std::optional<std::int64_t> rows;
   std::int64_t quarantined = 0;
   std::vector<warehouse::RuleCount> quality;

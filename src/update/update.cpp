@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -15,52 +14,97 @@
 #include "base/text.h"
 #include "flows/table_update.h"
 #include "update/attempt.h"
+#include "update/checks.h"
 #include "update/events.h"
 #include "update/planner.h"
 #include "update/recorder.h"
+#include "update/retries.h"
 #include "update/scheduler.h"
+#include "update/table_gates.h"
+#include "update/watchdog.h"
 
 namespace weir::update {
 namespace {
 
 using sql::DatasetKind;
 
+/// Passes calls on one at a time.
+class SerialObserver : public Observer {
+ public:
+  explicit SerialObserver(Observer& inner) : inner_(inner) {}
+
+  void OnNotice(const Notice& notice) override {
+    const std::scoped_lock lock(mutex_);
+    inner_.OnNotice(notice);
+  }
+  void OnPlanned(std::size_t tables) override {
+    const std::scoped_lock lock(mutex_);
+    inner_.OnPlanned(tables);
+  }
+  void OnTableStarted(const std::string& label, const std::atomic<std::int64_t>& rows) override {
+    const std::scoped_lock lock(mutex_);
+    inner_.OnTableStarted(label, rows);
+  }
+  void OnTableFinished(const TableReport& table) override {
+    const std::scoped_lock lock(mutex_);
+    inner_.OnTableFinished(table);
+  }
+
+ private:
+  Observer& inner_;
+  std::mutex mutex_;
+};
+
 class Update {
  public:
   Update(const Workspace& workspace, const UpdateOptions& options, Observer& observer,
-         Micros (*clock)())
+         Micros (*clock)(), Retries& retries, Watchdog& watchdog)
       : workspace_(workspace),
         options_(options),
         observer_(observer),
         clock_(clock),
+        retries_(retries),
+        watchdog_(watchdog),
         author_{workspace.project().name, NewUuid(), clock()},
         planner_(workspace, options, author_, observer),
+        checks_(workspace, planner_, observer),
         tasks_(planner_.tasks()),
         report_{.id = author_.update_id, .pipeline = author_.pipeline} {}
 
   UpdateReport Run() {
-    if (!options_.dry_run) {
-      recorder_.emplace(warehouse(), author_);
-      LogUpdateStart(recorder_->events(), options_, CurrentUser(), author_.now);
-    }
     Note(Attempt([&] {
+      if (!options_.dry_run) {
+        recorder_.emplace(warehouse(), author_);
+        LogUpdateStart(recorder_->events(), options_, retries_.IsRetriedUpdate(), CurrentUser(),
+                       author_.now);
+      }
       planner_.Load();
       refused_ = !planner_.Prepare();
       for (Task& task : tasks_) {
         if (task.report.error) Fail(task, *task.report.error);
       }
+      for (const Error& mistake : checks_.Prepare()) {
+        refused_ = true;
+        Note(mistake);
+      }
       if (options_.dry_run) return;
       observer_.OnPlanned(Selected().size());
       RunInOrder(planner_.prerequisites(), Workers(), [&](std::size_t task) { RunTask(task); });
       ThrowIfCancelled();
+      if (refused_) return;
+      report_.checks = checks_.Run(failed_components_);
+      for (const CheckReport& check : report_.checks) {
+        if (check.state == CheckState::kFailed) Note(check.error);
+      }
       ReleaseTogether();
+      // If this fails, the next update only runs the checks again.
+      Attempt([&] { checks_.Remember(); });
     }));
     Settle();
     if (recorder_) Note(Attempt([&] { Record(); }));
     for (Task& task : tasks_) {
       if (IsStored(task)) report_.tables.push_back(std::move(task.report));
     }
-    report_.duration = clock_() - author_.now;
     return report_;
   }
 
@@ -93,18 +137,67 @@ class Update {
       }
     }
     const Micros start = clock_();
-    auto error = Attempt(
-        [&] { task.staged = task.update->Run(planner_.tables(), [&] { BeginChange(task); }); });
+    auto error = Stage(task);
 
     const std::scoped_lock lock(mutex_);
     if (!task.update->reports().empty()) task.report.flows = task.update->reports();
     task.report.duration = clock_() - start;
     task.report.state = task.staged ? TableState::kStaged : TableState::kUnchanged;
-    if (task.staged && workspace_.project().publish_each_table && !CancelRequested()) {
+    if (task.staged && !error && workspace_.project().publish_each_table && !checks_.Awaits(i) &&
+        !CancelRequested()) {
       error = Attempt([&] { Release({&task}); });
     }
     if (error) Fail(task, *error);
     if (IsStored(task)) observer_.OnTableFinished(task.report);
+  }
+
+  /// Runs the table's flows, and then its own gates.
+  std::optional<Error> Stage(Task& task) {
+    const std::shared_ptr<void> time_limit = LimitTime(*task.dataset);
+    auto error = retries_.RunFlow(task, [&] {
+      if (task.has_written) RemoveFilesOf(task);
+      task.staged = task.update->Run(planner_.tables(), [&] { BeginChange(task); });
+    });
+    if (error || !task.dataset->HasRows()) return error;
+    return retries_.RunFlow(task, [&] {
+      if (!options_.repair) CheckDeadline(task);
+      if (!task.staged) return;
+      RequireFailureRates(*planner_.context().graph, task.update->reports());
+      RequirePrimaryKey(warehouse().io(), *task.dataset, *task.staged);
+    });
+  }
+
+  std::shared_ptr<void> LimitTime(const pipeline::Dataset& dataset) {
+    if (!dataset.properties.timeout) return nullptr;
+    return watchdog_.Watch(
+        *dataset.properties.timeout,
+        {codes::kTimedOut,
+         dataset.location(),
+         {.cause = fmt::format("'{}' took longer than its weir.timeout", dataset.label),
+          .remedy = "allow it more time; the next update reads the same input again"}});
+  }
+
+  void CheckDeadline(Task& task) {
+    const pipeline::Dataset& dataset = *task.dataset;
+    const Micros fed_before = task.update->base() ? task.update->base()->fed_at : 0;
+    // A view that is recomputed only because it reads the clock has had nothing new.
+    const auto has_news = [](const flows::FlowReport& flow) {
+      return flow.ran && flow.reason != "PLAN_NOT_DETERMINISTIC";
+    };
+    if (task.staged && std::ranges::none_of(task.update->reports(), has_news)) {
+      task.staged->entry.fed_at = fed_before;
+    }
+    if (!dataset.properties.deadline) return;
+    task.report.late = FindLateFeed(
+        dataset.label, *dataset.properties.deadline,
+        task.staged ? task.staged->entry.fed_at : fed_before,
+        planner_.tables().Part(dataset.stored_name, warehouse::kRows)->snapshot, author_.now);
+    if (task.report.late && dataset.properties.halts_when_late) throw Error(*task.report.late);
+  }
+
+  void RemoveFilesOf(const Task& task) const {
+    RemoveStagedFiles(warehouse(), task.dataset->stored_name,
+                      FilePrefix(task.update->base(), author_.update_id));
   }
 
   void BeginChange(Task& task) {
@@ -170,17 +263,18 @@ class Update {
   }
 
   void Fail(Task& task, const Error& error) {
-    task.Fail(error);
+    task.Fail(watchdog_.Explain(error));
     failed_components_.insert(task.component);
     Note(task.report.error);
   }
 
-  void Note(const std::optional<Error>& error) {
-    if (!error) return;
-    if (error->Is(codes::kCancelled)) {
+  void Note(const std::optional<Error>& failure) {
+    if (!failure) return;
+    const Error error = watchdog_.Explain(*failure);
+    if (error.Is(codes::kCancelled)) {
       report_.cancelled = true;
-    } else {
-      report_.errors.push_back(*error);
+    } else if (!error.Is(codes::kTimedOut) || !std::exchange(timed_out_, true)) {
+      report_.errors.push_back(error);
     }
   }
 
@@ -188,7 +282,9 @@ class Update {
   void Settle() {
     for (Task& task : tasks_) {
       TableState& state = task.report.state;
-      if (state == TableState::kStaged) {
+      if (state == TableState::kUnchanged && options_.repair) {
+        state = TableState::kExcluded;
+      } else if (state == TableState::kStaged) {
         state = report_.cancelled ? TableState::kCancelled : TableState::kHeldBack;
       } else if (state == TableState::kPending && (!options_.dry_run || task.input_failed)) {
         state = report_.cancelled ? TableState::kCancelled : TableState::kSkipped;
@@ -198,31 +294,46 @@ class Update {
 
   void Record() {
     const std::string reason = report_.errors.empty() ? "" : report_.errors.front().cause();
-    if (!planner_.HasGraph() && !report_.cancelled) recorder_->FailAll(reason);
+    if (!planner_.HasGraph() && !report_.cancelled && !options_.repair) recorder_->FailAll(reason);
+    LogRetries();
     std::set<warehouse::TableName> defined;
     for (const Task& task : tasks_) {
       if (!IsStored(task)) continue;
       defined.insert(task.dataset->stored_name);
       const bool is_abandoned = task.has_written && !task.may_be_released;
-      const bool is_kept = is_abandoned && task.report.state == TableState::kHeldBack;
+      const bool is_kept =
+          is_abandoned && task.staged && task.report.state != TableState::kCancelled;
       const warehouse::TableName& name = task.dataset->stored_name;
-      if (is_abandoned && !is_kept) {
-        RemoveStagedFiles(warehouse(), name, FilePrefix(task.update->base(), author_.update_id));
+      if (is_abandoned && !is_kept) RemoveFilesOf(task);
+      if (task.report.state == TableState::kExcluded ||
+          (options_.repair && !task.has_written && !task.staged)) {
+        recorder_->Pass(name, task.report, clock_());
+        continue;
       }
       recorder_->Record(name, task.report, task.report.error ? task.report.error->cause() : reason,
                         is_kept ? &*task.staged : nullptr, clock_());
     }
     if (!tasks_.empty()) recorder_->ForgetAllBut(defined);
     recorder_->Finish(report_, clock_());
+    // Those that writing the record itself took.
+    LogRetries();
+    recorder_->events().Flush();
+  }
+
+  void LogRetries() {
+    for (const RetryReport& retry : retries_.Take()) LogRetry(recorder_->events(), retry);
   }
 
   const Workspace& workspace_;
   const UpdateOptions& options_;
   Observer& observer_;
   Micros (*clock_)();
+  Retries& retries_;
+  Watchdog& watchdog_;
   const warehouse::Author author_;
 
   Planner planner_;
+  Checks checks_;
 
   std::mutex mutex_;  ///< Guards what follows while tasks run.
   std::vector<Task>& tasks_;
@@ -230,13 +341,33 @@ class Update {
   std::optional<Recorder> recorder_;
   std::set<std::size_t> failed_components_;
   bool refused_ = false;
+  bool timed_out_ = false;
 };
+
+std::shared_ptr<void> LimitUpdateTime(const pipeline::Project& project,
+                                      const UpdateOptions& options, Watchdog& watchdog) {
+  const std::optional<Micros> limit = options.timeout.empty()
+                                          ? project.timeout
+                                          : pipeline::ParseDuration({"--timeout", options.timeout});
+  if (!limit) return nullptr;
+  return watchdog.Watch(
+      *limit, {codes::kTimedOut,
+               {.cause = fmt::format("the update took longer than its timeout of {} s",
+                                     static_cast<double>(*limit) / kMicrosPerSecond),
+                .remedy = "allow more time with --timeout, or with `timeout` in weir.yml; the next "
+                          "update reads the same input again"}});
+}
 
 }  // namespace
 
 std::string StateName(TableState state) {
   constexpr std::array kNames = {"valid",   "unchanged", "staged",   "published", "failed",
                                  "skipped", "held back", "excluded", "cancelled"};
+  return kNames.at(static_cast<std::size_t>(state));
+}
+
+std::string StateName(CheckState state) {
+  constexpr std::array kNames = {"skipped", "unchanged", "passed", "warned", "failed"};
   return kNames.at(static_cast<std::size_t>(state));
 }
 
@@ -254,15 +385,43 @@ std::shared_ptr<void> WaitForLock(const Workspace& workspace, Observer& observer
       observer.OnNotice({.message = fmt::format("waiting for another update of '{}' to end",
                                                 workspace.project().name)});
     }
-    ThrowIfCancelled();
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    Pause(50 * kMicrosPerMilli);
   }
 }
 
 UpdateReport RunUpdate(const Workspace& workspace, const UpdateOptions& options, Observer& observer,
                        Micros (*clock)()) {
-  const std::shared_ptr<void> lock = options.dry_run ? nullptr : WaitForLock(workspace, observer);
-  return Update(workspace, options, observer, clock).Run();
+  SerialObserver serial(observer);
+  Watchdog watchdog;
+  const std::shared_ptr<void> time_limit = LimitUpdateTime(workspace.project(), options, watchdog);
+  Retries retries(workspace, options, serial, clock);
+  std::shared_ptr<void> lock;
+  std::optional<Micros> start;
+  UpdateReport report;
+  const auto stop = Attempt([&] {
+    do {
+      const auto no_lock = Attempt([&] {
+        if (!lock && !options.dry_run) lock = WaitForLock(workspace, serial);
+      });
+      if (no_lock) {
+        report.errors = {*no_lock};
+        continue;
+      }
+      if (!start) start = clock();
+      const UpdateReport earlier =
+          std::exchange(report, Update(workspace, options, serial, clock, retries, watchdog).Run());
+      CarryOver(earlier, report);
+    } while (retries.AwaitUpdate(report));
+  });
+  if (!start) throw watchdog.Explain(stop ? *stop : report.errors.front());
+  if (stop) {
+    const Error error = watchdog.Explain(*stop);
+    report.cancelled = error.Is(codes::kCancelled);
+    if (!report.cancelled) report.errors.push_back(error);
+  }
+  report.retries = retries.All();
+  report.duration = clock() - *start;
+  return report;
 }
 
 }  // namespace weir::update

@@ -51,8 +51,38 @@ struct TableReport {
   Schema schema;
   std::vector<flows::FlowReport> flows;
   Micros duration = 0;
+  std::optional<Error> late;  ///< Its feed has missed its deadline.
 
   [[nodiscard]] flows::RowCounts Counts() const;
+};
+
+enum class CheckState : std::uint8_t {
+  kSkipped,    ///< Its tables were not finished, or a repair did not change them.
+  kUnchanged,  ///< It has run on these inputs before.
+  kPassed,
+  kWarned,
+  kFailed,
+};
+
+std::string StateName(CheckState state);
+
+struct CheckReport {
+  std::string name;
+  CheckState state = CheckState::kSkipped;
+  std::int64_t rows = 0;
+  std::optional<Error> error;
+};
+
+struct RetryReport {
+  std::string level;  ///< "operation", "flow" or "update".
+  std::string table;  ///< Of a flow.
+  Error error;
+  int number = 0;  ///< From 1 to `limit`.
+  int limit = 0;
+  Micros wait = 0;
+  Micros time = 0;
+
+  [[nodiscard]] std::string Describe() const;
 };
 
 struct UpdateReport {
@@ -60,6 +90,8 @@ struct UpdateReport {
   std::string pipeline;
   std::vector<TableReport> tables;  ///< In dependency order, without temporary views.
   std::vector<Error> errors;        ///< The first failure first.
+  std::vector<CheckReport> checks;
+  std::vector<RetryReport> retries;
   std::optional<std::int64_t> release;
   bool cancelled = false;
   Micros duration = 0;
@@ -82,8 +114,8 @@ class Observer {
 /// Takes the pipeline's lock, which every command that writes holds to its end.
 std::shared_ptr<void> WaitForLock(const Workspace& workspace, Observer& observer);
 
-/// One update of the pipeline, which waits for any other to end. `clock` gives the time. Failures
-/// are in the report; it throws only if it cannot begin.
+/// One update of the pipeline, which waits for any other to end, and its retries. `clock` gives the
+/// time. Failures are in the report; it throws only if it cannot begin.
 UpdateReport RunUpdate(const Workspace& workspace, const UpdateOptions& options, Observer& observer,
                        Micros (*clock)() = Now);
 

@@ -10,8 +10,14 @@ namespace weir::update {
 
 Workspace::Workspace(storage::Storage& storage, pipeline::Project project)
     : project_(std::move(project)),
-      engine_(engine::OpenLocalEngine(storage, project_.engine)),
-      warehouse_({storage, *engine_}, project_.storage) {}
+      storage_(std::make_unique<storage::RetryingStorage>(storage, OperationPolicy(project_))),
+      engine_(engine::OpenLocalEngine(*storage_, project_.engine)),
+      warehouse_({*storage_, *engine_}, project_.storage) {}
+
+storage::RetryingStorage::Policy OperationPolicy(const pipeline::Project& project) {
+  return {.retries = project.development ? 0 : project.retries.operations,
+          .first_wait = project.retries.delay / 8};
+}
 
 std::string CurrentUser() {
   passwd account{};

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "pipeline/project.h"
+#include "storage/retrying_storage.h"
 #include "warehouse/warehouse.h"
 
 namespace weir::update {
@@ -14,14 +15,18 @@ class Workspace {
 
   [[nodiscard]] const pipeline::Project& project() const { return project_; }
   [[nodiscard]] const warehouse::Warehouse& warehouse() const { return warehouse_; }
-  [[nodiscard]] storage::Storage& storage() const { return warehouse_.storage(); }
+  [[nodiscard]] storage::RetryingStorage& storage() const { return *storage_; }
   [[nodiscard]] engine::Engine& engine() const { return *engine_; }
 
  private:
   pipeline::Project project_;
+  std::unique_ptr<storage::RetryingStorage> storage_;
   std::unique_ptr<engine::Engine> engine_;
   warehouse::Warehouse warehouse_;
 };
+
+/// How the project has its storage calls retried.
+storage::RetryingStorage::Policy OperationPolicy(const pipeline::Project& project);
 
 /// The name of the account that this process runs as.
 std::string CurrentUser();

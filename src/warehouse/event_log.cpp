@@ -53,7 +53,7 @@ void EventWriter::Add(const Event& event, Micros time) {
     const json exception = {{"class_name", event.error->code()},
                             {"error_class", event.error->code()},
                             {"message", event.error->what()}};
-    line["error"] = {{"fatal", true}, {"exceptions", json::array({exception})}};
+    line["error"] = {{"fatal", event.level == "ERROR"}, {"exceptions", json::array({exception})}};
   }
 
   const std::scoped_lock lock(mutex_);
@@ -65,12 +65,14 @@ void EventWriter::Add(const Event& event, Micros time) {
 
 void EventWriter::Flush() {
   const std::scoped_lock lock(mutex_);
-  if (unwritten_.empty()) return;
-  warehouse_.storage().Put(
-      fmt::format("{}/{}-{}-{:06}.json", EventLogFolder(warehouse_, author_.pipeline), author_.now,
-                  author_.update_id, sequence_),
-      unwritten_);
-  unwritten_.clear();
+  if (!unwritten_.empty()) {
+    unconfirmed_[fmt::format("{}/{}-{}-{:06}.json", EventLogFolder(warehouse_, author_.pipeline),
+                             author_.now, author_.update_id, sequence_)] =
+        std::exchange(unwritten_, {});
+  }
+  for (; !unconfirmed_.empty(); unconfirmed_.erase(unconfirmed_.begin())) {
+    warehouse_.storage().Put(unconfirmed_.begin()->first, unconfirmed_.begin()->second);
+  }
 }
 
 }  // namespace weir::warehouse

@@ -3,6 +3,7 @@
 // A pipeline's event log: write-once files of JSON lines, with Lakeflow's columns.
 
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -40,6 +41,8 @@ class EventWriter {
   std::mutex mutex_;
   std::int64_t sequence_ = 0;
   std::string unwritten_;
+  /// By path. A write that failed may have landed, so it is repeated as it was.
+  std::map<std::string, std::string> unconfirmed_;
 };
 
 }  // namespace weir::warehouse

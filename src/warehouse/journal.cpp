@@ -18,6 +18,10 @@ std::string JournalPath(const Warehouse& warehouse, const std::string& pipeline)
   return storage::JoinPath(warehouse.PipelineFolder(pipeline), "journal.json");
 }
 
+std::string ChecksPath(const Warehouse& warehouse, const std::string& pipeline) {
+  return storage::JoinPath(warehouse.PipelineFolder(pipeline), "checks.json");
+}
+
 json JournalEntryToJson(const TableName& name, const JournalEntry& entry) {
   json quality = json::array();
   for (const RuleCount& rule : entry.quality) {
@@ -79,6 +83,26 @@ void WriteJournal(const Warehouse& warehouse, const std::string& pipeline, const
   json tables = json::array();
   for (const auto& [name, entry] : journal) tables.push_back(JournalEntryToJson(name, entry));
   warehouse.storage().Put(JournalPath(warehouse, pipeline), EncodeStateFile({{"tables", tables}}));
+}
+
+AnsweredChecks ReadAnsweredChecks(const Warehouse& warehouse, const std::string& pipeline) {
+  const std::string path = ChecksPath(warehouse, pipeline);
+  const auto text = warehouse.storage().Read(path);
+  AnsweredChecks checks;
+  if (!text) return checks;
+  try {
+    DecodeStateFile(*text, path, [&](const json& object) {
+      checks = object.at("checks").get<AnsweredChecks>();
+    });
+  } catch (const Error& error) {
+    if (!error.Is(codes::kCorruptWarehouse)) throw;
+  }
+  return checks;
+}
+
+void WriteAnsweredChecks(const Warehouse& warehouse, const std::string& pipeline,
+                         const AnsweredChecks& checks) {
+  warehouse.storage().Put(ChecksPath(warehouse, pipeline), EncodeStateFile({{"checks", checks}}));
 }
 
 std::shared_ptr<void> TryLockPipeline(const Warehouse& warehouse, const std::string& pipeline) {

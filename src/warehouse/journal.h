@@ -46,6 +46,14 @@ using Journal = std::map<TableName, JournalEntry>;
 Journal ReadJournal(const Warehouse& warehouse, const std::string& pipeline);
 void WriteJournal(const Warehouse& warehouse, const std::string& pipeline, const Journal& journal);
 
+/// By the name of a check: a hash of the query and the inputs for which it need not run again.
+using AnsweredChecks = std::map<std::string, std::string>;
+
+/// Nothing if the record is damaged, so that every check runs.
+AnsweredChecks ReadAnsweredChecks(const Warehouse& warehouse, const std::string& pipeline);
+void WriteAnsweredChecks(const Warehouse& warehouse, const std::string& pipeline,
+                         const AnsweredChecks& checks);
+
 /// Held for the whole of an update. Null if another process holds it.
 [[nodiscard]] std::shared_ptr<void> TryLockPipeline(const Warehouse& warehouse,
                                                     const std::string& pipeline);

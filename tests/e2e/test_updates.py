@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import random
+import resource
 import shutil
 import signal
 import time
@@ -131,6 +132,72 @@ def test_ctrl_c_stops_within_a_second_and_publishes_nothing(shop):
         assert "Nothing was published" in process.stderr.read()
     assert ids(shop) == [1]
     assert_no_stray_data_files(shop, "lines")
+
+
+def test_a_timeout_fails_the_update_and_publishes_nothing(shop):
+    shop.write({"transformations/b.sql": SLOW, "landing/2.json": '{"id": 2}'})
+    errors = shop.weir("run", "--conf", FOREVER, "--timeout", "1s", status=1).stderr
+    assert errors.count("error[TIMED_OUT]") == 1
+    assert "Nothing was published" in errors
+    assert ids(shop) == [1]
+    assert "timeout" in shop.weir("status", "--conf", FOREVER, status=1).stdout
+
+    shop.weir("run", "--conf", "rows=1", "--timeout", "1h")
+    assert ids(shop) == [1, 2]
+    assert_no_stray_data_files(shop, "lines")
+
+
+def test_a_table_has_a_timeout_of_its_own(shop):
+    slow = SLOW.replace("slow AS", "slow TBLPROPERTIES ('weir.timeout' = '200 ms') AS")
+    shop.write({"transformations/b.sql": slow, "landing/2.json": '{"id": 2}'})
+    assert "'slow' took longer" in shop.weir("run", "--conf", FOREVER, status=1).stderr
+    assert ids(shop) == [1]
+
+
+def test_a_timeout_ends_the_wait_for_another_update(shop):
+    with start_slow_update(shop) as process:
+        try:
+            with (shop.path / "weir.yml").open("a") as file:
+                file.write("timeout: 300 ms\n")
+            assert "TIMED_OUT" in shop.weir("run", "--conf", "rows=1", status=1).stderr
+        finally:
+            process.kill()
+
+
+def allow_one_open_file():
+    """Beside the standard streams. The lock takes it, so every read then fails."""
+    resource.setrlimit(resource.RLIMIT_NOFILE, (4, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+
+
+def test_a_passing_fault_is_retried_until_it_is_over(shop):
+    shop.write({"landing/2.json": '{"id": 2}'})
+    with shop.start("run", preexec_fn=allow_one_open_file) as process:
+        assert any("retrying the update" in line for line in process.stderr)
+        usual = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.prlimit(process.pid, resource.RLIMIT_NOFILE, usual)
+        process.communicate()
+    assert process.returncode == 0
+    assert ids(shop) == [1, 2]
+    events = "FROM event_log(TABLE(lines)) WHERE details:create_update.cause = 'RETRY_ON_FAILURE'"
+    assert shop.sql(f"SELECT count(*) > 0 AS logged {events}") == [{"logged": True}]
+
+
+def test_ctrl_c_ends_the_wait_for_a_retry(shop):
+    patient = ["--conf", "weir.retryDelay=1h", "--conf", "weir.maxOperationRetryAttempts=0"]
+    with shop.start("run", *patient, preexec_fn=allow_one_open_file) as process:
+        assert any("retrying the update" in line for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=5) == 1
+
+
+def test_development_and_lasting_faults_are_not_retried(shop):
+    errors = shop.weir("run", "--development", status=1, preexec_fn=allow_one_open_file).stderr
+    assert "too many open files" in errors
+    assert "retrying" not in errors
+
+    shutil.rmtree(shop.path / "warehouse")
+    shop.write({"warehouse": "a file"})
+    assert "retrying" not in shop.weir("run", status=1).stderr
 
 
 def test_independent_flows_run_at_once(project):

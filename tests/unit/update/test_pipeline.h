@@ -21,8 +21,10 @@ using Lines = std::vector<std::string>;
 /// A project in a temporary folder, on storage that can be made to fail.
 class TestPipeline {
  public:
-  explicit TestPipeline(const std::string& sql) {
-    Write("weir.yml", "name: test\nthreads: 1\nlibraries: [{file: {path: pipeline.sql}}]\n");
+  /// `settings` are more lines of weir.yml. By default a failure is not retried.
+  explicit TestPipeline(const std::string& sql, const std::string& settings = "development: true") {
+    Write("weir.yml",
+          "name: test\nthreads: 1\nlibraries: [{file: {path: pipeline.sql}}]\n" + settings);
     Write("pipeline.sql", sql);
     workspace_ = std::make_unique<Workspace>(
         storage_, pipeline::LoadProject(storage_, {.working_folder = folder_.path()}));
@@ -39,10 +41,11 @@ class TestPipeline {
   }
 
   /// Nothing escapes: a failure to begin is reported like any other.
-  UpdateReport Run(const UpdateOptions& options = {}, Observer* observer = nullptr) {
+  UpdateReport Run(const UpdateOptions& options = {}, Observer* observer = nullptr,
+                   Micros (*clock)() = Now) {
     Observer silent;
     try {
-      return RunUpdate(*workspace_, options, observer == nullptr ? silent : *observer);
+      return RunUpdate(*workspace_, options, observer == nullptr ? silent : *observer, clock);
     } catch (const Error& error) {
       return {.errors = {error}};
     }
