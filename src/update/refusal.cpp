@@ -121,12 +121,20 @@ std::string DescribePrice(const Rehearsal& refresh, const pipeline::Dataset& dat
 
 bool RefusesChange(const Error& error) {
   return error.Is(codes::kNeedsFullRefresh) || error.Is(codes::kSourceReplaced) ||
-         error.Is(codes::kSourceSchemaChanged) || error.Is(codes::kStreamPathChanged);
+         error.Is(codes::kSourceSchemaChanged) || error.Is(codes::kStreamPathChanged) ||
+         error.Is(codes::kSchemaMismatch);
 }
 
 Error ExplainRefusal(const Error& error, const pipeline::Dataset& dataset,
                      const flows::Context& context, warehouse::Tables& preview) {
   const Rehearsal refresh = RehearseFullRefresh(context, dataset, *preview.Branch());
+  std::string remedy = error.remedy();
+  if (error.Is(codes::kSchemaMismatch)) {
+    // It is a plain mistake, unless it is the kept rows that do not fit.
+    if (refresh.error) return error;
+    remedy +=
+        fmt::format(", or rebuild the table with `weir run --full-refresh {}`", dataset.label);
+  }
   std::vector<SchemaChange> changes;
   if (!refresh.error) {
     changes = CompareSchemas(
@@ -136,7 +144,7 @@ Error ExplainRefusal(const Error& error, const pipeline::Dataset& dataset,
   return {{error.code()},
           error.location(),
           {.cause = error.cause() + DescribeDependents(changes, dataset, context, preview),
-           .remedy = error.remedy() + DescribePrice(refresh, dataset)}};
+           .remedy = remedy + DescribePrice(refresh, dataset)}};
 }
 
 }  // namespace weir::update

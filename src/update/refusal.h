@@ -5,7 +5,7 @@
 
 namespace weir::update {
 
-/// Whether `error` refuses a change that a table cannot make while it keeps its rows.
+/// Whether `error` may refuse a change that a table cannot make while it keeps its rows.
 bool RefusesChange(const Error& error);
 
 /// Such an error of `dataset`, with the datasets that depend on what changes, and with the price of

@@ -1,14 +1,17 @@
 """Fixtures for tests of the whole program, which is $WEIR or else build/bin/weir."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "shop")
 
-from harness import Project  # noqa: E402
+from harness import ROOT, Project  # noqa: E402
+
+sys.path.append(str(ROOT / "benchmark"))
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

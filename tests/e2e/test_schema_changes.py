@@ -150,53 +150,63 @@ def nested_file(number, fields, rows):
     return data.getvalue()
 
 
-@pytest.mark.parametrize(
-    "properties",
-    [
-        {},
-        {"delta.enableTypeWidening": "true"},
-        {"delta.columnMapping.mode": "name"},
-        {
-            "delta.enableTypeWidening": "true",
-            "delta.columnMapping.mode": "name",
-            "delta.enableDeletionVectors": "true",
-            "delta.enableChangeDataFeed": "true",
-        },
-    ],
-    ids=["plain", "widening", "mapping", "all"],
-)
-def test_fields_and_wider_types_cross_every_layer_in_one_update(project, properties):
+BIG = 5 * 10**9
+FEATURES = {
+    "delta.enableTypeWidening": "true",
+    "delta.columnMapping.mode": "name",
+    "delta.enableDeletionVectors": "true",
+    "delta.enableChangeDataFeed": "true",
+}
+
+
+def was(key):
+    return (key, 1, 5, None, *(1, None) * 3)
+
+
+def now(key):
+    return (key, BIG, BIG, "red", *(BIG, 4) * 3)
+
+
+EVOLVED = dict.fromkeys(["silver", "gold", "scd2"], (was(1), was(2), now(2))) | {
+    "bronze": (now(-2), was(-1), was(1), was(2), now(2)),
+    "scd1": (was(1), now(2)),
+}
+
+
+def evolve_layers(project, features):
+    properties = {name: FEATURES[name] for name in features}
     with (project.path / "weir.yml").open("a") as file:
         file.write(f"table_properties: {json.dumps(properties)}\n")
     old = [{"id": key, "seq": 1, "n": 5, "p": {"x": 1}} for key in (1, 2, -1)]
     project.write({"transformations/t.sql": LAYERS})
     project.write({"landing/1.parquet": nested_file(pa.int32(), "x", old)})
     project.weir("run")
-    big = 5 * 10**9
-    new = [
-        {"id": key, "seq": big, "n": big, "hue": "red", "p": {"y": 4, "x": big}} for key in (2, -2)
-    ]
+    new = [{"id": k, "seq": BIG, "n": BIG, "hue": "red", "p": {"y": 4, "x": BIG}} for k in (2, -2)]
     project.write({"landing/2.parquet": nested_file(pa.int64(), "yx", new)})
     project.weir("run")
 
-    def was(key):
-        return (key, 1, 5, None, *(1, None) * 3)
 
-    def now(key):
-        return (key, big, big, "red", *(big, 4) * 3)
-
-    passed = [was(1), was(2), now(2)]
-    expected = dict.fromkeys(["silver", "gold", "shown", "scd2"], passed)
-    expected["bronze"] = [now(-2), was(-1), *passed]
-    expected["scd1"] = [was(1), now(2)]
-    expected["quarantine(TABLE(silver))"] = [now(-2), was(-1)]
-    for table, rows in expected.items():
+@pytest.mark.parametrize(
+    "features",
+    [[], ["delta.enableTypeWidening"], ["delta.columnMapping.mode"], FEATURES],
+    ids=["plain", "widening", "mapping", "all"],
+)
+def test_fields_and_wider_types_cross_every_layer_in_one_update(project, features):
+    evolve_layers(project, features)
+    others = {"shown": EVOLVED["gold"], "quarantine(TABLE(silver))": (now(-2), was(-1))}
+    for table, rows in (EVOLVED | others).items():
         found = project.sql(f"SELECT {PARTS} FROM {table} ORDER BY id, seq")
-        assert [tuple(row.values()) for row in found] == rows, table
-    assert project.sql("SELECT __END_AT FROM scd2 WHERE id = 2 AND seq = 1") == [{"__END_AT": big}]
+        assert tuple(tuple(row.values()) for row in found) == rows, table
+    assert project.sql("SELECT __END_AT FROM scd2 WHERE id = 2 AND seq = 1") == [{"__END_AT": BIG}]
     assert "Nothing new" in project.weir("run").stdout
 
-    # The other readers do not have these features.
-    for table in [] if properties else ["bronze", "silver", "gold", "scd1", "scd2"]:
+    # deltalake and Polars lack these features.
+    for table, rows in {} if features else EVOLVED.items():
         found = [(r["id"], r["n"], r["l"][0]["y"], r["m"][0][1]["x"]) for r in project.table(table)]
-        assert sorted(found) == [(r[0], r[2], r[7], r[8]) for r in expected[table]], table
+        assert sorted(found) == [(r[0], r[2], r[7], r[8]) for r in rows], table
+
+
+def test_spark_reads_a_table_that_evolved_in_place(project, spark):
+    evolve_layers(project, FEATURES)
+    found = spark.sql(f"SELECT {PARTS} FROM delta.`{project.table_path('scd2')}`").collect()
+    assert tuple(sorted(map(tuple, found))) == EVOLVED["scd2"]

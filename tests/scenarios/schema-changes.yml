@@ -200,6 +200,18 @@
     - {table: t, columns: [id, fax], rows: ["1|x", "2|NULL"]}
     - {table: history, columns: [id, fax], rows: ["1|x", "2|NULL"]}
 
+- name: a snapshot's column cannot turn to an unrelated type
+  steps:
+    - write:
+        transformations/t.sql: |
+          CREATE STREAMING TABLE t;
+          CREATE FLOW f AS AUTO CDC INTO t FROM SNAPSHOT (SELECT 1 AS id, ${v} AS v) KEYS (id);
+          CREATE MATERIALIZED VIEW reader AS SELECT v FROM t;
+    - weir: run --conf v=1
+    - {weir: run --conf v=true, exit: 1, says: ["'v' is used by reader", cast it, --full-refresh t], never_says: [running]}
+    - weir: run --conf v=true --full-refresh-all
+    - {table: reader, columns: [v], rows: [true]}
+
 - name: a materialized view takes any change
   steps:
     - write: {transformations/t.sql: "CREATE MATERIALIZED VIEW v PARTITIONED BY (${by}) AS SELECT ${columns}"}
