@@ -210,7 +210,7 @@
     - weir: run --conf v=1
     - {weir: run --conf v=true, exit: 1, says: ["'v' is used by reader", cast it, --full-refresh t], never_says: [running]}
     - weir: run --conf v=true --full-refresh-all
-    - {table: reader, columns: [v], rows: [true]}
+    - {table: reader, columns: [v], rows: ["true"]}
 
 - name: a materialized view takes any change
   steps:
