@@ -13,8 +13,10 @@
 #include "delta/properties.h"
 #include "flows/schema_evolution.h"
 #include "update/attempt.h"
+#include "update/checks.h"
 #include "update/planner.h"
 #include "update/refusal.h"
+#include "update/table_gates.h"
 
 namespace weir::update {
 namespace {
@@ -250,6 +252,28 @@ void DescribeFault(Planner& planner, const Task& task, TableForecast& table) {
   table.schema_changes = CompareSchemas(old->snapshot.metadata.schema, table.full_refresh.schema);
 }
 
+void ForeseeFailure(const Error& error, TableForecast& table) {
+  table.action = Action::kFail;
+  table.error = error;
+  table.reasons = {error.cause()};
+}
+
+void ForeseeLateFeed(Planner& planner, const Task& task, TableForecast& table) {
+  const pipeline::Dataset& dataset = *task.dataset;
+  const bool has_news = table.action < Action::kAlter;
+  if (!dataset.properties.deadline || has_news || table.error) return;
+  const auto late =
+      FindLateFeed(dataset.label, *dataset.properties.deadline, task.update->base()->fed_at,
+                   planner.tables().Part(dataset.stored_name, warehouse::kRows)->snapshot,
+                   planner.context().now);
+  if (!late) return;
+  if (dataset.properties.halts_when_late) {
+    ForeseeFailure(late->OrAt(dataset.location()), table);
+  } else {
+    table.notices.push_back({Notice::Level::kWarning, late->cause()});
+  }
+}
+
 /// A plain stream takes only new rows, which the planner can check only once its source has run.
 void CheckStreamsOfChangingRows(Planner& planner, const Task& task, const Upstream& upstream,
                                 TableForecast& table) {
@@ -263,9 +287,7 @@ void CheckStreamsOfChangingRows(Planner& planner, const Task& task, const Upstre
                                           source.stored_name, planner.preview());
     if (!error || !error->Is(codes::kSourceRowsChanged)) continue;
     if (source.action == Action::kRecompute) {
-      table.action = Action::kFail;
-      table.error = error;
-      table.reasons = {error->cause()};
+      ForeseeFailure(*error, table);
       return;
     }
     table.notices.push_back(
@@ -324,6 +346,7 @@ TableForecast ForecastTable(Planner& planner, std::size_t index, const Upstream&
   } else {
     ChangeDescriber(planner, task, upstream, table).Describe();
     CheckStreamsOfChangingRows(planner, task, upstream, table);
+    ForeseeLateFeed(planner, task, table);
     if (table.error) task.Fail(*table.error);
   }
   return table;
@@ -378,11 +401,13 @@ Forecast ForecastUpdate(const Workspace& workspace, const UpdateOptions& options
     planner.Load();
     forecast.release = planner.tables().release().number;
     const bool may_run = planner.Prepare();
+    const std::vector<Error> mistakes = Checks(workspace, planner, observer).Prepare();
     ForecastTables(planner, observer, forecast);
     for (const Task& task : planner.tasks()) {
       if (task.report.error) forecast.errors.push_back(*task.report.error);
     }
-    forecast.is_refused = !may_run;
+    forecast.errors.insert(forecast.errors.end(), mistakes.begin(), mistakes.end());
+    forecast.is_refused = !may_run || !mistakes.empty();
   });
   if (error) forecast.errors.push_back(*error);
   return forecast;

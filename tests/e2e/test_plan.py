@@ -204,6 +204,28 @@ def test_a_damaged_file_fails_only_its_own_tables(built):
     assert tables_of(built.weir("run", "--json", status=1))["apart"]["state"] == "published"
 
 
+def test_a_late_feed_is_foreseen(built):
+    def with_deadline(choice):
+        properties = f"TBLPROPERTIES ('weir.deadline' = '1 ms', 'weir.onLate' = '{choice}')"
+        built.write(edit("raw", "raw AS", f"raw {properties} AS"))
+
+    with_deadline("stale")
+    assert "is late" in plan(built)["raw"]["notices"][0]
+    with_deadline("halt")
+    assert plan(built, status=1)["raw"]["error"]["code"] == "FEED_LATE"
+    assert "FEED_LATE" in built.weir("run", status=1).stderr
+    built.write(NEW_FILE)
+    run_as_planned(built, plan(built))
+
+
+def test_a_mistake_in_a_check_is_refused(built):
+    with (built.path / "weir.yml").open("a") as file:
+        file.write("checks: [{name: c, sql: SELECT price FROM clean}]\n")
+    done = built.weir("plan", status=1)
+    assert "would be refused" in done.stdout
+    assert "price" in done.stderr
+
+
 def test_a_mistake_in_the_code_is_an_error_in_the_report(built):
     built.write({"transformations/raw.sql": "CREATE STREAMING"})
     report = json.loads(built.weir("plan", "--json", status=1).stdout)
