@@ -3,10 +3,12 @@
 // Each command prints its results to standard output, and returns its exit status.
 
 #include <string>
+#include <vector>
 
 #include "pipeline/project.h"
 #include "update/maintain.h"
 #include "update/query.h"
+#include "update/rollback.h"
 #include "update/update.h"
 
 namespace weir::cli {
@@ -20,12 +22,23 @@ struct SqlOptions {
   std::string format = "table";
   bool verbatim = false;
   update::QueryOptions query;
+  bool force = false;  ///< This and the next are for DELETE and UPDATE.
+  bool dry_run = false;
 };
+
+flows::Repair BackfillOf(const std::string& table, const std::string& where);
+/// A relative path starts at the working folder or, if no such folder is there, at the project's.
+flows::Repair ReplayOf(const update::Workspace& workspace, const std::string& working_folder,
+                       const std::vector<std::string>& paths);
 
 int Init(storage::Storage& storage, const std::string& working_folder, const std::string& folder);
 int Maintain(const update::Workspace& workspace, const update::MaintainOptions& options, bool json);
 int Plan(const update::Workspace& workspace, const update::UpdateOptions& options, bool json);
+int Rollback(const update::Workspace& workspace, const update::RollbackOptions& options, bool json);
 int Run(const update::Workspace& workspace, const update::UpdateOptions& options, bool json);
+/// Runs an update and reports it on standard error, but for its result.
+update::UpdateReport RunQuietly(const update::Workspace& workspace,
+                                const update::UpdateOptions& options);
 int Sql(const update::Workspace& workspace, const SqlOptions& options);
 int Status(const update::Workspace& workspace, bool json);
 

@@ -19,6 +19,10 @@ struct Arguments {
   update::UpdateOptions update;
   SqlOptions sql;
   update::MaintainOptions maintain;
+  update::RollbackOptions rollback;
+  std::string table;
+  std::string where;
+  std::vector<std::string> files;
   bool json = false;
   bool continuous = false;
   std::string remote;
@@ -71,6 +75,39 @@ void AddUpdateOptions(CLI::App& command, Arguments& arguments) {
   AddProjectOptions(command, arguments);
 }
 
+void AddRepairOptions(CLI::App& command, Arguments& arguments, bool& dry_run, bool& force) {
+  command.add_flag("--dry-run", dry_run, "Only says what it would change");
+  command.add_flag("--force", force, "Goes ahead even if rows would be lost");
+  command.add_flag("--json", arguments.json, "Prints the report as JSON");
+  AddProjectOptions(command, arguments);
+}
+
+void AddRepairCommands(CLI::App& app, Arguments& arguments) {
+  CLI::App* backfill = app.add_subcommand(
+      "backfill", "Computes some of a table's rows anew, and what was made of them");
+  backfill->add_option("TABLE", arguments.table, "The table to repair")->required();
+  backfill->add_option("--where", arguments.where, "Which rows, by the table's columns")
+      ->type_name("PREDICATE")
+      ->required();
+  backfill->footer("Example:\n  weir backfill sales --where \"day = '2026-05-02'\"");
+
+  CLI::App* replay = app.add_subcommand(
+      "replay",
+      "Replaces the rows of files that were corrected, or withdraws those of removed ones");
+  replay->add_option("FILE", arguments.files, "Landed files, or folders of them")->required();
+  for (CLI::App* command : {backfill, replay}) {
+    AddRepairOptions(*command, arguments, arguments.update.dry_run, arguments.update.force);
+    command->add_flag("--development", arguments.update.development,
+                      "Fails at once, with no retries");
+  }
+
+  CLI::App* rollback = app.add_subcommand(
+      "rollback", "Restores the rows, schemas and progress from before the last update");
+  rollback->add_option("--to", arguments.rollback.to, "Restores this release instead")
+      ->type_name("N");
+  AddRepairOptions(*rollback, arguments, arguments.rollback.dry_run, arguments.rollback.force);
+}
+
 void AddCommands(CLI::App& app, Arguments& arguments) {
   CLI::App* init = app.add_subcommand("init", "Writes a small project that runs");
   init->add_option("DIR", arguments.folder, "Where to put it; by default here");
@@ -94,6 +131,8 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
       app.add_subcommand("plan", "Says what an update would do, why, and what it would lose");
   AddUpdateOptions(*plan, arguments);
 
+  AddRepairCommands(app, arguments);
+
   CLI::App* maintain = app.add_subcommand(
       "maintain", "Compacts and clusters tables, and removes what is no longer needed");
   maintain->add_option("TABLE", arguments.maintain.tables, "By default, all of the pipeline's");
@@ -105,9 +144,9 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
   maintain->add_flag("--json", arguments.json, "Prints the report as JSON");
   AddProjectOptions(*maintain, arguments);
 
-  CLI::App* sql = app.add_subcommand("sql", "Runs a Spark SQL query on the latest release");
+  CLI::App* sql = app.add_subcommand("sql", "Runs a Spark SQL statement on the latest release");
   sql->add_option("QUERY", arguments.sql.text,
-                  "A query, DESCRIBE or SHOW TABLES; - reads standard input")
+                  "A query, DESCRIBE, SHOW TABLES, DELETE or UPDATE; - reads standard input")
       ->required();
   CLI::Option* format = sql->add_option("--format", arguments.sql.format,
                                         "table (the default), csv, or json: one object a line")
@@ -124,6 +163,8 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
   sql->add_flag("--staged", arguments.sql.query.staged,
                 "Includes what the last update wrote but did not publish")
       ->excludes(release);
+  sql->add_flag("--dry-run", arguments.sql.dry_run, "Only says what DELETE or UPDATE would change");
+  sql->add_flag("--force", arguments.sql.force, "Lets them go ahead even if rows would be lost");
   AddProjectOptions(*sql, arguments);
   sql->footer(
       "Examples:\n  weir sql \"SELECT * FROM revenue\"\n"
@@ -168,7 +209,11 @@ int Dispatch(const std::string& command, Arguments& arguments) {
   const update::Workspace workspace(*storage, LoadProject(*storage, project));
   if (command == "status") return Status(workspace, arguments.json);
   if (command == "maintain") return Maintain(workspace, arguments.maintain, arguments.json);
-  arguments.update.dry_run = command != "run";
+  if (command == "rollback") return cli::Rollback(workspace, arguments.rollback, arguments.json);
+  if (command == "backfill") arguments.update.repair = BackfillOf(arguments.table, arguments.where);
+  if (command == "replay")
+    arguments.update.repair = ReplayOf(workspace, project.working_folder, arguments.files);
+  if (command == "dry-run" || command == "plan") arguments.update.dry_run = true;
   if (command == "plan") return Plan(workspace, arguments.update, arguments.json);
   return Run(workspace, arguments.update, arguments.json);
 }

@@ -71,22 +71,37 @@ std::string DryRunSummary(const UpdateReport& report) {
          "The pipeline is valid. Nothing was written.\n";
 }
 
-UpdateReport RunWithProgress(const update::Workspace& workspace,
-                             const update::UpdateOptions& options) {
-  ProgressDisplay display;
-  return RunUpdate(workspace, options, display);
+/// Only the tables that the repair reaches.
+std::string RepairSummary(const UpdateReport& report, bool dry_run) {
+  std::vector<std::vector<std::string>> rows = {{"table", "state", "removed"}};
+  if (!dry_run) rows.front().insert(rows.front().end(), {"written", "quarantined", "time"});
+  for (const TableReport& table : report.tables) {
+    if (table.state == TableState::kExcluded || table.state == TableState::kUnchanged) continue;
+    const flows::RowCounts counts = table.Counts();
+    const std::string removed = counts.removed > 0 ? WithThousands(counts.removed) : "";
+    if (dry_run) {
+      rows.push_back({table.label, "to be repaired", removed});
+    } else {
+      rows.push_back({table.label,
+                      table.state == TableState::kPublished ? "changed" : StateOf(table), removed,
+                      WithThousands(counts.written), WithThousands(counts.quarantined),
+                      FormatDuration(table.duration)});
+    }
+  }
+  if (rows.size() == 1 || (dry_run && !report.Succeeded())) return "";
+  return Columns({false, false, true, true, true, true}).Table(rows) +
+         (dry_run ? "Nothing was written.\n" : "");
 }
 
-}  // namespace
+std::string Summary(const UpdateReport& report, const update::UpdateOptions& options) {
+  if (options.repair) return RepairSummary(report, options.dry_run);
+  return options.dry_run ? DryRunSummary(report) : CountsTable(report);
+}
 
-int Run(const update::Workspace& workspace, const update::UpdateOptions& options, bool json) {
+/// Failures go to standard error, and success to `print` unless that is null.
+void ReportOutcome(const UpdateReport& report, const update::UpdateOptions& options,
+                   void (*print)(std::string_view)) {
   constexpr std::size_t kMostErrors = 5;
-  const UpdateReport report = RunWithProgress(workspace, options);
-  if (json) {
-    Print(ToJson(report));
-  } else {
-    Print(options.dry_run ? DryRunSummary(report) : CountsTable(report));
-  }
   for (std::size_t i = 0; i < std::min(kMostErrors, report.errors.size()); ++i) {
     PrintToStderr(fmt::format("{}\n", report.errors[i].what()));
   }
@@ -95,7 +110,29 @@ int Run(const update::Workspace& workspace, const update::UpdateOptions& options
         fmt::format("{} more failed; --json lists all.\n", report.errors.size() - kMostErrors));
   }
   if (options.dry_run ? report.cancelled : !report.Succeeded()) PrintToStderr(Verdict(report));
-  if (!options.dry_run && report.Succeeded() && !json) Print(Verdict(report));
+  if (options.dry_run || !report.Succeeded() || print == nullptr) return;
+  print(options.repair && !report.release ? "Nothing changed.\n" : Verdict(report));
+}
+
+UpdateReport RunWithProgress(const update::Workspace& workspace,
+                             const update::UpdateOptions& options) {
+  ProgressDisplay display;
+  return RunUpdate(workspace, options, display);
+}
+
+}  // namespace
+
+UpdateReport RunQuietly(const update::Workspace& workspace, const update::UpdateOptions& options) {
+  UpdateReport report = RunWithProgress(workspace, options);
+  PrintToStderr(Summary(report, options));
+  ReportOutcome(report, options, PrintToStderr);
+  return report;
+}
+
+int Run(const update::Workspace& workspace, const update::UpdateOptions& options, bool json) {
+  const UpdateReport report = RunWithProgress(workspace, options);
+  Print(json ? ToJson(report) : Summary(report, options));
+  ReportOutcome(report, options, json ? nullptr : Print);
   return report.Succeeded() ? kDone : kFailed;
 }
 

@@ -139,9 +139,34 @@ std::unique_ptr<update::ResultSink> SinkFor(const SqlOptions& options) {
   return std::make_unique<TableSink>();
 }
 
+/// As on Databricks, the result is the number of rows.
+int Edit(const update::Workspace& workspace, const SqlOptions& options, const sql::Edit& edit) {
+  if (workspace.project().name.empty() || options.query.release || options.query.staged) {
+    throw Error(codes::kCannotRepair, edit.table.location,
+                {.cause = "DELETE and UPDATE change the latest release of a project's own table",
+                 .remedy = "run it in that project, without --release or --staged"});
+  }
+  const update::UpdateReport report = RunQuietly(
+      workspace, {.repair = flows::Repair{.kind = flows::Repair::Kind::kEdit, .edit = edit},
+                  .force = options.force,
+                  .dry_run = options.dry_run});
+  if (!report.Succeeded()) return kFailed;
+  // The edited table comes before all others that the edit reaches.
+  const auto table = std::ranges::find_if(report.tables, [](const update::TableReport& each) {
+    return each.state != update::TableState::kExcluded;
+  });
+  const std::unique_ptr<update::ResultSink> sink = SinkFor(options);
+  sink->Begin({{"num_affected_rows", TypeKind::kLong}});
+  sink->Add({{{table == report.tables.end() ? 0 : table->Counts().removed}}});
+  sink->End();
+  return kDone;
+}
+
 }  // namespace
 
 int Sql(const update::Workspace& workspace, const SqlOptions& options) {
+  const sql::Command command = update::ParseStatement(workspace.project(), options.text);
+  if (command.kind == sql::Command::Kind::kEdit) return Edit(workspace, options, command.edit);
   for (const Notice& notice :
        RunQuery(workspace, options.text, options.query, Now(), *SinkFor(options))) {
     PrintToStderr(FormatNotice(notice));

@@ -115,7 +115,7 @@ Json EncodeCommitInfo(const Commit& commit) {
   Json object = Json::Object();
   object.Add("timestamp", Millis(commit.time));
   object.Add("operation", Json::String(commit.operation));
-  object.Add("operationParameters", Json::Object());
+  object.Add("operationParameters", Encode(commit.parameters));
   if (commit.read_version != kNoVersion) {
     object.Add("readVersion", Json::Integer(commit.read_version));
   }
@@ -148,6 +148,7 @@ class Decoder {
       commit.time = FromMillis(in_commit.IsNull() ? action["timestamp"] : in_commit);
       commit.operation = action["operation"].text();
       commit.id = action[kCommitIdKey].text();
+      if (!commit.id.empty()) commit.parameters = ToProperties(action["operationParameters"]);
     }
   }
 

@@ -48,6 +48,16 @@ Positions Complement(const Positions& rows, std::int64_t count) {
   return others;
 }
 
+/// Rises with the version. A commit that rewrites a row shows it as deleted and as inserted, and
+/// then the insert must come last.
+plan::ExprPtr OriginOfChange(const plan::ExprPtr& version, const plan::ExprPtr& type) {
+  const plan::ExprPtr is_new = plan::MakeCall(
+      "in", {type, plan::StringLiteral(kInsert), plan::StringLiteral(kUpdatePostimage)});
+  return plan::MakeCall(
+      "+", {plan::MakeCall("*", {version, plan::LongLiteral(2)}),
+            plan::MakeCall("if", {is_new, plan::LongLiteral(2), plan::LongLiteral(1)})});
+}
+
 /// Gathers files and what their rows mean, for one scan whatever the commits were.
 class FeedBuilder {
  public:
@@ -85,11 +95,14 @@ class FeedBuilder {
     for (const plan::Column& column : std::span(scan.output).first(scanned)) {
       columns.push_back({column.name, plan::Ref(column), column.hidden});
     }
-    columns.insert(
-        columns.begin() + std::ssize(table_.metadata.schema),
-        {{kChangeTypeColumn, plan::MakeCall("coalesce", {feed_column(0), feed_column(3)})},
-         {kCommitVersionColumn, feed_column(1)},
-         {kCommitTimestampColumn, feed_column(2)}});
+    const plan::ExprPtr type = plan::MakeCall("coalesce", {feed_column(0), feed_column(3)});
+    for (plan::NamedExpr& column : columns) {
+      if (column.name == plan::kOriginColumn) column.expr = OriginOfChange(feed_column(1), type);
+    }
+    columns.insert(columns.begin() + std::ssize(table_.metadata.schema),
+                   {{kChangeTypeColumn, type},
+                    {kCommitVersionColumn, feed_column(1)},
+                    {kCommitTimestampColumn, feed_column(2)}});
     return {
         .plan = plan::MakeProject(plan::MakePlan(std::move(scan.node), {}, scan.output), columns),
         .files = std::ssize(files_),

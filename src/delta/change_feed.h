@@ -24,7 +24,8 @@ inline constexpr const char* kUpdatePostimage = "update_postimage";
 inline constexpr const char* kDelete = "delete";
 
 struct Changes {
-  /// The table's columns, the three above, and then the hidden ones of Scan.
+  /// The table's columns, the three above, and then the hidden ones of Scan. The origin is not
+  /// a file's, but a small number that rises from change to change.
   plan::PlanPtr plan;
   std::int64_t files = 0;
   std::optional<std::int64_t> rows;

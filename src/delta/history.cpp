@@ -15,6 +15,18 @@
 
 namespace weir::delta {
 
+std::optional<Version> RestoredVersion(const Commit& commit) {
+  const auto version = commit.parameters.find(kRestoredVersionParameter);
+  if (commit.operation != kRestoreOperation || version == commit.parameters.end()) return {};
+  return ParseInteger(version->second);
+}
+
+bool SameMetadata(const Metadata& a, const Metadata& b) {
+  return a.description == b.description && a.partition_columns == b.partition_columns &&
+         a.configuration == b.configuration &&
+         SerializeSchema(a.schema) == SerializeSchema(b.schema);
+}
+
 History::History(const Io& io, const TableView& table, std::string label, std::string remedy)
     : io_(io), table_(table), label_(std::move(label)), remedy_(std::move(remedy)) {}
 
@@ -61,6 +73,26 @@ std::vector<Revision> History::Revisions(Version first, Version last) const {
     revision.after = metadata;
   }
   return revisions;
+}
+
+bool History::IsUnchangedSince(Version version) const {
+  constexpr int kMostCommits = 32;
+  const auto changes_data = [](const DataFile& file) { return file.data_change; };
+  Version at = table_.snapshot.version;
+  for (int seen = 0; at > version && seen < kMostCommits; ++seen) {
+    const std::optional<Commit> commit =
+        at > LastLogged() ? CommitAt(at) : ReadCommit(io_, table_.snapshot.root, at);
+    if (!commit) return false;
+    if (const auto restored = RestoredVersion(*commit)) {
+      at = *restored;
+    } else if (commit->metadata || RemovesRows(*commit) ||
+               std::ranges::any_of(commit->added, changes_data)) {
+      return false;
+    } else {
+      --at;
+    }
+  }
+  return at == version;
 }
 
 Version History::VersionAsOf(Micros time) const {

@@ -3,6 +3,7 @@
 // A table's earlier versions, as far as its log and its files still have them.
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,14 @@
 #include "delta/table_view.h"
 
 namespace weir::delta {
+
+/// The version whose rows and schema `commit` brings back, if it is one of weir's rollbacks.
+std::optional<Version> RestoredVersion(const Commit& commit);
+inline constexpr const char* kRestoreOperation = "RESTORE";
+inline constexpr const char* kRestoredVersionParameter = "version";
+
+/// Whether they describe a table alike, its id and age aside.
+bool SameMetadata(const Metadata& a, const Metadata& b);
 
 /// A commit, with the metadata in force before and after it.
 struct Revision {
@@ -33,6 +42,10 @@ class History {
   [[nodiscard]] Snapshot SnapshotAt(Version version) const;
   /// Versions `first` to `last`, inclusive.
   [[nodiscard]] std::vector<Revision> Revisions(Version first, Version last) const;
+
+  /// Whether a few commits show that the rows and the schema are still those of `version`, as
+  /// after compaction or a rollback to it. False if that history is gone.
+  [[nodiscard]] bool IsUnchangedSince(Version version) const;
 
   /// The last version that was committed at or before `time`.
   [[nodiscard]] Version VersionAsOf(Micros time) const;

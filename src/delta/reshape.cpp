@@ -195,12 +195,6 @@ class FieldAnnotator {
   std::int64_t last_id_;
 };
 
-bool SameMetadata(const Metadata& a, const Metadata& b) {
-  return a.description == b.description && a.partition_columns == b.partition_columns &&
-         a.configuration == b.configuration &&
-         SerializeSchema(a.schema) == SerializeSchema(b.schema);
-}
-
 }  // namespace
 
 void Reshape(const Snapshot& current, const TableShape& shape, Commit& commit) {

@@ -4,9 +4,25 @@
 
 #include "flows/expectations.h"
 #include "flows/quarantine.h"
+#include "flows/redo.h"
 #include "flows/streaming.h"
 
 namespace weir::flows {
+namespace {
+
+/// `rows` with `origin` in their origin column. The other columns keep their ids, for the rules.
+plan::PlanPtr Stamped(const plan::PlanPtr& rows, std::int64_t origin) {
+  plan::Project project;
+  std::vector<plan::Column> output = rows->output;
+  for (plan::Column& column : output) {
+    const bool is_origin = column.name == plan::kOriginColumn;
+    project.exprs.push_back(is_origin ? plan::LongLiteral(origin) : Ref(column));
+    if (is_origin) column.id = plan::NewColumn(column.name, column.type).id;
+  }
+  return plan::MakePlan(std::move(project), {rows}, std::move(output));
+}
+
+}  // namespace
 
 CheckedWriter::CheckedWriter(const FlowPlan& flow, const FlowTarget& target, FlowReport& report)
     : flow_(flow), target_(target), report_(report) {}
@@ -19,6 +35,8 @@ plan::PlanPtr CheckedWriter::Rows(const FlowQuery& query) {
     // Landed files are counted as they are read.
     if (input.batch.rows) {
       report_.counts.read += *input.batch.rows;
+    } else if (input.batch.plan->As<plan::SetOperation>() != nullptr) {
+      report_.counts.read += CountRows(target_.engine(), input.batch.plan);
     } else {
       report_.counts.files += input.batch.files;
     }
@@ -27,6 +45,10 @@ plan::PlanPtr CheckedWriter::Rows(const FlowQuery& query) {
   return query.rows_through([this](const pipeline::Dataset& view, const plan::PlanPtr& plan) {
     return CheckView(view, plan);
   });
+}
+
+plan::PlanPtr CheckedWriter::Wanted(const plan::PlanPtr& rows) const {
+  return flow_.window ? InWindow(rows, flow_.window, target_.dataset, target_.context) : rows;
 }
 
 Materialized CheckedWriter::Materialize(const plan::PlanPtr& rows) {
@@ -41,6 +63,7 @@ engine::WriteResult CheckedWriter::Write(engine::WriteRequest request) {
 
 engine::WriteResult CheckedWriter::WriteFor(const pipeline::Dataset& dataset,
                                             engine::WriteRequest request) {
+  if (flow_.stamp != 0) request.plan = Stamped(request.plan, flow_.stamp);
   const bool keeps = target_.dataset.properties.keeps_quarantine;
   request.keep_dropped = keeps;
   request.reject_rescued = keeps && !HoldsRescued(request.plan, target_.rows.metadata().schema);
@@ -56,7 +79,8 @@ engine::WriteResult CheckedWriter::WriteFor(const pipeline::Dataset& dataset,
                    ? QuarantineDropped(result.dropped, *request.plan, stamp)
                    : QuarantineDroppedAsText(result.dropped, *request.plan, stamp));
   }
-  if (result.rejected) Quarantine(QuarantineRejected(result.rejected, stamp));
+  if (result.rejected)
+    Quarantine(QuarantineRejected(result.rejected, request.plan, flow_.stamp, stamp));
   return result;
 }
 

@@ -14,6 +14,9 @@ class CheckedWriter {
   /// The query's rows. The expectations of the views that it reads are applied now.
   plan::PlanPtr Rows(const FlowQuery& query);
 
+  /// Those of the table's `rows` that are in the flow's window, if it has one.
+  [[nodiscard]] plan::PlanPtr Wanted(const plan::PlanPtr& rows) const;
+
   /// Reads `rows` once, under no rules.
   Materialized Materialize(const plan::PlanPtr& rows);
 

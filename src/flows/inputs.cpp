@@ -28,6 +28,7 @@ using plan::PlanPtr;
 using sources::FileRequest;
 using warehouse::TableName;
 
+constexpr const char* kSelectedFrom = "_weir_rows";
 constexpr int kDeepestView = 100;
 constexpr int kMostViewReads = 10'000;
 
@@ -68,6 +69,27 @@ PlanPtr Inputs::Resolve(const sql::RelationPtr& query, const warehouse::Namespac
   return plan;
 }
 
+PlanPtr Inputs::SelectFrom(const PlanPtr& rows, const std::vector<std::string>& table,
+                           const sql::ExprPtr& where, const std::vector<sql::ExprPtr>& values) {
+  selected_from_ = {rows, table};
+  sql::Select select{
+      .from = std::make_shared<const sql::Relation>(sql::TableRef{.name = {{kSelectedFrom}}}),
+      .where = where};
+  for (const plan::Column& column : rows->output)
+    select.items.push_back(std::make_shared<const sql::Expr>(sql::ColumnName{{column.name}}));
+  select.items.insert(select.items.end(), values.begin(), values.end());
+  const PlanPtr query =
+      Resolve(std::make_shared<const sql::Relation>(select), context_.project.defaults);
+  std::vector<plan::NamedExpr> columns;
+  for (const plan::Column& column : query->output) {
+    const std::size_t i = columns.size();
+    const bool is_value = i >= rows->output.size();
+    columns.push_back({is_value ? fmt::format("_weir_value_{}", i) : rows->output[i].name,
+                       Ref(column), is_value || rows->output[i].hidden});
+  }
+  return plan::MakeProject(query, columns);
+}
+
 PlanPtr Inputs::ResolveView(const pipeline::Dataset& view) {
   PlanPtr plan = NameViewColumns(Resolve(QueryOf(view), view.defaults), view.definition.columns);
   if (view.definition.expectations.empty()) return plan;
@@ -79,6 +101,8 @@ PlanPtr Inputs::ResolveView(const pipeline::Dataset& view) {
 }
 
 plan::Table Inputs::FindTable(const plan::TableRequest& request) {
+  if (selected_from_.plan && request.name.parts.back() == kSelectedFrom)
+    return std::exchange(selected_from_, {});
   if (pipeline::IsPathName(request.name)) return {ReadPath(request), request.name.parts};
   const pipeline::Dataset* dataset =
       context_.graph == nullptr ? nullptr : context_.graph->Find(request.name, defaults_);
@@ -195,8 +219,9 @@ PlanPtr Inputs::ReadDelta(const std::string& label, warehouse::ViewPtr table,
                                                           .table = std::move(table),
                                                           .stream = request.stream,
                                                           .options = request.options,
-                                                          .location = request.name.location});
-  input.batch = source->Read(progress_.positions[input.key], progress_.attachments);
+                                                          .location = request.name.location,
+                                                          .again = RereadingOf(input)});
+  Read(*source, input);
   return Add(std::move(input));
 }
 
@@ -213,13 +238,9 @@ PlanPtr Inputs::ReadFiles(FileRequest request) {
     request.pattern = place.rest;
     request.origins = &context_.origins;
     request.text_columns = text_columns_;
+    request.again = RereadingOf(input);
     const delta::Io& io = tables_.warehouse().io();
-    const auto source = sources::OpenFileSource(io.storage, io.engine, std::move(request));
-    if (input.stream && progress_.former_positions.contains(input.key)) {
-      input.loss =
-          source->FindLoss(progress_.former_positions.at(input.key), progress_.attachments);
-    }
-    input.batch = source->Read(progress_.positions[input.key], progress_.attachments);
+    Read(*sources::OpenFileSource(io.storage, io.engine, std::move(request)), input);
     progress_.listed[listing] = std::move(input);
   }
   return Add(progress_.listed.at(listing));
@@ -307,7 +328,8 @@ PlanPtr Inputs::ReadEventLog(const plan::TableFunctionRequest& request) {
                                                      {"schema", warehouse::EventLogColumns()},
                                                      {"schemaEvolutionMode", "none"}},
                                          .location = location,
-                                         .origins = &context_.origins})
+                                         .origins = &context_.origins,
+                                         .again = RereadingOf(input)})
                     ->Read(progress_.positions[input.key], progress_.attachments);
   return Add(std::move(input));
 }
@@ -368,6 +390,20 @@ Error Inputs::UnknownTable(const sql::Name& name) const {
 std::string Inputs::NextKey(std::string_view source, bool stream) {
   const std::string stem = fmt::format("{} {}", stream ? "stream" : "batch", source);
   return fmt::format("{} #{}", stem, ++occurrences_[stem]);
+}
+
+sources::Rereading Inputs::RereadingOf(const Input& input) const {
+  sources::Rereading again = progress_.again;
+  const auto former = progress_.former_positions.find(input.key);
+  if (former != progress_.former_positions.end()) again.former = former->second;
+  return again;
+}
+
+void Inputs::Read(sources::Source& source, Input& input) {
+  const sources::Position& position = progress_.positions[input.key];
+  if (input.stream && progress_.former_positions.contains(input.key))
+    input.loss = source.FindLoss(position, progress_.attachments);
+  input.batch = source.Read(position, progress_.attachments);
 }
 
 PlanPtr Inputs::Add(Input input) {

@@ -33,6 +33,7 @@ struct Progress {
   /// In a full refresh: where the flow had been.
   std::map<std::string, sources::Position> former_positions;
   sources::AttachmentReader attachments;
+  sources::Rereading again;  ///< For all its streams; `former` is filled in for each.
   /// Landed files are listed once for an update, however often the query is resolved.
   std::map<std::string, Input> listed;
 };
@@ -58,6 +59,10 @@ class Inputs : private plan::Catalog {
   /// See sources::FileRequest::text_columns.
   void ReadAsText(std::vector<std::string> columns) { text_columns_ = std::move(columns); }
   plan::PlanPtr Resolve(const sql::RelationPtr& query, const warehouse::Namespace& defaults);
+  /// The columns of `rows`, hidden ones too, and then `values`, of those rows for which `where`
+  /// holds, if it is given. `table` is the name by which the expressions may qualify a column.
+  plan::PlanPtr SelectFrom(const plan::PlanPtr& rows, const std::vector<std::string>& table,
+                           const sql::ExprPtr& where, const std::vector<sql::ExprPtr>& values);
   /// A temporary or published view of the pipeline.
   plan::PlanPtr ResolveView(const pipeline::Dataset& view);
 
@@ -92,6 +97,9 @@ class Inputs : private plan::Catalog {
   [[nodiscard]] warehouse::TableName StoredName(const sql::Name& name) const;
   [[nodiscard]] Error UnknownTable(const sql::Name& name) const;
   [[nodiscard]] std::string NextKey(std::string_view source, bool stream);
+  [[nodiscard]] sources::Rereading RereadingOf(const Input& input) const;
+  /// Fills in the batch and the loss.
+  void Read(sources::Source& source, Input& input);
   plan::PlanPtr Add(Input input);
 
   const Context& context_;
@@ -99,6 +107,7 @@ class Inputs : private plan::Catalog {
   Progress& progress_;
   ViewChecker checker_;
   BoundRows bound_;
+  plan::Table selected_from_;
   std::vector<std::string> text_columns_;
   warehouse::Namespace defaults_;
   int view_depth_ = 0;

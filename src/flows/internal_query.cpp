@@ -105,4 +105,11 @@ std::int64_t CountRows(const std::vector<engine::WrittenFile>& files) {
   return rows;
 }
 
+std::int64_t CountRows(engine::Engine& engine, const plan::PlanPtr& plan) {
+  return Collect(engine, InternalQuery("SELECT count(*) FROM t", {{"t", plan}}))
+      .at(0)
+      .at(0)
+      .AsInt();
+}
+
 }  // namespace weir::flows

@@ -46,5 +46,6 @@ struct Materialized {
 Materialized Materialize(engine::Engine& engine, const plan::PlanPtr& plan);
 
 std::int64_t CountRows(const std::vector<engine::WrittenFile>& files);
+std::int64_t CountRows(engine::Engine& engine, const plan::PlanPtr& plan);
 
 }  // namespace weir::flows

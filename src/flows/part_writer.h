@@ -1,28 +1,36 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "delta/deletion_vectors.h"
 #include "delta/statistics.h"
 #include "delta/write.h"
+#include "sources/origins.h"
 #include "warehouse/tables.h"
 
 namespace weir::flows {
 
-/// Builds one commit on one Delta table, writing its data files but not its log.
+/// Builds one commit on one Delta table, writing its data files but not its log. Rows that were
+/// there before are in *kept* files, be they the base's or written again; new rows are in *added*
+/// ones.
 class PartWriter {
  public:
+  using Transform = std::function<plan::PlanPtr(const plan::PlanPtr&)>;
+
   PartWriter(const delta::Io& io, warehouse::ViewPtr base, std::string file_prefix, Micros now);
 
+  [[nodiscard]] const delta::Io& io() const { return io_; }
   [[nodiscard]] const delta::Snapshot& base() const { return base_->snapshot; }
   [[nodiscard]] const delta::Metadata& metadata() const;
   [[nodiscard]] const std::vector<delta::DataFile>& added() const { return commit_.added; }
   [[nodiscard]] bool Exists() const { return base().Exists() || commit_.metadata.has_value(); }
   [[nodiscard]] bool HasChanges() const;
 
-  /// The base's files that may hold a row within `ranges`, less those that this commit removes.
+  /// Those that may hold a row within `ranges`.
   [[nodiscard]] std::vector<delta::DataFile> KeptFiles(
       const std::vector<delta::ColumnRange>& ranges = {}) const;
   /// As delta::Scan, under the new schema.
@@ -31,14 +39,18 @@ class PartWriter {
 
   /// Removes every row.
   void Clear();
-  /// Writes no data: call RewriteWidened once all else is written.
+  /// Writes no data: call Migrate, or RewriteWidened once all else is written.
   void Reshape(const delta::TableShape& shape);
-  /// Writes the kept files again if a type widened, since a reader may not cope with the old ones.
+  /// Writes the base's files again, as `change` makes them of a scan under the base's schema.
+  /// Requires that nothing was removed yet.
+  void Migrate(const Transform& change);
+  /// Writes the base's files again if a type widened, since a reader may not cope with them.
   void RewriteWidened();
 
   /// For a plan as Arrange gives it.
   [[nodiscard]] engine::FileLayout Layout() const;
-  /// Makes `files`, written with Layout, durable and part of the commit.
+  /// Makes `files`, written with Layout, durable and part of the commit. Without `data_change`,
+  /// they hold earlier rows.
   void Add(const std::vector<engine::WrittenFile>& files, bool data_change = true,
            const delta::Properties& tags = {});
   /// Arranges, writes and adds `rows`; returns their number.
@@ -46,19 +58,31 @@ class PartWriter {
   /// Puts `rows` in place of kept files. Files with different tags must not be merged.
   void Replace(const std::vector<delta::DataFile>& files, const plan::PlanPtr& rows,
                bool data_change, const delta::Properties& tags = {});
-  /// Deletes rows of kept files, and adds `rows`. At most once.
+  /// Deletes rows of kept files, and adds `rows` unless that is null.
   void Update(std::vector<delta::RowDeletion> deletions, const plan::PlanPtr& rows);
-  /// `changes` has the table's columns, the change type and the origin, and is all that changes.
+  /// `changes` has the table's columns, the change type and the origin. Once there is a call, the
+  /// calls must give all that changes.
   void AddChangeFeed(const plan::PlanPtr& changes);
+
+  /// Tells streams that the earlier rows that change are of these origins.
+  void MarkRepair(const sources::Origins& origins, bool binding);
+  /// As MarkRepair, with the origins of all files that the commit changes.
+  void MarkAllChanges();
+  void SetParameter(const std::string& name, std::string value);
 
   /// The table with the commit applied, as its last unlogged one.
   [[nodiscard]] warehouse::ViewPtr Finish(std::string operation, std::int64_t state) const;
 
  private:
+  [[nodiscard]] std::vector<delta::DataFile> BaseFilesLeft(
+      std::vector<delta::DataFile> files) const;
   [[nodiscard]] bool MustRewrite() const;
-  [[nodiscard]] plan::PlanPtr ScanWithout(const std::vector<delta::DataFile>& files,
-                                          std::vector<delta::RowDeletion> deletions) const;
+  [[nodiscard]] bool IsCarried(const delta::DataFile& file) const;
+  [[nodiscard]] plan::PlanPtr ScanWithout(std::vector<delta::RowDeletion> deletions) const;
+  void DeleteByVectors(const std::vector<delta::RowDeletion>& deletions);
   std::vector<engine::WrittenFile> Write(const plan::PlanPtr& rows);
+  std::vector<delta::DataFile> Keep(const std::vector<engine::WrittenFile>& files, bool data_change,
+                                    const delta::Properties& tags);
   void Sync(const std::vector<engine::WrittenFile>& files);
 
   delta::Io io_;
@@ -66,7 +90,8 @@ class PartWriter {
   std::string file_prefix_;
   Micros now_;
   delta::Commit commit_;
-  bool keeps_base_ = true;  ///< False once all of the base's files are removed.
+  std::vector<delta::DataFile> carried_;  ///< The kept files that this commit adds.
+  std::optional<sources::RepairMark> mark_;
 };
 
 }  // namespace weir::flows

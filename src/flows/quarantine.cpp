@@ -1,9 +1,12 @@
 #include "flows/quarantine.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/text.h"
+#include "flows/internal_query.h"
+#include "formats/input.h"
 #include "formats/read_spec.h"
 #include "plan/functions.h"
 
@@ -109,10 +112,34 @@ PlanPtr QuarantineDroppedAsText(const PlanPtr& dropped, const plan::Plan& writte
   return plan::MakeProject(dropped, {Details(details, stamp), origin});
 }
 
-PlanPtr QuarantineRejected(const PlanPtr& rejected, const QuarantineStamp& stamp) {
+PlanPtr QuarantineRejected(const PlanPtr& rejected, const PlanPtr& written, std::int64_t origin,
+                           const QuarantineStamp& stamp) {
+  std::map<std::string, std::int64_t> origins;
+  plan::ForEachNode(written, [&](const plan::Plan& node) {
+    const auto* scan = node.As<plan::FileScan>();
+    if (scan == nullptr) return;
+    for (const plan::LandedFile& file : scan->files) {
+      std::int64_t& known = origins[formats::FileUri(file.path)];
+      known = origin != 0 ? origin : std::max(known, file.origin);
+    }
+  });
+  std::vector<Row> rows;
+  rows.reserve(origins.size());
+  for (const auto& [uri, each] : origins) rows.push_back({{uri}, {each}});
+  const PlanPtr files =
+      plan::MakeRows({{"uri", TypeKind::kString}, {"origin", TypeKind::kLong}}, std::move(rows));
+  const PlanPtr traced =
+      InternalQuery("SELECT rejected.*, origin FROM rejected LEFT JOIN files ON file = uri",
+                    {{"rejected", rejected}, {"files", files}});
   std::vector<plan::NamedExpr> details;
-  for (const plan::Column& column : rejected->output) details.push_back({column.name, Ref(column)});
-  return plan::MakeProject(rejected, {Details(details, stamp)});
+  for (const plan::Column& column : rejected->output)
+    details.push_back({column.name, ColumnOf(traced, column.name)});
+  return plan::MakeProject(
+      traced, {Details(details, stamp), {plan::kOriginColumn, ColumnOf(traced, "origin"), true}});
+}
+
+ExprPtr QuarantineDetail(const PlanPtr& rows, const char* field) {
+  return plan::ResolveField(ColumnOf(rows, kDetailsColumn), field, {});
 }
 
 }  // namespace weir::flows

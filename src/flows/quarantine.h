@@ -2,6 +2,7 @@
 
 // The rows that a table did not take, each with the reason in a `_quarantine` column.
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -34,7 +35,12 @@ plan::PlanPtr QuarantineDropped(const plan::PlanPtr& dropped, const plan::Plan& 
 /// From WriteResult::dropped, of a view with other columns than the table's: each is kept as JSON.
 plan::PlanPtr QuarantineDroppedAsText(const plan::PlanPtr& dropped, const plan::Plan& written,
                                       const QuarantineStamp& stamp);
-/// From WriteResult::rejected.
-plan::PlanPtr QuarantineRejected(const plan::PlanPtr& rejected, const QuarantineStamp& stamp);
+/// From WriteResult::rejected, which reading `written` gave. Each gets its file's origin, unless
+/// `origin` is not 0.
+plan::PlanPtr QuarantineRejected(const plan::PlanPtr& rejected, const plan::PlanPtr& written,
+                                 std::int64_t origin, const QuarantineStamp& stamp);
+
+/// A field of `_quarantine`, in rows of a quarantine.
+plan::ExprPtr QuarantineDetail(const plan::PlanPtr& rows, const char* field);
 
 }  // namespace weir::flows

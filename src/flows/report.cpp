@@ -10,6 +10,7 @@ RowCounts& RowCounts::operator+=(const RowCounts& other) {
   files += other.files;
   read += other.read;
   written += other.written;
+  removed += other.removed;
   rescued += other.rescued;
   dropped += other.dropped;
   malformed += other.malformed;

@@ -13,6 +13,7 @@ struct RowCounts {
   std::int64_t files = 0;  ///< Landed files that were read.
   std::int64_t read = 0;
   std::int64_t written = 0;
+  std::int64_t removed = 0;    ///< Earlier rows, or events, that a repair took out.
   std::int64_t rescued = 0;    ///< Rows with a value that did not fit.
   std::int64_t dropped = 0;    ///< By expectations.
   std::int64_t malformed = 0;  ///< Records that gave no row.

@@ -36,7 +36,15 @@ void Merge(Schema& schema, const Schema& more, const Dataset& dataset, const Loc
 
 void RequireNoLoss(const Schema& before, const Schema& now, const Dataset& dataset,
                    const Location& location) {
-  if (const auto loss = FindLoss(before, now)) throw NeedsFullRefresh(dataset, location, *loss);
+  const auto loss = FindLoss(before, now);
+  if (!loss) return;
+  const Error refusal = NeedsFullRefresh(dataset, location, *loss);
+  if (!loss->ends_with("renamed")) throw Error(refusal);
+  throw Error(codes::kNeedsFullRefresh, location,
+              {.cause = refusal.cause(),
+               .remedy = "to keep the rows, set the table property weir.renamedColumns = 'old:new' "
+                         "or weir.droppedColumns = 'old'; else " +
+                         refusal.remedy()});
 }
 
 Schema SchemaOf(const Dataset& dataset, const std::vector<FlowPlan>& flows, const TableState& state,
@@ -118,7 +126,17 @@ std::vector<std::string> ColumnsNamed(const std::vector<sql::Identifier>& names,
 }  // namespace
 
 delta::TableShape ShapeOf(const Dataset& dataset, const std::vector<FlowPlan>& flows,
-                          const TableState& state, const delta::Snapshot* kept) {
+                          const TableState& state, const delta::Snapshot* kept,
+                          const ColumnChanges& changes) {
+  if (kept != nullptr && !changes.empty()) {
+    delta::Snapshot changed = *kept;
+    delta::Metadata& metadata = changed.metadata;
+    metadata.schema = Changed(metadata.schema, changes);
+    metadata.partition_columns = Changed(metadata.partition_columns, changes);
+    for (std::string& name : metadata.partition_columns)
+      name = metadata.schema[FindField(metadata.schema, name).value()].name;
+    return ShapeOf(dataset, flows, state, &changed);
+  }
   const sql::CreateDataset& definition = dataset.definition;
   delta::TableShape shape{.description = definition.comment.value_or(""),
                           .schema = SchemaOf(dataset, flows, state, kept),

@@ -61,6 +61,7 @@ json FlowToJson(const FlowState& flow) {
                  {"finished", flow.finished},
                  {"schema", delta::SerializeSchema(flow.schema)},
                  {"inputs", positions}};
+  if (flow.origin != 0) object["origin"] = flow.origin;
   if (!flow.version_type.Is(TypeKind::kNull)) {
     object["version_type"] = TypeToJson(flow.version_type);
     object["versions"] = ValueToJson({flow.versions});
@@ -71,7 +72,8 @@ json FlowToJson(const FlowState& flow) {
 FlowState FlowFromJson(const json& object) {
   FlowState flow{.fingerprint = object.at("fingerprint"),
                  .finished = object.at("finished"),
-                 .schema = delta::ParseSchema(object.at("schema").get<std::string>())};
+                 .schema = delta::ParseSchema(object.at("schema").get<std::string>()),
+                 .origin = object.value("origin", std::int64_t{0})};
   for (const auto& [key, input] : object.at("inputs").items()) {
     flow.positions[key] = {.json = input.at("position"), .attachments = input.at("attachments")};
   }
@@ -91,7 +93,8 @@ json CdcToJson(const CdcState& cdc) {
           {"sequence", TypeToJson(cdc.sequence)},
           {"kept_columns", cdc.kept_columns},
           {"has_truncates", cdc.has_truncates},
-          {"outlives_source", cdc.outlives_source}};
+          {"outlives_source", cdc.outlives_source},
+          {"keeps_superseded", cdc.keeps_superseded}};
 }
 
 CdcState CdcFromJson(const json& object) {
@@ -102,7 +105,8 @@ CdcState CdcFromJson(const json& object) {
           .sequence = TypeFromJson(object.at("sequence")),
           .kept_columns = object.at("kept_columns"),
           .has_truncates = object.at("has_truncates"),
-          .outlives_source = object.at("outlives_source")};
+          .outlives_source = object.at("outlives_source"),
+          .keeps_superseded = object.value("keeps_superseded", false)};
 }
 
 }  // namespace
@@ -112,6 +116,7 @@ std::string EncodeState(const TableState& state) {
   for (const auto& [name, flow] : state.flows) flows[name] = FlowToJson(flow);
   json object = {{"flows", flows}, {"next_identity", state.next_identity}};
   if (state.cdc) object["cdc"] = CdcToJson(*state.cdc);
+  if (!state.edited.empty()) object["edited"] = state.edited;
   return warehouse::EncodeStateFile(std::move(object));
 }
 
@@ -124,6 +129,7 @@ TableState ReadState(const warehouse::Warehouse& warehouse, const warehouse::Tab
                                  state.flows[flow] = FlowFromJson(value);
                                }
                                object.at("next_identity").get_to(state.next_identity);
+                               state.edited = object.value("edited", sources::Origins());
                                if (object.contains("cdc"))
                                  state.cdc = CdcFromJson(object.at("cdc"));
                              });

@@ -21,6 +21,8 @@ struct FlowState {
   std::map<std::string, sources::Position> positions;  ///< By Input::key.
   std::vector<Value> versions;                         ///< Of the last snapshots, rising.
   DataType version_type;
+  /// That of all its rows, if it loaded a batch once; so a repair can leave them alone.
+  std::int64_t origin = 0;
 
   bool operator==(const FlowState&) const = default;
 };
@@ -35,6 +37,8 @@ struct CdcState {
   std::set<std::string> kept_columns;  ///< In which some event's NULL keeps the earlier value.
   bool has_truncates = false;
   bool outlives_source = false;  ///< It has history that a full refresh could not bring back.
+  /// False if compaction may have discarded superseded events, as it did before it set them aside.
+  bool keeps_superseded = true;
 
   bool operator==(const CdcState&) const = default;
 };
@@ -44,6 +48,7 @@ struct TableState {
   std::map<std::string, FlowState> flows;
   std::map<std::string, std::int64_t> next_identity;  ///< By column, in lower case.
   std::optional<CdcState> cdc;
+  sources::Origins edited;  ///< Of the rows that DELETE or UPDATE changed in this very table.
 
   bool operator==(const TableState&) const = default;
 };

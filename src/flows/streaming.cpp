@@ -130,6 +130,16 @@ class OriginTracer {
       }
       return {node};
     }
+    if (const auto* project = node->As<plan::Project>()) {
+      // A source may compute its origin.
+      for (std::size_t i = 0; i < node->output.size(); ++i) {
+        const Column& column = node->output[i];
+        if (column.hidden && column.name == plan::kOriginColumn &&
+            project->exprs[i]->As<plan::Call>() != nullptr) {
+          return {node, column};
+        }
+      }
+    }
     const auto* set = node->As<plan::SetOperation>();
     const bool is_union_all = set != nullptr && set->kind == plan::SetKind::kUnion && set->all;
     if (is_union_all || node->As<plan::Reference>() != nullptr) return TraceByPosition(*node);

@@ -10,6 +10,8 @@
 #include "flows/cdc/change_flow.h"
 #include "flows/cdc/snapshot_plan.h"
 #include "flows/columns.h"
+#include "flows/losses.h"
+#include "flows/redo.h"
 #include "flows/shape.h"
 #include "flows/streaming.h"
 #include "plan/fingerprint.h"
@@ -18,6 +20,21 @@ namespace weir::flows {
 namespace {
 
 using sql::DatasetKind;
+
+sql::ExprPtr ReplaceWhere(const pipeline::Flow& flow) {
+  const auto* query = std::get_if<sql::QueryFlow>(&flow.body.work);
+  return query == nullptr ? nullptr : query->replace_where;
+}
+
+std::vector<Schema> GivenColumns(const pipeline::Dataset& dataset,
+                                 const std::vector<FlowPlan>& flows) {
+  if (Schema declared = DeclaredSchema(dataset.definition); !declared.empty()) return {declared};
+  std::vector<Schema> given;
+  for (const FlowPlan& flow : flows) {
+    if (!flow.queries.empty()) given.push_back(VisibleSchema(*flow.queries.back().rows));
+  }
+  return given;
+}
 
 void CheckKindOfQuery(const pipeline::Dataset& dataset, const pipeline::Flow& flow,
                       const plan::PlanPtr& query) {
@@ -28,7 +45,13 @@ void CheckKindOfQuery(const pipeline::Dataset& dataset, const pipeline::Flow& fl
                  .remedy = "remove STREAM (and use read_files for cloud_files), or make it a "
                            "STREAMING TABLE"});
   }
-  if (dataset.Is(DatasetKind::kStreamingTable) && !streams && !flow.body.once) {
+  if (ReplaceWhere(flow) && streams) {
+    throw Error(codes::kInvalidDefinition, flow.body.location,
+                {.cause = "a REPLACE WHERE flow computes its window anew, so it reads no stream",
+                 .remedy = "remove STREAM"});
+  }
+  if (dataset.Is(DatasetKind::kStreamingTable) && !streams && !flow.body.once &&
+      !ReplaceWhere(flow)) {
     throw Error(
         codes::kInvalidDefinition, flow.body.location,
         {.cause = fmt::format("this query of the streaming table '{}' reads no stream, so "
@@ -55,25 +78,6 @@ void RequireSameStreams(const pipeline::Dataset& dataset, const FlowPlan& plan,
         dataset, plan.flow->body.location,
         fmt::format("it now streams from {} in place of its old source", Printable(added->label)));
   }
-}
-
-/// Whether a table's history has snapshots that `plan`, which starts anew, will not see again.
-bool LosesSnapshots(const TableState& former, const TablePlan& plan) {
-  if (!former.cdc || former.cdc->scd_type != 2) return false;
-  if (former.cdc->outlives_source) return true;
-  for (const FlowPlan& flow : plan.flows) {
-    const auto* snapshots = std::get_if<sql::SnapshotFlow>(&flow.flow->body.work);
-    const auto before = former.flows.find(flow.flow->name);
-    if (snapshots == nullptr || !snapshots->version || before == former.flows.end() ||
-        before->second.version_type != flow.next.version_type) {
-      continue;
-    }
-    for (const Value& version : before->second.versions) {
-      const auto has_version = [&](const FlowQuery& query) { return query.version == version; };
-      if (std::none_of(flow.queries.begin(), flow.queries.end(), has_version)) return true;
-    }
-  }
-  return false;
 }
 
 /// Progress belongs to a flow's name, so a renamed flow gives all its rows again.
@@ -124,14 +128,18 @@ std::vector<const Input*> TablePlan::Inputs() const {
 }
 
 TablePlanner::TablePlanner(const Context& context, const pipeline::Dataset& dataset,
-                           const TableState& state, const TableState* former)
-    : context_(context), dataset_(dataset), state_(state), former_(former) {}
+                           const TableState& state, const TableState* former, Refresh refresh)
+    : context_(context),
+      dataset_(dataset),
+      state_(state),
+      former_(former),
+      refresh_(std::move(refresh)),
+      stamp_(context.origins++) {}
 
 TablePlan TablePlanner::Plan(warehouse::Tables& tables) {
-  const bool is_view = dataset_.Is(DatasetKind::kMaterializedView);
   TablePlan plan;
   try {
-    for (const pipeline::Flow& flow : dataset_.flows) plan.flows.push_back(PlanFlow(flow, tables));
+    PlanFlows(plan, tables);
   } catch (const Error& error) {
     if (!error.Is(codes::kSourceRowsChanged) || dataset_.properties.reset_allowed) throw;
     throw Error(
@@ -141,39 +149,87 @@ TablePlan TablePlanner::Plan(warehouse::Tables& tables) {
          .remedy = "read the source WITH (skipChangeCommits = true), or shield it with that "
                    "property too"});
   }
-  plan.replaces_rows = former_ != nullptr || (is_view && plan.flows.front().has_work);
-
-  const warehouse::ViewPtr table = tables.Part(dataset_.stored_name, warehouse::kRows);
-  const bool keeps_rows = former_ == nullptr && !is_view && table->snapshot.Exists();
-  plan.shape = ShapeOf(dataset_, plan.flows, state_, keeps_rows ? &table->snapshot : nullptr);
-
-  if (keeps_rows && !dataset_.IsCdcTarget()) WarnOfRenamedFlows(plan.flows, state_);
-  plan.cdc = cdc::Define(dataset_, plan.flows, plan.shape.schema, state_);
-  for (const Input* input : plan.Inputs()) {
-    if (!input->loss.empty()) plan.losses.push_back(input->loss);
-  }
-  if (former_ != nullptr && LosesSnapshots(*former_, plan))
-    plan.losses.emplace_back("its history, whose earlier snapshots are gone");
+  plan.replaces_rows = former_ != nullptr ||
+                       (dataset_.Is(DatasetKind::kMaterializedView) && plan.flows.front().has_work);
+  PlanShape(plan, tables);
+  if (former_ != nullptr) FindLosses(plan, *former_, dataset_, context_, tables);
+  if (context_.repair != nullptr) WarnOfUnreachedRows(plan, dataset_, *context_.repair);
+  if (plan.redo.IsSet() && !context_.force) RequireRedoable(plan, dataset_, state_, tables);
 
   // Only to find mistakes now: identity values are not known until earlier flows have run.
   for (const FlowPlan& flow : plan.flows) {
     for (const FlowQuery& query : flow.queries) {
-      FitToTable(query.rows, dataset_, plan.shape.schema, {}, context_, flow.flow->body.location);
+      const FittedRows fitted = FitToTable(query.rows, dataset_, plan.shape.schema, {}, context_,
+                                           flow.flow->body.location);
+      if (flow.window) InWindow(fitted.plan, flow.window, dataset_, context_);
     }
   }
   return plan;
 }
 
+void TablePlanner::PlanFlows(TablePlan& plan, warehouse::Tables& tables) {
+  const auto plan_all = [&] {
+    plan.flows.clear();
+    for (const pipeline::Flow& flow : dataset_.flows) {
+      ProgressOf(flow, tables.warehouse()).again.origins = plan.redo.origins;
+      plan.flows.push_back(PlanFlow(flow, tables));
+    }
+  };
+  plan_all();
+  for (const Input* input : plan.Inputs()) {
+    plan.redo.origins.insert(input->batch.withdrawn.begin(), input->batch.withdrawn.end());
+    plan.redo.binding = plan.redo.binding && input->batch.binding;
+  }
+  if (!plan.redo.origins.empty()) plan_all();
+  for (const FlowPlan& flow : plan.flows) {
+    if (flow.has_work && flow.window) plan.redo = {.binding = false, .window = flow.window};
+  }
+  if (Backfill() && std::ranges::none_of(plan.flows, &FlowPlan::has_work)) {
+    throw Error(
+        codes::kCannotRepair, dataset_.location(),
+        {.cause = fmt::format("'{}' has no flow that can run again", dataset_.label),
+         .remedy = fmt::format("load it anew with `weir run --full-refresh {}`", dataset_.label)});
+  }
+}
+
+void TablePlanner::PlanShape(TablePlan& plan, warehouse::Tables& tables) const {
+  const warehouse::ViewPtr table = tables.Part(dataset_.stored_name, warehouse::kRows);
+  const bool keeps_rows =
+      former_ == nullptr && dataset_.Is(DatasetKind::kStreamingTable) && table->snapshot.Exists();
+  plan.column_changes =
+      DueChanges(dataset_, keeps_rows ? table->snapshot.metadata.schema : Schema(),
+                 GivenColumns(dataset_, plan.flows));
+  const TableState before = Changed(state_, plan.column_changes);
+  plan.shape = ShapeOf(dataset_, plan.flows, before, keeps_rows ? &table->snapshot : nullptr,
+                       plan.column_changes);
+  if (keeps_rows && !dataset_.IsCdcTarget()) WarnOfRenamedFlows(plan.flows, state_);
+
+  plan.next = before;
+  plan.next.cdc = cdc::Define(dataset_, plan.flows, plan.shape.schema, before);
+  for (const FlowPlan& flow : plan.flows) plan.next.flows[flow.flow->name] = flow.next;
+}
+
 FlowPlan TablePlanner::PlanFlow(const pipeline::Flow& flow, warehouse::Tables& tables) {
   const auto found = state_.flows.find(flow.name);
-  const FlowState before = found == state_.flows.end() ? FlowState{} : found->second;
+  const bool is_reset = refresh_.reset_flows.contains(flow.name);
+  FlowState before = found == state_.flows.end() ? FlowState{} : found->second;
+  if (is_reset) before = {.schema = before.schema, .origin = before.origin};
   FlowPlan plan{.flow = &flow, .next = before};
   // Its input may be long gone.
-  if (before.finished && flow.body.once) return plan;
+  if (flow.body.once && (before.finished || context_.repair != nullptr)) return plan;
 
   if (std::holds_alternative<sql::SnapshotFlow>(flow.body.work)) {
+    if (Backfill() || (is_reset && found != state_.flows.end())) {
+      throw Error(codes::kCannotRepair, flow.body.location,
+                  {.cause = fmt::format("the snapshots that '{}' has compared cannot be compared "
+                                        "again",
+                                        dataset_.label),
+                   .remedy = "the next snapshot corrects the present rows; --full-refresh starts "
+                             "the history anew"});
+    }
     cdc::PlanSnapshots(plan, before, KnownColumns(tables), context_, tables.warehouse().io().engine,
                        [&](const Resolver& resolve) { return MakeQuery(flow, tables, resolve); });
+    if (flow.body.once && plan.has_work) plan.next.origin = plan.stamp = -stamp_;
     return plan;
   }
   const FlowQuery& query = plan.queries.emplace_back(
@@ -184,8 +240,16 @@ FlowPlan TablePlanner::PlanFlow(const pipeline::Flow& flow, warehouse::Tables& t
                 [](const Field& field) { return field.type.Contains(TypeKind::kNull); });
   if (dataset_.Is(DatasetKind::kMaterializedView)) {
     PlanRecompute(plan, before);
+  } else if (ReplaceWhere(flow)) {
+    PlanReplace(plan, before);
   } else {
     PlanStream(plan, before);
+  }
+  if (is_reset && found != state_.flows.end() && !dataset_.IsCdcTarget() && !ReplaceWhere(flow)) {
+    plan.notices.push_back({Notice::Level::kWarning,
+                            fmt::format("'{}' reads its source from the start, and the rows that "
+                                        "it gave before stay",
+                                        flow.name)});
   }
   return plan;
 }
@@ -234,8 +298,9 @@ Progress& TablePlanner::ProgressOf(const pipeline::Flow& flow,
   const auto [slot, is_new] = progress_.try_emplace(flow.name);
   Progress& progress = slot->second;
   if (!is_new) return progress;
-  if (const auto found = state_.flows.find(flow.name); found != state_.flows.end()) {
-    progress.positions = found->second.positions;
+  progress.again = RereadingOf(flow);
+  if (state_.flows.contains(flow.name) && !refresh_.reset_flows.contains(flow.name)) {
+    progress.positions = state_.flows.at(flow.name).positions;
   }
   if (former_ != nullptr && former_->flows.contains(flow.name)) {
     progress.former_positions = former_->flows.at(flow.name).positions;
@@ -246,14 +311,32 @@ Progress& TablePlanner::ProgressOf(const pipeline::Flow& flow,
   return progress;
 }
 
+sources::Rereading TablePlanner::RereadingOf(const pipeline::Flow& flow) const {
+  sources::Rereading again{.takes_new_files = context_.repair == nullptr,
+                           .everything = Backfill() != nullptr,
+                           .outlives_refresh = !dataset_.properties.reset_allowed};
+  const auto* snapshots = std::get_if<sql::SnapshotFlow>(&flow.body.work);
+  if (context_.repair != nullptr && (snapshots == nullptr || !snapshots->version))
+    again.paths = context_.repair->paths;
+  return again;
+}
+
+sql::ExprPtr TablePlanner::Backfill() const {
+  return refresh_.is_repaired ? context_.repair->edit.where : nullptr;
+}
+
 void TablePlanner::PlanStream(FlowPlan& plan, const FlowState& before) const {
   RequireSameStreams(dataset_, plan, before);
-  plan.next.finished = plan.flow->body.once;
-  plan.has_work = plan.flow->body.once;
+  const bool once = plan.flow->body.once;
+  plan.next.finished = once;
+  plan.window = Backfill();
+  plan.has_work = once || plan.window;
+  if (once && !IsStreaming(plan.queries.front().rows))
+    plan.next.origin = plan.stamp = before.origin == 0 ? -stamp_ : before.origin;
   for (const Input& input : plan.queries.front().inputs) {
     if (!input.stream) continue;
     plan.next.positions[input.key] = input.batch.position;
-    plan.has_work = plan.has_work || input.batch.has_rows;
+    plan.has_work = plan.has_work || input.batch.has_rows || !input.batch.withdrawn.empty();
   }
 }
 
@@ -267,7 +350,10 @@ void TablePlanner::PlanRecompute(FlowPlan& plan, const FlowState& before) const 
     for (const engine::Rule& rule : rules) conditions.push_back({rule.name, rule.condition});
   }
 
-  std::string text = plan::Fingerprint(fitted.plan) + DescribeRules(dataset_);
+  const sql::ExprPtr window = ReplaceWhere(*plan.flow);
+  const plan::PlanPtr rows =
+      window ? InWindow(fitted.plan, window, dataset_, context_) : fitted.plan;
+  std::string text = plan::Fingerprint(rows) + DescribeRules(dataset_);
   for (const pipeline::Dataset* view : query.checked_views) text += DescribeRules(*view);
   plan.next.fingerprint = Sha256Hex(text);
   plan.next.positions.clear();
@@ -280,10 +366,24 @@ void TablePlanner::PlanRecompute(FlowPlan& plan, const FlowState& before) const 
     plan.reason = "QUERY_FINGERPRINT_CHANGED";
   } else if (before.positions != plan.next.positions) {
     plan.reason = "PLAN_NOT_INCREMENTALIZABLE";
-  } else if (plan::IsVolatile(plan::MakeProject(fitted.plan, conditions))) {
+  } else if (plan::IsVolatile(plan::MakeProject(rows, conditions))) {
     plan.reason = "PLAN_NOT_DETERMINISTIC";
+  } else if (Backfill()) {
+    plan.reason = "BACKFILL";
   }
   plan.has_work = !plan.reason.empty();
+}
+
+void TablePlanner::PlanReplace(FlowPlan& plan, const FlowState& before) const {
+  PlanRecompute(plan, before);
+  plan.reason.clear();
+  plan.window = ReplaceWhere(*plan.flow);
+  plan.stamp = stamp_;
+  if (!Backfill()) return;
+  // The flow's own window is as due afterwards as it was before.
+  plan.window = Backfill();
+  plan.next.fingerprint = before.fingerprint;
+  plan.next.positions = before.positions;
 }
 
 Error NeedsFullRefresh(const pipeline::Dataset& dataset, const Location& location,

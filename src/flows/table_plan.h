@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "delta/write.h"
+#include "flows/column_changes.h"
 #include "flows/inputs.h"
 #include "flows/state.h"
 
@@ -34,7 +35,9 @@ struct FlowPlan {
   bool has_work = false;  ///< The queries are to be run.
   std::string reason;     ///< As FlowReport::reason.
   std::vector<Notice> notices;
-  FlowState next;  ///< Its state once it has run.
+  FlowState next;          ///< Its state once it has run.
+  sql::ExprPtr window;     ///< As Redo::window: only the rows for which it holds are written.
+  std::int64_t stamp = 0;  ///< Unless 0, the origin that all its rows get.
 };
 
 /// How a table takes part in an update.
@@ -44,11 +47,23 @@ struct Refresh {
   bool is_repaired = false;           ///< The update's backfill or edit names this table.
 };
 
+/// The rows that an update takes out of a table, for its flows to write anew.
+struct Redo {
+  sources::Origins origins;
+  bool binding = true;  ///< As in sources::RepairMark.
+  /// In place of origins: a condition on the rows, of a backfill or a REPLACE WHERE flow.
+  sql::ExprPtr window;
+
+  [[nodiscard]] bool IsSet() const { return window || !origins.empty(); }
+};
+
 struct TablePlan {
   delta::TableShape shape;
   std::vector<FlowPlan> flows;
-  std::optional<CdcState> cdc;
+  TableState next;  ///< But for what only running the flows can show.
   bool replaces_rows = false;
+  Redo redo;
+  ColumnChanges column_changes;
   /// What a full refresh cannot bring back, each as a noun phrase such as "the rows of 2 files
   /// that can no longer be read: a.csv, b.csv".
   std::vector<std::string> losses;
@@ -63,7 +78,7 @@ class TablePlanner {
   /// With `former`, the state that a full refresh gives up, the rows are replaced and `state` is
   /// empty.
   TablePlanner(const Context& context, const pipeline::Dataset& dataset, const TableState& state,
-               const TableState* former);
+               const TableState* former, Refresh refresh = {});
 
   /// For the inputs as `tables` has them. Throws if a query is wrong, or a change is unsafe.
   TablePlan Plan(warehouse::Tables& tables);
@@ -71,6 +86,9 @@ class TablePlanner {
  private:
   using Resolver = std::function<plan::PlanPtr(Inputs&)>;
 
+  /// Plans them again if a stream withdraws rows, since all must then give those rows anew.
+  void PlanFlows(TablePlan& plan, warehouse::Tables& tables);
+  void PlanShape(TablePlan& plan, warehouse::Tables& tables) const;
   FlowPlan PlanFlow(const pipeline::Flow& flow, warehouse::Tables& tables);
   /// The declared columns, or else those of the rows that the table keeps.
   Schema KnownColumns(warehouse::Tables& tables) const;
@@ -78,13 +96,19 @@ class TablePlanner {
                       const Resolver& resolve);
   plan::PlanPtr ResolveRows(const pipeline::Flow& flow, Inputs& inputs) const;
   Progress& ProgressOf(const pipeline::Flow& flow, const warehouse::Warehouse& warehouse);
+  [[nodiscard]] sources::Rereading RereadingOf(const pipeline::Flow& flow) const;
+  /// The condition of a backfill of this table; else null.
+  [[nodiscard]] sql::ExprPtr Backfill() const;
   void PlanStream(FlowPlan& plan, const FlowState& before) const;
   void PlanRecompute(FlowPlan& plan, const FlowState& before) const;
+  void PlanReplace(FlowPlan& plan, const FlowState& before) const;
 
   const Context& context_;
   const pipeline::Dataset& dataset_;
   const TableState& state_;
   const TableState* former_;
+  Refresh refresh_;
+  std::int64_t stamp_;  ///< An origin of its own, for rows that come from no stream.
   std::map<std::string, Progress> progress_;
 };
 

@@ -8,11 +8,15 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "delta/scan.h"
 #include "flows/append_flow.h"
 #include "flows/cdc/change_flow.h"
 #include "flows/cdc/snapshot_flow.h"
+#include "flows/columns.h"
 #include "flows/compaction.h"
+#include "flows/edit.h"
 #include "flows/quarantine.h"
+#include "flows/redo.h"
 #include "flows/streaming.h"
 
 namespace weir::flows {
@@ -84,21 +88,26 @@ void TableUpdate::Prepare(warehouse::Tables& tables, warehouse::Tables& preview)
 
   TakeInOutsideCommits(tables);
   if (base_ && !from_scratch_) state_ = ReadState(tables.warehouse(), *base_);
+  // A rollback leaves empty a table that came later, and then its columns bind nobody.
+  if (base_ && state_.flows.empty() && !dataset_.flows.empty() && !changed_outside_ &&
+      tables.Part(dataset_.stored_name, kRows)->snapshot.files.empty()) {
+    from_scratch_ = true;
+  }
   if (from_scratch_) ReadFormerState(tables.warehouse());
   if (changed_outside_ && dataset_.Is(DatasetKind::kMaterializedView)) state_ = {};
   planner_ = std::make_unique<TablePlanner>(context_, dataset_, state_,
-                                            from_scratch_ ? &former_state_ : nullptr);
-  prepared_ = planner_->Plan(preview);
-  Describe(prepared_);
+                                            from_scratch_ ? &former_state_ : nullptr, refresh_);
+  prepared_ = Plan(preview);
   RequireNoLoss();
+  if (context_.repair != nullptr && !from_scratch_) CountRepaired(tables);
 
   const Parts parts = Begin(prepared_, preview);
-  may_change_ =
-      HasWork(prepared_, parts) || std::ranges::any_of(prepared_.Inputs(), &Input::is_changing);
-  if (may_change_) preview.MarkChanging(dataset_.stored_name);
+  may_change_ = IsReached(prepared_) || (context_.repair == nullptr && HasWork(prepared_, parts));
+  if (!may_change_) return;
+  preview.MarkChanging(dataset_.stored_name);
   for (const auto& [part, writer] : parts) {
     if (writer.HasChanges())
-      preview.Stage(dataset_.stored_name, part, writer.Finish(Operation(parts), 0));
+      preview.Stage(dataset_.stored_name, part, writer.Finish(Operation(prepared_, parts), 0));
   }
 }
 
@@ -107,19 +116,80 @@ std::optional<StagedTable> TableUpdate::Run(warehouse::Tables& tables,
   if (dataset_.Is(DatasetKind::kTemporaryView)) return std::nullopt;
   if (dataset_.Is(DatasetKind::kView)) return StageView();
 
-  const TablePlan plan = planner_->Plan(tables);
-  Describe(plan);
+  const TablePlan plan = Plan(tables);
   Parts parts = Begin(plan, tables);
-  if (!HasWork(plan, parts)) return std::nullopt;
+  if (!IsEdit() && !HasWork(plan, parts)) return std::nullopt;
+  if (context_.repair != nullptr && !IsReached(plan)) return std::nullopt;
 
   before_change();
-  TableState next = NextState(plan);
-  RunFlows(plan, {context_, dataset_, tables, parts.at(kRows), parts.at(kQuarantine),
-                  parts.at(kEvents), next, progress_});
+  TableState next = plan.next;
+  const FlowTarget target{
+      context_,          dataset_, tables,   parts.at(kRows), parts.at(kQuarantine),
+      parts.at(kEvents), next,     progress_};
+  if (IsEdit()) {
+    RunEdit(target, reports_.front());
+    const auto has_changes = [](const auto& part) { return part.second.HasChanges(); };
+    if (std::ranges::none_of(parts, has_changes)) return std::nullopt;
+  } else {
+    RunFlows(plan, target);
+  }
+  return Stage(plan, next, parts, tables);
+}
 
+TablePlan TableUpdate::Plan(warehouse::Tables& tables) {
+  if (!IsEdit()) {
+    TablePlan plan = planner_->Plan(tables);
+    Describe(plan);
+    return plan;
+  }
+  // An edit is of the table as it stands, whatever its definition has become.
+  schema_ = tables.Part(dataset_.stored_name, kRows)->snapshot.metadata.schema;
+  reports_ = {{.name = dataset_.name.ToString(), .type = "APPEND"}};
+  return {.shape = {.schema = schema_}, .next = state_};
+}
+
+void TableUpdate::RunFlows(const TablePlan& plan, const FlowTarget& target) {
+  if (!plan.column_changes.empty()) {
+    const auto rename = [&](const plan::PlanPtr& rows) {
+      return Renamed(rows, plan.column_changes);
+    };
+    target.rows.Migrate(rename);
+    if (target.quarantine.Exists()) target.quarantine.Migrate(rename);
+  }
+  std::optional<cdc::EventStore> store;
+  if (plan.next.cdc) store.emplace(target, plan.column_changes);
+  std::optional<Redoing> redo;
+  if (plan.redo.IsSet() && !plan.replaces_rows) redo.emplace(plan, target);
+  if (redo && store && redo->removed().rows > 0) store->Withdraw(redo->removed().plan);
+
+  FlowReport* last = nullptr;
+  for (const std::size_t i : RunningOrder(plan.flows)) {
+    const FlowPlan& flow = plan.flows[i];
+    if (!flow.has_work) continue;
+    last = &reports_[i];
+    std::visit(
+        Overloaded{[&](const sql::QueryFlow&) { RunAppendFlow(flow, target, *last); },
+                   [&](const sql::ChangeFlow&) { RunChangeFlow(flow, target, *store, *last); },
+                   [&](const sql::SnapshotFlow&) { RunSnapshotFlow(flow, target, *store, *last); }},
+        flow.flow->body.work);
+  }
+  // What concerns the whole table is counted with the last flow's rows.
+  if (last == nullptr) return;
+  if (redo) {
+    last->counts.removed = redo->removed().rows;
+    redo->Finish();
+  }
+  if (store) store->Apply(*last);
+  if (store && redo) target.rows.MarkAllChanges();
+}
+
+StagedTable TableUpdate::Stage(const TablePlan& plan, const TableState& next, Parts& parts,
+                               warehouse::Tables& tables) const {
   for (auto& [part, writer] : parts) writer.RewriteWidened();
   CompactIfDue(dataset_, parts.at(kRows));
   CompactIfDue(dataset_, parts.at(kQuarantine));
+  if (!former_state_.flows.empty())
+    parts.at(kRows).SetParameter(sources::kKeptOriginsParameter, "true");
 
   StagedTable staged = NewEntry();
   if (context_.repair == nullptr && std::ranges::any_of(reports_, &FlowReport::ran))
@@ -133,7 +203,7 @@ std::optional<StagedTable> TableUpdate::Run(warehouse::Tables& tables,
       if (!writer.Exists()) staged.entry.parts.erase(part);
       continue;
     }
-    const warehouse::ViewPtr view = writer.Finish(Operation(parts), staged.entry.state);
+    const warehouse::ViewPtr view = writer.Finish(Operation(plan, parts), staged.entry.state);
     staged.parts[part] = view;
     staged.entry.parts[part] = {view->snapshot.version, view->unlogged.back().id};
   }
@@ -142,22 +212,32 @@ std::optional<StagedTable> TableUpdate::Run(warehouse::Tables& tables,
   return staged;
 }
 
-void TableUpdate::RunFlows(const TablePlan& plan, const FlowTarget& target) {
-  std::optional<cdc::EventStore> store;
-  if (plan.cdc) store.emplace(target);
-  FlowReport* last = nullptr;
-  for (const std::size_t i : RunningOrder(plan.flows)) {
-    const FlowPlan& flow = plan.flows[i];
-    if (!flow.has_work) continue;
-    last = &reports_[i];
-    std::visit(
-        Overloaded{[&](const sql::QueryFlow&) { RunAppendFlow(flow, target, *last); },
-                   [&](const sql::ChangeFlow&) { RunChangeFlow(flow, target, *store, *last); },
-                   [&](const sql::SnapshotFlow&) { RunSnapshotFlow(flow, target, *store, *last); }},
-        flow.flow->body.work);
+bool TableUpdate::IsEdit() const {
+  return refresh_.is_repaired && context_.repair->kind == Repair::Kind::kEdit;
+}
+
+bool TableUpdate::IsReached(const TablePlan& plan) const {
+  return refresh_.is_repaired || std::ranges::any_of(plan.Inputs(), [](const Input* input) {
+           return input->is_changing || !input->batch.replayed.empty();
+         });
+}
+
+/// For a dry run, and to find a mistake in an edit before anything is written.
+void TableUpdate::CountRepaired(warehouse::Tables& tables) {
+  if (IsEdit()) {
+    const char* part = context_.repair->edit.of_quarantine ? kQuarantine : kRows;
+    reports_.front().counts.removed = CountEdited(
+        context_, dataset_, state_, tables, tables.Part(dataset_.stored_name, part)->snapshot);
+  } else if (prepared_.redo.IsSet()) {
+    const delta::Io& io = tables.warehouse().io();
+    const warehouse::ViewPtr stored =
+        tables.Part(dataset_.stored_name, state_.cdc ? kEvents : kRows);
+    const plan::PlanPtr rows = Renamed(
+        delta::Scan(io, stored->snapshot, stored->snapshot.files, {}), prepared_.column_changes);
+    reports_.front().counts.removed =
+        CountRows(io.engine,
+                  RowsToRedo(Arrange(rows, prepared_.shape.schema), prepared_, dataset_, context_));
   }
-  // The events of all flows are merged at once, and the rows are counted with the last flow's.
-  if (store && last != nullptr) store->Apply(*last);
 }
 
 void TableUpdate::Claim(warehouse::Tables& tables) {
@@ -223,16 +303,9 @@ void TableUpdate::RequireNoLoss() const {
                          "go on without it"});
 }
 
-TableState TableUpdate::NextState(const TablePlan& plan) const {
-  TableState next = state_;
-  next.cdc = plan.cdc;
-  for (const FlowPlan& flow : plan.flows) next.flows[flow.flow->name] = flow.next;
-  return next;
-}
-
 bool TableUpdate::HasWork(const TablePlan& plan, const Parts& parts) const {
   return std::ranges::any_of(plan.flows, &FlowPlan::has_work) || parts.at(kRows).HasChanges() ||
-         NextState(plan) != state_ || changed_outside_ || from_scratch_ || !base_ ||
+         plan.next != state_ || changed_outside_ || from_scratch_ || !base_ ||
          base_->owner != context_.project.name;
 }
 
@@ -263,6 +336,7 @@ TableUpdate::Parts TableUpdate::Begin(const TablePlan& plan, warehouse::Tables& 
     if (plan.replaces_rows) writer.Clear();
     parts.emplace(part, std::move(writer));
   }
+  if (IsEdit()) return parts;
   try {
     parts.at(kRows).Reshape(plan.shape);
   } catch (const Error& error) {
@@ -293,10 +367,12 @@ std::optional<StagedTable> TableUpdate::StageView() const {
   return staged;
 }
 
-std::string TableUpdate::Operation(const Parts& parts) const {
+std::string TableUpdate::Operation(const TablePlan& plan, const Parts& parts) const {
   if (!parts.at(kRows).base().Exists()) return "CREATE TABLE AS SELECT";
   if (from_scratch_) return std::string(delta::kFullRefreshOperation);
+  if (IsEdit()) return context_.repair->edit.assignments.empty() ? "DELETE" : "UPDATE";
   if (state_.cdc) return "MERGE";
+  if (plan.redo.IsSet()) return "WRITE";
   return dataset_.Is(DatasetKind::kMaterializedView) ? "WRITE" : "STREAMING UPDATE";
 }
 

@@ -52,15 +52,20 @@ class TableUpdate {
   void TakeInOutsideCommits(warehouse::Tables& tables);
   void ReadFormerState(const warehouse::Warehouse& warehouse);
   void RequireNoLoss() const;
-  [[nodiscard]] TableState NextState(const TablePlan& plan) const;
+  [[nodiscard]] bool IsEdit() const;
+  [[nodiscard]] TablePlan Plan(warehouse::Tables& tables);
+  [[nodiscard]] bool IsReached(const TablePlan& plan) const;
+  void CountRepaired(warehouse::Tables& tables);
   [[nodiscard]] bool HasWork(const TablePlan& plan, const Parts& parts) const;
   void Describe(const TablePlan& plan);
   /// A commit on each part that gives it the planned shape.
   [[nodiscard]] Parts Begin(const TablePlan& plan, warehouse::Tables& tables) const;
   void RunFlows(const TablePlan& plan, const FlowTarget& target);
+  warehouse::StagedTable Stage(const TablePlan& plan, const TableState& next, Parts& parts,
+                               warehouse::Tables& tables) const;
   [[nodiscard]] warehouse::StagedTable NewEntry() const;
   std::optional<warehouse::StagedTable> StageView() const;
-  [[nodiscard]] std::string Operation(const Parts& parts) const;
+  [[nodiscard]] std::string Operation(const TablePlan& plan, const Parts& parts) const;
 
   const Context& context_;
   const pipeline::Dataset& dataset_;

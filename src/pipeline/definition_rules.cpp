@@ -123,8 +123,13 @@ void CheckFlows(const Dataset& dataset) {
       CheckCdcFlow(dataset, flow);
       continue;
     }
-    if (query->replace_where || !query->replace_using.empty()) {
-      Unsupported(flow.body.location, "REPLACE flows", "use a materialized view");
+    if (!query->replace_using.empty()) {
+      Unsupported(flow.body.location, "REPLACE USING flows", "use AUTO CDC");
+    }
+    if (query->replace_where && (dataset.flows.size() > 1 || flow.body.once)) {
+      Invalid(flow.body.location,
+              {.cause = "a REPLACE WHERE flow is its table's only flow, and does not run ONCE",
+               .remedy = "give it a table of its own, and load the past with `weir backfill`"});
     }
   }
 }

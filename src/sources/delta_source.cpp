@@ -10,7 +10,7 @@
 #include "delta/history.h"
 #include "delta/json.h"
 #include "delta/scan.h"
-#include "sources/delta_options.h"
+#include "sources/delta_appends.h"
 
 namespace weir::sources {
 namespace {
@@ -20,30 +20,37 @@ using delta::Json;
 using delta::Snapshot;
 using delta::Version;
 
-constexpr const char* kStartOver =
-    "rebuild the table that reads it: weir run --full-refresh <that table>";
 constexpr const char* kAskForLater = "read from a later version";
 
 /// Everything up to and including `version` has been read.
-Position PositionAt(const Snapshot& table, Version version, const std::string& unlogged_id = "") {
+Position PositionAt(const Snapshot& table, Version version, const std::string& unlogged_id = "",
+                    bool has_diverged = false) {
   Json json = Json::Object();
   json.Add("table", Json::String(table.metadata.id));
   json.Add("version", Json::Integer(version));
   if (!unlogged_id.empty()) json.Add("commit", Json::String(unlogged_id));
+  if (has_diverged) json.Add("diverged", Json::Boolean(true));
   return {.json = json.ToString()};
 }
 
-Batch ToBatch(delta::Changes changes) {
-  return {.plan = std::move(changes.plan),
-          .has_rows = changes.files > 0 && changes.rows != 0,
-          .files = changes.files,
-          .rows = changes.rows};
+/// Whether the stream has given rows that the table no longer had at `position`.
+bool HasDiverged(const Position& position) {
+  return Json::Parse(position.json).value_or(Json())["diverged"].AsBoolean().value_or(false);
 }
 
-std::vector<DataFile> NewFiles(const delta::Commit& commit) {
-  std::vector<DataFile> files = commit.added;
-  std::erase_if(files, [](const DataFile& file) { return !file.data_change; });
-  return files;
+/// Leaves out each rollback whose undone commits are all still to be read, and those commits.
+std::vector<delta::Revision> WithoutUndone(std::vector<delta::Revision> revisions) {
+  std::vector<delta::Revision> kept;
+  for (std::size_t end = revisions.size(); end > 0;) {
+    const auto restored = RestoredVersion(revisions[end - 1].commit);
+    if (restored && *restored >= revisions.front().commit.read_version) {
+      while (end > 0 && revisions[end - 1].commit.version() > *restored) --end;
+    } else {
+      kept.push_back(std::move(revisions[--end]));
+    }
+  }
+  std::ranges::reverse(kept);
+  return kept;
 }
 
 class DeltaSource final : public Source {
@@ -57,11 +64,22 @@ class DeltaSource final : public Source {
 
   Batch Read(const Position& since, const AttachmentReader& /*attachments*/) override {
     try {
-      if (request_.stream) return ReadStream(since);
-      return options_.change_feed ? ReadFeedRange() : ReadWhole();
+      if (!request_.stream) return options_.change_feed ? ReadFeedRange() : ReadWhole(since);
+      Batch batch = ReadStream(since);
+      batch.is_change_feed = options_.change_feed;
+      return batch;
     } catch (const Error& error) {
       throw error.OrAt(request_.location);
     }
+  }
+
+  std::string FindLoss(const Position& position, const AttachmentReader& /*attachments*/) override {
+    const Position& former = request_.again.former;
+    const bool is_same_table =
+        Json::Parse(former.json).value_or(Json())["table"].text() == table_.metadata.id;
+    if (!position.json.empty() || !is_same_table || !HasDiverged(former) || options_.start.IsSet())
+      return "";
+    return fmt::format("the rows that were since changed or deleted in '{}'", request_.label);
   }
 
  private:
@@ -86,10 +104,14 @@ class DeltaSource final : public Source {
     return first;
   }
 
-  [[nodiscard]] Batch ReadWhole() const {
+  [[nodiscard]] Batch ReadWhole(const Position& since) const {
     const Version version = VersionUpTo(options_.as_of);
     Batch batch = version == table_.version ? ReadFiles(table_, table_.files) : ReadPast(version);
-    batch.position = PositionAt(table_, version);
+    const auto before = Json::Parse(since.json).value_or(Json())["version"].AsInteger();
+    const bool is_unchanged = version == table_.version && before &&
+                              since == PositionAt(table_, *before) &&
+                              history_.IsUnchangedSince(*before);
+    batch.position = is_unchanged ? since : PositionAt(table_, version);
     return batch;
   }
 
@@ -123,24 +145,62 @@ class DeltaSource final : public Source {
 
   [[nodiscard]] Batch ReadStream(const Position& since) const {
     const bool starts = since.json.empty();
-    if (starts && !table_.Exists()) return ReadRevisions({});
-    Batch batch;
+    if (request_.again.everything) return ReadAgain(since);
+    if (starts && !table_.Exists()) return ReadRevisions({}).batch;
+    Appended read;
     if (starts && !options_.start.IsSet()) {
-      batch = options_.change_feed ? ToBatch(delta::ReadAsInserts(history_, table_, scan_options_))
-                                   : ReadFiles(table_, table_.files);
+      read.batch = options_.change_feed
+                       ? ToBatch(delta::ReadAsInserts(history_, table_, scan_options_))
+                       : ReadFiles(table_, table_.files);
     } else if (starts) {
       const Version first = StartingVersion();
-      batch = ReadRevisions(history_.Revisions(first, table_.version));
+      read = ReadRevisions(history_.Revisions(first, table_.version));
       // Until a commit reaches the starting time, there is no telling which version will.
-      if (options_.start.time && first > table_.version) return batch;
+      if (options_.start.time && first > table_.version) return read.batch;
+    } else if (history_.IsUnchangedSince(LastRead(since))) {
+      read = ReadRevisions({});
+      read.batch.position = since;
+      return read.batch;
     } else {
-      batch = ReadRevisions(RevisionsAfter(since));
-      batch.position = since;
-      if (LastRead(since) == table_.version) return batch;
+      read = ReadRevisions(WithoutUndone(RevisionsAfter(since)));
     }
     const std::vector<delta::Commit>& unlogged = request_.table->unlogged;
-    batch.position = PositionAt(table_, table_.version, unlogged.empty() ? "" : unlogged.back().id);
+    read.batch.position =
+        PositionAt(table_, table_.version, unlogged.empty() ? "" : unlogged.back().id,
+                   read.diverges || HasDiverged(since));
+    return read.batch;
+  }
+
+  /// The table as the stream last saw it.
+  [[nodiscard]] Batch ReadAgain(const Position& since) const {
+    if (options_.change_feed) {
+      throw Error(codes::kCannotRepair,
+                  {.cause = fmt::format("the changes of '{}' cannot be read again for a backfill",
+                                        request_.label),
+                   .remedy = kStartOver});
+    }
+    std::vector<DataFile> files;
+    if (!since.json.empty()) {
+      const Version version = LastRead(since);
+      if (history_.IsUnchangedSince(version)) {
+        files = table_.files;
+      } else {
+        Snapshot past = history_.SnapshotAt(version);
+        history_.CheckCompatible(past.metadata, table_.metadata, version);
+        for (const DataFile& file : past.files) history_.CheckPresent(file, version);
+        files = std::move(past.files);
+      }
+    }
+    Batch batch = ReadFiles(table_, files);
+    batch.position = since;
     return batch;
+  }
+
+  [[nodiscard]] Appended ReadRevisions(const std::vector<delta::Revision>& revisions) const {
+    if (!options_.change_feed) return ReadAppended(history_, request_, options_, revisions);
+    const auto removes = [](const delta::Revision& each) { return RemovesRows(each.commit); };
+    return {.batch = ToBatch(delta::ReadChanges(history_, table_, revisions, scan_options_)),
+            .diverges = std::ranges::any_of(revisions, removes)};
   }
 
   /// A commit that was read before the log had it may since have been moved behind another
@@ -177,57 +237,6 @@ class DeltaSource final : public Source {
            .remedy = kStartOver});
     }
     return *version;
-  }
-
-  [[nodiscard]] Batch ReadRevisions(const std::vector<delta::Revision>& revisions) const {
-    if (options_.change_feed) {
-      return ToBatch(delta::ReadChanges(history_, table_, revisions, scan_options_));
-    }
-    std::vector<DataFile> files;
-    std::vector<std::string> skipped;
-    for (const delta::Revision& revision : revisions) {
-      const Version version = revision.commit.version();
-      const std::vector<DataFile> added = NewFiles(revision.commit);
-      if (delta::RemovesRows(revision.commit)) {
-        if (options_.skip_change_commits) {
-          skipped.push_back(std::to_string(version));
-          continue;
-        }
-        const bool ignored = options_.ignore_changes || (options_.ignore_deletes && added.empty());
-        if (!ignored) FailChanged(revision.commit);
-      }
-      if (!added.empty()) history_.CheckCompatible(*revision.after, table_.metadata, version);
-      for (const DataFile& file : added) history_.CheckPresent(file, version);
-      files.insert(files.end(), added.begin(), added.end());
-    }
-    Batch batch = ReadFiles(table_, files);
-    if (!skipped.empty()) {
-      batch.notices.push_back(
-          {.message = fmt::format("skipped {} of '{}' that changed or deleted rows: {}",
-                                  Count(std::ssize(skipped), "version"), request_.label,
-                                  ListNames(skipped))});
-    }
-    return batch;
-  }
-
-  [[noreturn]] void FailChanged(const delta::Commit& commit) const {
-    if (commit.operation == delta::kFullRefreshOperation) {
-      throw Error(codes::kSourceRowsChanged,
-                  {.cause = fmt::format("'{}' was fully refreshed in version {}, so the rows that "
-                                        "this stream has read were replaced",
-                                        request_.label, commit.version()),
-                   .remedy = kStartOver});
-    }
-    const std::string operation =
-        commit.operation.empty() ? "" : fmt::format(" ({})", Printable(commit.operation));
-    throw Error(
-        codes::kSourceRowsChanged,
-        {.cause = fmt::format("version {} of '{}'{} changed or deleted rows, and a stream "
-                              "can only take new ones",
-                              commit.version(), request_.label, operation),
-         .remedy = "read it in a materialized view, or stream its changes WITH "
-                   "(readChangeFeed = true), or pass over such commits WITH "
-                   "(skipChangeCommits = true), or run --full-refresh on the reading table"});
   }
 
   DeltaRequest request_;

@@ -16,6 +16,7 @@ struct DeltaRequest {
   bool stream = false;
   Options options;
   Location location;
+  Rereading again;
 };
 
 /// Throws kInvalidOption or kUnsupported for options that are wrong or not known.

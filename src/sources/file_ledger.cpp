@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 #include <optional>
+#include <utility>
 
 #include "base/ids.h"
 #include "base/text.h"
@@ -53,7 +54,7 @@ FileLedger::FileLedger(const std::vector<std::string>& names, const AttachmentRe
     for (std::string_view rest = segment.body; !rest.empty(); ++segment.entries) {
       const auto entry = TakeEntry(rest);
       if (!entry) FailDamaged(name);
-      entries_.insert_or_assign(entry->path, *entry);
+      Take(*entry);
     }
   }
 }
@@ -63,12 +64,21 @@ const FileLedger::Entry* FileLedger::Find(std::string_view path) const {
   return found == entries_.end() ? nullptr : &found->second;
 }
 
-std::vector<std::string_view> FileLedger::Paths() const {
-  std::vector<std::string_view> paths;
-  for (const auto& [path, entry] : entries_) {
-    if (entry.origin != 0) paths.push_back(path);
+std::vector<FileLedger::Entry> FileLedger::Readings() const {
+  std::vector<Entry> readings = overwritten_;
+  for (const auto& [path, entry] : entries_) readings.push_back(entry);
+  std::erase_if(readings, [](const Entry& entry) { return entry.origin == 0; });
+  return readings;
+}
+
+void FileLedger::Take(const Entry& entry) {
+  if (entry.size < 0) {
+    entries_.erase(entry.path);
+    std::erase_if(overwritten_, [&](const Entry& old) { return old.path == entry.path; });
+    return;
   }
-  return paths;
+  const auto [slot, is_new] = entries_.try_emplace(entry.path, entry);
+  if (!is_new) overwritten_.push_back(std::exchange(slot->second, entry));
 }
 
 void FileLedger::Save(const std::vector<Entry>& added, Batch& batch) const {

@@ -21,6 +21,9 @@ class FileLedger {
     std::int64_t size = 0;
     Micros modified = 0;
     std::int64_t origin = 0;  ///< 0 for a file that was passed over.
+
+    /// Cancels the earlier entries of `path`: the file is as if it had never been read.
+    static Entry Withdrawal(std::string_view path) { return {.path = path, .size = -1}; }
   };
 
   /// Throws kCorruptTable for a segment that is damaged or of a later format.
@@ -29,13 +32,15 @@ class FileLedger {
   /// The latest entry for `path`, or null.
   [[nodiscard]] const Entry* Find(std::string_view path) const;
 
-  /// Of the files that were read, in no order.
-  [[nodiscard]] std::vector<std::string_view> Paths() const;
+  /// Every reading of a file whose rows still count, in no order.
+  [[nodiscard]] std::vector<Entry> Readings() const;
 
   /// Sets the attachments of `batch` to this ledger and `added`.
   void Save(const std::vector<Entry>& added, Batch& batch) const;
 
  private:
+  void Take(const Entry& entry);
+
   struct Segment {
     std::string name;
     std::string body;  ///< For each file: size, time, origin and path, ended by a NUL.
@@ -44,6 +49,7 @@ class FileLedger {
 
   std::deque<Segment> segments_;
   std::unordered_map<std::string_view, Entry> entries_;  // Views into segments_.
+  std::vector<Entry> overwritten_;
 };
 
 }  // namespace weir::sources

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "delta/actions.h"
 #include "delta/json.h"
+#include "sources/file_choice.h"
 #include "sources/file_ledger.h"
 #include "sources/file_schema.h"
 
@@ -71,49 +72,53 @@ class Reading {
     if (!schema) schema = resolver_.Discover(listing_.files);
     StoreSchema(*schema, position);
     batch_.position.json = position.ToString();
-    return Finish(*schema, listing_.files, /*first_origin=*/0);
+    for (const std::string& path : request_.again.paths) {
+      if (IsWithin(path, listing_.root) || IsWithin(listing_.root, path))
+        batch_.replayed.push_back(path);
+    }
+    return Finish(*schema, listing_.files, std::vector<std::int64_t>(listing_.files.size()));
   }
 
   Batch ReadNew(const Position& since, const AttachmentReader& attachments) {
     const FileLedger ledger(since.attachments, attachments);
     Json position = Json::Parse(since.json).value_or(Json::Object());
     if (!since.attachments.empty()) CheckSamePath(position, ledger);
-    std::vector<InputFile> files = Unread(ledger);
     if (since.attachments.empty()) {
       position.Set("base", Json::String(PercentEncode(request_.base, "/")));
       position.Set("pattern", Json::String(Pattern()));
       position.Set("label", Json::String(Label()));
     }
 
+    const Rereading& again = request_.again;
+    FileChoice choice(request_, listing_, ledger, batch_);
+    if (again.everything) choice.TakeAllAgain();
+    if (!again.paths.empty()) choice.Replay();
+    if (again.takes_new_files) {
+      const FileLedger former(FormerLedger(), attachments);
+      choice.TakeUnread(options_.allow_overwrites, since.json.empty() && !options_.include_existing,
+                        former);
+    }
+
     const std::optional<FileSchema> known = StoredSchema(position);
     const FileSchema schema =
-        known ? resolver_.Evolve(*known, files) : resolver_.Discover(listing_.files);
+        known ? resolver_.Evolve(*known, choice.unseen()) : resolver_.Discover(listing_.files);
     if (known || (!listing_.files.empty() && !schema.columns.empty()))
       StoreSchema(schema, position);
-    batch_.position.json = position.ToString();
-
-    const bool pass_over = since.json.empty() && !options_.include_existing;
-    const std::int64_t first_origin = pass_over ? 0 : TakeOrigins(files.size());
-    std::vector<FileLedger::Entry> entries;
-    for (const InputFile& file : files) {
-      entries.push_back({.path = Relative(file),
-                         .size = file.size,
-                         .modified = file.modified,
-                         .origin = pass_over ? 0 : first_origin + std::ssize(entries)});
-    }
-    ledger.Save(entries, batch_);
-    if (pass_over) files.clear();
-    return Finish(schema, files, first_origin);
+    // A stream that has yet to begin still has the files that are there now to pass over.
+    if (again.takes_new_files || !since.json.empty() || !choice.entries().empty())
+      batch_.position.json = position.ToString();
+    ledger.Save(choice.entries(), batch_);
+    return Finish(schema, choice.files(), choice.origins());
   }
 
-  /// A stream that is rebuilt from another path gives up the old one's files on purpose.
   [[nodiscard]] std::vector<std::string> FindLost(const Position& position,
                                                   const AttachmentReader& attachments) const {
-    const Json json = Json::Parse(position.json).value_or(Json());
-    if (json["pattern"].text() != Pattern()) return {};
-    const FileLedger ledger(position.attachments, attachments);
-    const std::vector<std::string_view> read = ledger.Paths();
-    std::set<std::string_view> lost(read.begin(), read.end());
+    const FileLedger former(FormerLedger(), attachments);
+    const FileLedger kept(position.attachments, attachments);
+    std::set<std::string_view> lost;
+    for (const FileLedger::Entry& entry : former.Readings()) {
+      if (kept.Find(entry.path) == nullptr) lost.insert(entry.path);
+    }
     for (const InputFile& file : listing_.files) lost.erase(Relative(file));
     return {lost.begin(), lost.end()};
   }
@@ -131,9 +136,11 @@ class Reading {
     return Below(request_.base, file.path);
   }
 
-  [[nodiscard]] std::int64_t TakeOrigins(std::size_t count) const {
-    if (request_.origins == nullptr) return 0;
-    return request_.origins->fetch_add(static_cast<std::int64_t>(count));
+  /// A stream that is rebuilt from another path gives up the old one's files on purpose.
+  [[nodiscard]] std::vector<std::string> FormerLedger() const {
+    const Position& former = request_.again.former;
+    if (Json::Parse(former.json).value_or(Json())["pattern"].text() != Pattern()) return {};
+    return former.attachments;
   }
 
   /// Equal exactly when the files are, and the options that their schema was inferred under.
@@ -167,33 +174,8 @@ class Reading {
                            "--full-refresh"});
   }
 
-  /// In order of arrival.
-  std::vector<InputFile> Unread(const FileLedger& ledger) {
-    std::vector<InputFile> files;
-    std::vector<std::string> changed;
-    for (const InputFile& file : listing_.files) {
-      const FileLedger::Entry* entry = ledger.Find(Relative(file));
-      if (entry != nullptr && entry->size == file.size && entry->modified == file.modified)
-        continue;
-      if (entry == nullptr || options_.allow_overwrites) {
-        files.push_back(file);
-      } else {
-        changed.push_back(Printable(Relative(file)));
-      }
-    }
-    if (!changed.empty()) {
-      batch_.notices.push_back(
-          {.level = Notice::Level::kWarning,
-           .message = fmt::format("{} changed after being read, and will not be read again "
-                                  "without the option `allowOverwrites`: {}",
-                                  Count(std::ssize(changed), "file"), ListNames(changed))});
-    }
-    std::ranges::stable_sort(files, {}, &InputFile::modified);
-    return files;
-  }
-
   Batch Finish(const FileSchema& schema, const std::vector<InputFile>& files,
-               std::int64_t first_origin) {
+               const std::vector<std::int64_t>& origins) {
     if (schema.columns.empty() && schema.partitions.empty()) FailWithoutSchema();
     if (!listing_.exists) {
       batch_.notices.push_back(
@@ -207,7 +189,7 @@ class Reading {
       scan.files.push_back({.path = file.path,
                             .size = file.size,
                             .modified = file.modified,
-                            .origin = request_.stream ? first_origin + std::ssize(scan.files) : 0,
+                            .origin = origins[scan.files.size()],
                             .partition_values = resolver_.PartitionValues(schema, file.path)});
     }
     std::vector<plan::Column> output = OutputColumns(*scan.spec, schema.partitions);

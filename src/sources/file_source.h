@@ -34,6 +34,7 @@ struct FileRequest {
   std::vector<std::string> text_columns;
   /// The next unused origin. New files take theirs from it, in order of arrival.
   std::atomic<std::int64_t>* origins = nullptr;
+  Rereading again;
 };
 
 /// Throws kInvalidOption or kUnsupported for options that are wrong or not known.

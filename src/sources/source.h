@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "plan/plan.h"
+#include "sources/origins.h"
 
 namespace weir::sources {
 
@@ -23,6 +24,20 @@ struct Position {
 /// Gives the contents of an attachment of a committed position.
 using AttachmentReader = std::function<std::string(const std::string& name)>;
 
+/// What a stream gives besides what is new, or in its place.
+struct Rereading {
+  bool takes_new_files = true;
+  /// All that it has given, and nothing new: for a backfill.
+  bool everything = false;
+  /// The present rows of these. It must hold the batch's `withdrawn`, or rows are missing.
+  Origins origins;
+  std::vector<std::string> paths;  ///< Files or folders to replay, absolute.
+  /// Where it was before a full refresh. Files that it had read then keep their origins.
+  Position former;
+  /// Of a table that was fully refreshed, it takes the rows of files that are new to it.
+  bool outlives_refresh = false;
+};
+
 struct Batch {
   plan::PlanPtr plan;  ///< Has the source's columns even when there are no rows.
   bool has_rows = false;
@@ -34,6 +49,13 @@ struct Batch {
   std::map<std::string, std::string> new_attachments;
   std::vector<Notice> notices;
   std::vector<std::string> replayed;  ///< Those of a replay's paths that name files of this source.
+  /// The origins of earlier rows that no longer hold, and whether that is RepairMark::binding.
+  Origins withdrawn;
+  bool binding = true;
+  /// In a backfill: files that can no longer be read as they were, by origin.
+  std::map<std::int64_t, std::string> unreadable;
+  bool is_change_feed = false;
+  bool skips = false;  ///< It passes over a commit that changed rows.
 };
 
 /// Answers "what is new since this position?", and writes nothing.
@@ -44,7 +66,8 @@ class Source {
   /// A streaming source gives what came after `since`; a batch source gives everything.
   virtual Batch Read(const Position& since, const AttachmentReader& attachments) = 0;
 
-  /// What a stream had read by `position` and could not read again, as a noun phrase; or nothing.
+  /// What a stream that goes back from Rereading::former to `position` could not read again, as a
+  /// noun phrase; or nothing.
   virtual std::string FindLoss(const Position& /*position*/,
                                const AttachmentReader& /*attachments*/) {
     return {};

@@ -30,6 +30,30 @@ bool AtShowSetting(const Cursor& in) {
   return in.At("SET") && in.AtName(ahead) && in.At(TokenKind::kEnd, ahead + 1);
 }
 
+Assignment ParseAssignment(Cursor& in) {
+  Assignment assignment{.column = {grammar::ParseColumnName(in)}};
+  while (in.Accept(".")) assignment.column.push_back(grammar::ParseColumnName(in));
+  in.Expect("=");
+  assignment.value = grammar::ParseExpr(in);
+  return assignment;
+}
+
+Edit ParseEdit(Cursor& in) {
+  const bool updates = in.ExpectAny({"UPDATE", "DELETE FROM"}) == "UPDATE";
+  Edit edit{.of_quarantine = in.Accept("QUARANTINE (")};
+  const bool is_wrapped = edit.of_quarantine && in.Accept("TABLE (");
+  edit.table = grammar::ParseQualifiedName(in);
+  if (is_wrapped) in.Expect(")");
+  if (edit.of_quarantine) in.Expect(")");
+  if (!in.At("SET")) edit.alias = grammar::AcceptAlias(in);
+  if (updates) {
+    in.Expect("SET");
+    edit.assignments = grammar::CommaList(in, ParseAssignment);
+  }
+  if (in.Accept("WHERE")) edit.where = grammar::ParseExpr(in);
+  return edit;
+}
+
 Command ParseOneCommand(Cursor& in) {
   if (in.Accept("SHOW")) {
     in.Expect("TABLES");
@@ -45,9 +69,10 @@ Command ParseOneCommand(Cursor& in) {
         .kind = Command::Kind::kDescribe,
         .query = of_query ? grammar::ParseQuery(in) : grammar::SelectAll(grammar::ParseSource(in))};
   }
-  if (in.AtAny({"CREATE", "INSERT", "UPDATE", "DELETE", "MERGE", "DROP", "ALTER", "TRUNCATE"})) {
+  if (in.AtAny({"DELETE", "UPDATE"})) return {.kind = Command::Kind::kEdit, .edit = ParseEdit(in)};
+  if (in.AtAny({"CREATE", "INSERT", "MERGE", "DROP", "ALTER", "TRUNCATE"})) {
     in.Refuse(fmt::format("{} outside a pipeline", in.Peek().value),
-              "tables change only by updates: edit the pipeline's files, then use 'weir run'");
+              "edit the pipeline's files and use 'weir run'; DELETE and UPDATE change rows");
   }
   return {.query = grammar::ParseQuery(in)};
 }

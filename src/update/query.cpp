@@ -65,11 +65,15 @@ void AddScanNotices(const engine::ScanReport& scan, std::vector<Notice>& notices
 
 }  // namespace
 
+sql::Command ParseStatement(const pipeline::Project& project, const std::string& text) {
+  return sql::ParseCommand(std::make_shared<SourceFile>("query", text), project.parameters);
+}
+
 std::vector<Notice> RunQuery(const Workspace& workspace, const std::string& text,
                              const QueryOptions& options, Micros now, ResultSink& sink) {
   const pipeline::Project& project = workspace.project();
-  const sql::Command command =
-      sql::ParseCommand(std::make_shared<SourceFile>("query", text), project.parameters);
+  const sql::Command command = ParseStatement(project, text);
+  Require(command.kind != sql::Command::Kind::kEdit, "an edit runs as an update");
   const warehouse::Warehouse& warehouse = workspace.warehouse();
   warehouse::Tables tables(warehouse,
                            options.release ? warehouse.At(*options.release) : warehouse.Latest());

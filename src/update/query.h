@@ -23,7 +23,10 @@ class ResultSink {
   virtual void End() = 0;
 };
 
-/// Runs one statement on one release, writing nothing. Returns what the user should know.
+sql::Command ParseStatement(const pipeline::Project& project, const std::string& text);
+
+/// Runs one statement that is no edit on one release, writing nothing. Returns what the user should
+/// know.
 std::vector<Notice> RunQuery(const Workspace& workspace, const std::string& text,
                              const QueryOptions& options, Micros now, ResultSink& sink);
 

@@ -6,7 +6,10 @@ import yaml
 import scenarios
 from harness import ROOT, WEIR
 
-ACCEPTANCE = [ROOT / "acceptance" / name for name in ("first-pipeline.yml", "cdc.yml")]
+ACCEPTANCE = [
+    ROOT / "acceptance" / name
+    for name in ("first-pipeline.yml", "cdc.yml", "change-and-repair.yml")
+]
 FILES = [*ACCEPTANCE, *sorted(ROOT.glob("tests/scenarios/*.yml"))]
 SCENARIOS = [
     pytest.param(scenario, id=f"{path.stem}: {scenario['name']}")

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "base/text.h"
 #include "delta/properties.h"
+#include "delta/scan.h"
 #include "flows/cdc/merge.h"
 #include "flows/checked_write.h"
 #include "flows/columns.h"
@@ -24,6 +26,10 @@ using plan::PlanPtr;
 
 /// Compaction starts at this many files, so that a key's events are always in a few.
 constexpr std::size_t kMostFiles = 8;
+
+constexpr const char* kSupersededTag = "weir.superseded";
+
+bool IsSuperseded(const delta::DataFile& file) { return file.tags.contains(kSupersededTag); }
 
 ExprPtr Not(const ExprPtr& condition) { return MakeCall("not", {condition}); }
 ExprPtr And(const ExprPtr& a, const ExprPtr& b) { return MakeCall("and", {a, b}); }
@@ -70,6 +76,26 @@ PlanPtr AsTaken(const PlanPtr& events, const Columns& target, Micros now) {
   return plan::MakeProject(events, columns);
 }
 
+/// Events name columns in their kKeepsColumn too.
+PlanPtr RenamedEvents(const PlanPtr& events, const ColumnChanges& changes) {
+  const PlanPtr renamed = Renamed(events, changes);
+  const plan::Column name = plan::NewColumn("name", TypeKind::kString);
+  ExprPtr body = Ref(name);
+  for (const ColumnChange& change : changes) {
+    if (change.path.size() > 1 || !change.name) continue;
+    body = MakeCall("if", {MakeCall("=", {body, plan::StringLiteral(ToLower(change.path[0]))}),
+                           plan::StringLiteral(ToLower(*change.name)), body});
+  }
+  std::vector<plan::NamedExpr> columns;
+  for (const plan::Column& column : renamed->output) {
+    columns.push_back({column.name, Ref(column), column.hidden});
+    if (column.name != kKeepsColumn) continue;
+    columns.back().expr = MakeCall(
+        "transform", {Ref(column), plan::MakeExpr(plan::Lambda{{name}, body}, body->type)});
+  }
+  return plan::MakeProject(renamed, columns);
+}
+
 /// The files to merge: the smallest, up to the last that is no larger than twice those before it.
 /// An event is then rewritten only a logarithmic number of times.
 std::vector<delta::DataFile> ChooseForCompaction(std::vector<delta::DataFile> files) {
@@ -91,13 +117,15 @@ std::vector<delta::DataFile> ChooseForCompaction(std::vector<delta::DataFile> fi
 
 }  // namespace
 
-EventStore::EventStore(const FlowTarget& target)
+EventStore::EventStore(const FlowTarget& target, const ColumnChanges& changes)
     : target_(target),
       store_(target.events),
       history_(ColumnsOf(target.dataset, target.rows.metadata().schema, target.state.cdc.value())) {
   // Only weir reads this part, so its types may widen without a rewrite.
   store_.Reshape({.schema = history_.columns().EventSchema(),
                   .properties = {{delta::kTypeWideningProperty, "true"}}});
+  if (changes.empty()) return;
+  store_.Migrate([&](const PlanPtr& events) { return RenamedEvents(events, changes); });
 }
 
 Appended EventStore::Append(const FlowPlan& flow, const PlanPtr& events, FlowReport& report,
@@ -128,11 +156,11 @@ Appended EventStore::Append(const FlowPlan& flow, const PlanPtr& events, FlowRep
   }
 
   const std::size_t first_count = report.expectations.size();
-  const engine::WriteResult result =
-      CheckedWriter(flow, target_, report)
-          .Write({.plan = StoredColumnsFirst(fitted.plan, store_.metadata().schema),
-                  .layout = store_.Layout(),
-                  .rules = fitted.rules});
+  CheckedWriter writer(flow, target_, report);
+  const engine::WriteResult result = writer.Write(
+      {.plan = StoredColumnsFirst(writer.Wanted(fitted.plan), store_.metadata().schema),
+       .layout = store_.Layout(),
+       .rules = fitted.rules});
   store_.Add(result.files);
   const auto tally = [&](Tally which) { return result.violations[first_tally + which]; };
   if (tally(kNullSequences) > 0) {
@@ -162,8 +190,16 @@ PlanPtr EventStore::RowsBefore(const ExprPtr& sequence) const {
                        target_.state.cdc->kept_columns);
 }
 
+void EventStore::Withdraw(const PlanPtr& events) {
+  withdrawn_ = history_.ToPositional(events);
+  const PlanPtr truncates = InternalQuery(
+      fmt::format("SELECT 1 FROM events WHERE act = {}", kTruncate), {{"events", withdrawn_}});
+  truncated_ = target_.state.cdc->has_truncates && CountRows(target_.engine(), truncates) > 0;
+}
+
 void EventStore::Apply(FlowReport& report) {
-  if (store_.added().empty()) return;
+  if (withdrawn_) ReviveSuperseded();
+  if (store_.added().empty() && !withdrawn_) return;
   const CdcState& state = *target_.state.cdc;
   const PlanPtr fresh = Scan(store_.added());
   const std::vector<delta::DataFile> all = AllFiles();
@@ -173,14 +209,14 @@ void EventStore::Apply(FlowReport& report) {
   Scope scope;
   PlanPtr events = Scan(all);
   if (!truncated_ && (has_earlier || !target_.rows.KeptFiles().empty())) {
-    scope = {.keys = fresh, .ranges = KeyRanges(fresh)};
+    const PlanPtr keys = withdrawn_ ? plan::MakeUnion({fresh, withdrawn_}) : fresh;
+    scope = {.keys = keys, .ranges = KeyRanges(keys)};
     const std::string touched =
-        fmt::format("SELECT * FROM earlier SEMI JOIN fresh ON {} UNION ALL SELECT * FROM fresh",
-                    history_.SameKey("earlier", "fresh"));
-    const PlanPtr earlier = Scan(store_.KeptFiles(scope.ranges));
-    events = Materialize(target_.engine(),
-                         InternalQuery(touched, {{"earlier", earlier}, {"fresh", fresh}}))
-                 .plan;
+        fmt::format("SELECT * FROM earlier SEMI JOIN keys ON {} UNION ALL SELECT * FROM fresh",
+                    history_.SameKey("earlier", "keys"));
+    const Relations relations = {
+        {"earlier", Scan(EarlierFiles(scope.ranges))}, {"keys", keys}, {"fresh", fresh}};
+    events = Materialize(target_.engine(), InternalQuery(touched, relations)).plan;
   }
   events = WithoutTruncated(events, Scan(all));
 
@@ -197,8 +233,27 @@ PlanPtr EventStore::Scan(const std::vector<delta::DataFile>& files) const {
   return history_.ToPositional(store_.Scan(files));
 }
 
-std::vector<delta::DataFile> EventStore::AllFiles() const {
+std::vector<delta::DataFile> EventStore::EarlierFiles(
+    const std::vector<delta::ColumnRange>& ranges) const {
+  std::vector<delta::DataFile> files = store_.KeptFiles(ranges);
+  std::erase_if(files, IsSuperseded);
+  return files;
+}
+
+/// The events are copied, since one that is there twice counts once.
+void EventStore::ReviveSuperseded() {
   std::vector<delta::DataFile> files = store_.KeptFiles();
+  std::erase_if(files, std::not_fn(IsSuperseded));
+  if (files.empty()) return;
+  const std::string sql = truncated_ ? "SELECT * FROM old"
+                                     : "SELECT * FROM old SEMI JOIN withdrawn ON " +
+                                           history_.SameKey("old", "withdrawn");
+  store_.Append(
+      history_.ToNamed(InternalQuery(sql, {{"old", Scan(files)}, {"withdrawn", withdrawn_}})));
+}
+
+std::vector<delta::DataFile> EventStore::AllFiles() const {
+  std::vector<delta::DataFile> files = EarlierFiles();
   files.insert(files.end(), store_.added().begin(), store_.added().end());
   return files;
 }
@@ -307,15 +362,23 @@ PlanPtr EventStore::WithoutOldTombstones(const PlanPtr& latest) const {
 
 /// An event that loses to another among some of the files loses among all of them.
 void EventStore::Compact() {
-  const std::vector<delta::DataFile> files = ChooseForCompaction(store_.KeptFiles());
+  const std::vector<delta::DataFile> files = ChooseForCompaction(EarlierFiles());
   if (files.empty()) return;
-  PlanPtr events = history_.BreakTies(Scan(files));
+  const PlanPtr all =
+      history_.ToPositional(store_.Scan(files, true),
+                            {{"file", delta::kFileIndexColumn}, {"at", delta::kRowIndexColumn}});
+  PlanPtr events = history_.BreakTies(all);
   const CdcState& state = *target_.state.cdc;
   if (state.scd_type == 1 && state.kept_columns.empty()) {
     events = history_.Latest(events);
-    if (files.size() == store_.KeptFiles().size()) events = WithoutOldTombstones(events);
+    if (files.size() == EarlierFiles().size()) events = WithoutOldTombstones(events);
   }
+  events = Materialize(target_.engine(), events).plan;
+  const PlanPtr superseded = InternalQuery(
+      "SELECT * FROM earlier ANTI JOIN kept ON earlier.file = kept.file AND earlier.at = kept.at",
+      {{"earlier", all}, {"kept", events}});
   store_.Replace(files, history_.ToNamed(events), false);
+  store_.Replace({}, history_.ToNamed(superseded), false, {{kSupersededTag, "true"}});
 }
 
 }  // namespace weir::flows::cdc

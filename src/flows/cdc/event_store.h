@@ -3,6 +3,7 @@
 // Every event that a CDC target has taken is kept in a part of the table, since the visible rows
 // do not show sequences, deletes, or events that changed nothing. An update appends its events,
 // and derives the rows of the keys that they touch from all events of those keys.
+// Events that later ones supersede are set aside in tagged files, which only a repair reads.
 
 #include <cstdint>
 #include <vector>
@@ -22,8 +23,8 @@ struct Appended {
 
 class EventStore {
  public:
-  /// Requires that the target has its shape, and a CdcState.
-  explicit EventStore(const FlowTarget& target);
+  /// Requires that the target has its shape, and a CdcState. Makes `changes` in the events.
+  EventStore(const FlowTarget& target, const ColumnChanges& changes);
 
   [[nodiscard]] const History& history() const { return history_; }
 
@@ -35,12 +36,19 @@ class EventStore {
   /// The target's rows, by positional names, had it taken only the events before `sequence`.
   [[nodiscard]] plan::PlanPtr RowsBefore(const plan::ExprPtr& sequence) const;
 
+  /// Notes that these events were taken out of the store, so that Apply undoes them.
+  void Withdraw(const plan::PlanPtr& events);
+
   /// Brings the target's rows up to date with what was appended, and says so in `report`.
   void Apply(FlowReport& report);
 
  private:
   [[nodiscard]] plan::PlanPtr Scan(const std::vector<delta::DataFile>& files) const;
+  /// The kept files but for those of superseded events.
+  [[nodiscard]] std::vector<delta::DataFile> EarlierFiles(
+      const std::vector<delta::ColumnRange>& ranges = {}) const;
   [[nodiscard]] std::vector<delta::DataFile> AllFiles() const;
+  void ReviveSuperseded();
   /// `events` without the truncates of `everything`, and without what those void.
   [[nodiscard]] plan::PlanPtr WithoutTruncated(const plan::PlanPtr& events,
                                                const plan::PlanPtr& everything) const;
@@ -56,7 +64,8 @@ class EventStore {
   const FlowTarget& target_;
   PartWriter& store_;
   History history_;
-  bool truncated_ = false;  ///< In this update.
+  plan::PlanPtr withdrawn_;  ///< By positional names; null if there are none.
+  bool truncated_ = false;   ///< In this update.
 };
 
 }  // namespace weir::flows::cdc

@@ -121,9 +121,11 @@ History::History(Columns columns) : columns_(std::move(columns)) {
   names_.emplace_back("origin", plan::kOriginColumn);
 }
 
-PlanPtr History::ToPositional(const PlanPtr& plan) const {
+PlanPtr History::ToPositional(const PlanPtr& plan, const Renames& more) const {
+  Renames renames = names_;
+  renames.insert(renames.end(), more.begin(), more.end());
   std::vector<plan::NamedExpr> columns;
-  for (const auto& [positional, real] : names_) {
+  for (const auto& [positional, real] : renames) {
     if (const plan::Column* column = FindColumn(*plan, real))
       columns.push_back({positional, Ref(*column)});
   }

@@ -24,7 +24,8 @@ class History {
   [[nodiscard]] const std::vector<std::string>& values() const { return values_; }
 
   /// Gives positional names to those of the keys, values and event columns that `plan` has.
-  [[nodiscard]] plan::PlanPtr ToPositional(const plan::PlanPtr& plan) const;
+  [[nodiscard]] plan::PlanPtr ToPositional(const plan::PlanPtr& plan,
+                                           const Renames& more = {}) const;
   /// The reverse, with the origin hidden. `start_at` and `end_at` get the names of SCD type 2.
   [[nodiscard]] plan::PlanPtr ToNamed(const plan::PlanPtr& plan, const Renames& more = {}) const;
 

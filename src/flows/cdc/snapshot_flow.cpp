@@ -73,8 +73,7 @@ class SnapshotRun {
     if (history_.columns().scd_type == 2) {
       rows = plan::MakeFilter(rows, plan::MakeCall("isnull", {ColumnOf(rows, "end_at")}));
     }
-    const PlanPtr count = InternalQuery("SELECT count(*) FROM live", {{"live", rows}});
-    return {rows, Collect(target_.engine(), count).at(0).at(0).AsInt()};
+    return {rows, CountRows(target_.engine(), rows)};
   }
 
   /// The snapshot is read once, so that the checks and the comparison see the same rows.

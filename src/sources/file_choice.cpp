@@ -1,0 +1,135 @@
+#include "sources/file_choice.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "storage/storage.h"
+
+namespace weir::sources {
+namespace {
+
+using formats::InputFile;
+
+bool IsAsRead(const InputFile& file, const FileLedger::Entry* entry) {
+  return entry != nullptr && entry->size == file.size && entry->modified == file.modified;
+}
+
+}  // namespace
+
+bool IsWithin(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) &&
+         (path.size() == folder.size() || folder.ends_with('/') || path[folder.size()] == '/');
+}
+
+FileChoice::FileChoice(const FileRequest& request, const Listing& listing, const FileLedger& ledger,
+                       Batch& batch)
+    : request_(request), listing_(listing), ledger_(ledger), batch_(batch) {}
+
+void FileChoice::TakeUnread(bool allow_overwrites, bool pass_over, const FileLedger& former) {
+  std::vector<const InputFile*> unread;
+  std::vector<std::string> changed;
+  for (const InputFile& file : listing_.files) {
+    const FileLedger::Entry* entry = ledger_.Find(Relative(file));
+    if (IsAsRead(file, entry)) continue;
+    if (entry == nullptr || allow_overwrites) {
+      unread.push_back(&file);
+    } else {
+      changed.push_back(Printable(Relative(file)));
+    }
+  }
+  if (!changed.empty()) {
+    batch_.notices.push_back(
+        {Notice::Level::kWarning,
+         fmt::format("{} changed after being read, and will not be read again without `weir "
+                     "replay` or the option `allowOverwrites`: {}",
+                     Count(std::ssize(changed), "file"), ListNames(changed))});
+  }
+  std::ranges::stable_sort(unread, {}, &InputFile::modified);
+  for (const InputFile* file : unread) {
+    const FileLedger::Entry* earlier = former.Find(Relative(*file));
+    if (pass_over) {
+      Note(*file, 0);
+      unseen_.push_back(*file);
+    } else {
+      Take(*file, allow_overwrites && !IsAsRead(*file, earlier) ? nullptr : earlier);
+    }
+  }
+}
+
+void FileChoice::Replay() {
+  const auto is_named = [&](std::string_view file) {
+    bool named = false;
+    for (const std::string& path : request_.again.paths) {
+      if (!IsWithin(file, path)) continue;
+      named = true;
+      if (std::ranges::count(batch_.replayed, path) == 0) batch_.replayed.push_back(path);
+    }
+    return named;
+  };
+  std::set<std::string_view> gone;
+  for (const FileLedger::Entry& entry : ledger_.Readings()) {
+    if (!is_named(storage::JoinPath(request_.base, entry.path))) continue;
+    batch_.withdrawn.insert(entry.origin);
+    if (gone.insert(entry.path).second)
+      entries_.push_back(FileLedger::Entry::Withdrawal(entry.path));
+  }
+  std::vector<const InputFile*> present;
+  for (const InputFile& file : listing_.files) {
+    if (is_named(file.path)) present.push_back(&file);
+  }
+  std::ranges::stable_sort(present, {}, &InputFile::modified);
+  for (const InputFile* file : present) {
+    gone.erase(Relative(*file));
+    Take(*file, ledger_.Find(Relative(*file)));
+  }
+  if (gone.empty()) return;
+  batch_.notices.push_back(
+      {.message = fmt::format("withdrawing the rows of {} no longer there: {}",
+                              Count(std::ssize(gone), "file"),
+                              Printable(ListNames({gone.begin(), gone.end()})))});
+}
+
+void FileChoice::TakeAllAgain() {
+  for (const FileLedger::Entry& entry : ledger_.Readings())
+    batch_.unreadable.emplace(entry.origin, entry.path);
+  std::vector<std::string> changed;
+  for (const InputFile& file : listing_.files) {
+    const FileLedger::Entry* entry = ledger_.Find(Relative(file));
+    if (entry == nullptr || entry->origin == 0) continue;
+    batch_.unreadable.erase(entry->origin);
+    files_.push_back(file);
+    origins_.push_back(entry->origin);
+    if (IsAsRead(file, entry)) continue;
+    unseen_.push_back(file);
+    changed.push_back(Printable(Relative(file)));
+  }
+  if (changed.empty()) return;
+  batch_.notices.push_back(
+      {Notice::Level::kWarning,
+       fmt::format("{} changed after being read, and only the window takes the new contents; "
+                   "`weir replay` replaces all rows of: {}",
+                   Count(std::ssize(changed), "file"), ListNames(changed))});
+}
+
+std::string_view FileChoice::Relative(const InputFile& file) const {
+  return Below(request_.base, file.path);
+}
+
+void FileChoice::Take(const InputFile& file, const FileLedger::Entry* earlier) {
+  std::int64_t origin = earlier == nullptr ? 0 : earlier->origin;
+  if (origin == 0 && request_.origins != nullptr) origin = request_.origins->fetch_add(1);
+  files_.push_back(file);
+  origins_.push_back(origin);
+  unseen_.push_back(file);
+  Note(file, origin);
+}
+
+void FileChoice::Note(const InputFile& file, std::int64_t origin) {
+  entries_.push_back(
+      {.path = Relative(file), .size = file.size, .modified = file.modified, .origin = origin});
+}
+
+}  // namespace weir::sources
