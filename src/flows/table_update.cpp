@@ -121,6 +121,7 @@ std::optional<StagedTable> TableUpdate::Run(warehouse::Tables& tables,
   if (!IsEdit() && !HasWork(plan, parts)) return std::nullopt;
   if (context_.repair != nullptr && !IsReached(plan)) return std::nullopt;
 
+  progress_ = 0;
   before_change();
   TableState next = plan.next;
   const FlowTarget target{
@@ -188,8 +189,6 @@ StagedTable TableUpdate::Stage(const TablePlan& plan, const TableState& next, Pa
   for (auto& [part, writer] : parts) writer.RewriteWidened();
   CompactIfDue(dataset_, parts.at(kRows));
   CompactIfDue(dataset_, parts.at(kQuarantine));
-  if (!former_state_.flows.empty())
-    parts.at(kRows).SetParameter(sources::kKeptOriginsParameter, "true");
 
   StagedTable staged = NewEntry();
   if (context_.repair == nullptr && std::ranges::any_of(reports_, &FlowReport::ran))
@@ -337,6 +336,8 @@ TableUpdate::Parts TableUpdate::Begin(const TablePlan& plan, warehouse::Tables& 
     parts.emplace(part, std::move(writer));
   }
   if (IsEdit()) return parts;
+  if (!former_state_.flows.empty())
+    parts.at(kRows).SetParameter(sources::kKeptOriginsParameter, "true");
   try {
     parts.at(kRows).Reshape(plan.shape);
   } catch (const Error& error) {

@@ -71,7 +71,7 @@
           CREATE OR REFRESH MATERIALIZED VIEW v AS SELECT id FROM t;
         landing/1.json: "{\"id\": 1, \"p\": {\"x\": 1, \"y\": 2}}\n{secret\n"
     - weir: run
-    - {weir: sql "UPDATE t SET id = id + 1, p.y = id", says: [1 record as text]}
+    - {weir: 'sql "UPDATE t SET id = id + 1, p.y = id"', says: [1 record as text]}
     - &updated {sql: "SELECT id, p.x, p.y, twice FROM t", rows: ["2|1|1|4"]}
     - {weir: sql "UPDATE t SET id = NULL", exit: 1, says: [NOT NULL]}
     - {weir: sql "UPDATE t SET twice = 1", exit: 1, says: [computes]}

@@ -47,12 +47,12 @@
   steps:
     - write:
         transformations/p.sql: |
-          CREATE OR REFRESH STREAMING TABLE bronze AS SELECT * FROM STREAM read_files(
+          CREATE OR REFRESH STREAMING TABLE bronze AS SELECT n FROM STREAM read_files(
             '${landing}', format => 'csv', header => true, schema => 'n INT');
           CREATE OR REFRESH STREAMING TABLE silver AS SELECT n FROM STREAM(bronze);
           CREATE OR REFRESH MATERIALIZED VIEW total AS SELECT sum(n) AS n FROM silver;
         landing/mon.csv: "n\n10\n"
-        landing/tue.csv: "n\n999\nx,y\n"
+        landing/tue.csv: "n\n999\nx\n"
     - weir: run
     - {sql: "SELECT count(*) FROM quarantine(TABLE(bronze))", rows: [1]}
     - write: {landing/tue.csv: "n\n20\n", landing/mon.csv: "n\n77\n", landing/wed.csv: "n\n5\n"}
@@ -264,7 +264,7 @@
     - weir: run
     - {table: clean, columns: [n], rows: [1, 2]}
     - {table: total, columns: [n], rows: [2]}
-    - {table: later, columns: [id], rows: [true, true]}
+    - {table: later, columns: [id], rows: ["true", "true"]}
     - {weir: rollback --to 99, exit: 1, says: [UNKNOWN_RELEASE]}
 
 - name: a forced full refresh can be rolled back, and a rollback warns of files that are gone
@@ -325,3 +325,30 @@
     - {table: raw, columns: [n], rows: [1, 1, 2]}
     - {table: latest, columns: [n], rows: [1, 2]}
     - {weir: run --reset-checkpoint g, exit: 1, says: [main.default.f]}
+
+- name: gates bind a repair, and a repair does not hide another table's failure
+  steps:
+    - write:
+        weir.yml: |
+          name: scenario
+          libraries: [{glob: {include: transformations/**}}]
+          checks: {small: SELECT * FROM a WHERE n > 9}
+        transformations/p.sql: |
+          CREATE OR REFRESH STREAMING TABLE a AS SELECT * FROM STREAM read_files('a', format => 'json', schema => 'n INT');
+          CREATE OR REFRESH STREAMING TABLE b (CONSTRAINT small EXPECT (n < 9) ON VIOLATION FAIL UPDATE)
+          AS SELECT * FROM STREAM read_files('b', format => 'json', schema => 'n INT');
+        a/1.json: '{"n": 1}'
+        b/1.json: '{"n": 1}'
+    - weir: run
+    - write: {a/1.json: '{"n": 10}'}
+    - {weir: replay a/1.json, exit: 1, says: [CHECK_FAILED]}
+    - {weir: sql "UPDATE a SET n = 10", exit: 1, says: [CHECK_FAILED]}
+    - {table: a, columns: [n], rows: [1]}
+    - write: {a/1.json: '{"n": 2}', b/2.json: '{"n": 99}'}
+    - {weir: run, exit: 1}
+    - weir: replay a
+    - {table: a, columns: [n], rows: [2]}
+    - {weir: status, exit: 1}
+    - write: {b/2.json: '{"n": 3}'}
+    - weir: replay b/2.json
+    - weir: status
