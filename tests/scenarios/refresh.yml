@@ -119,14 +119,13 @@
     - weir: run --spec other.yml --full-refresh copy
     - {table: copy, columns: [id], rows: [1, 2]}
 
-- name: a shielded table below a rebuilt one is told how to go on
+- name: a shielded table below a rebuilt one whose rows come from no files is told how to go on
   steps:
     - write:
         transformations/t.sql: |
-          CREATE STREAMING TABLE raw AS SELECT id FROM STREAM read_files('landing', format => 'json');
+          CREATE STREAMING TABLE raw FLOW INSERT ONCE BY NAME SELECT 1 AS id;
           CREATE STREAMING TABLE kept TBLPROPERTIES (pipelines.reset.allowed = false)
           AS SELECT id FROM STREAM raw WITH (skipChangeCommits = ${skip});
-        landing/1.json: '{"id": 1}'
     - weir: run --conf skip=false
     - {weir: run --full-refresh-all --conf skip=false, exit: 1, says: [skipChangeCommits], never_says: [--full-refresh]}
     - weir: run --full-refresh-all --conf skip=true
