@@ -179,6 +179,56 @@ Commit LiveActions(const Snapshot& snapshot, Micros now) {
   return actions;
 }
 
+std::string HintPath(const std::string& root) { return LogFolder(root) + "/_last_checkpoint"; }
+
+/// Hadoop refuses a file that no longer matches the checksum which it keeps beside it.
+void PutOver(const Io& io, const std::string& path, std::string_view bytes) {
+  io.storage.Remove(
+      storage::JoinPath(storage::ParentPath(path), "." + storage::BaseName(path) + ".crc"));
+  io.storage.Put(path, bytes);
+}
+
+/// The result has no paths if another writer was first.
+Checkpoint PutCheckpoint(const Io& io, const Snapshot& snapshot, const Commit& actions,
+                         bool replace) {
+  const Schema schema = ActionSchema();
+  std::vector<Row> rows;
+  EncodeActions(actions, [&](const Json& action) { rows.push_back(ToRow(action, schema)); });
+
+  // The engine writes outside the table, where a killed run leaves nothing for readers to trip on.
+  const engine::WriteResult result = io.engine.Write(
+      {.plan = plan::MakeRows(schema, std::move(rows)),
+       .layout = {
+           .folder = io.engine.ScratchFolder(), .name_prefix = NewUuid(), .schema = schema}});
+  const std::size_t parts = result.files.size();  // Several only for millions of actions.
+  Checkpoint checkpoint{.version = snapshot.version};
+  for (std::size_t part = 0; part < parts; ++part) {
+    const engine::WrittenFile& file = result.files[part];
+    const std::string bytes = io.storage.Read(file.path).value_or("");
+    Require(std::ssize(bytes) == file.size, "a scratch file stays as it was written");
+    io.storage.Remove(file.path);
+    const std::string path = CheckpointPath(snapshot.root, snapshot.version, part + 1, parts);
+    // Parts of two writes do not add up to a checkpoint.
+    if (replace && parts == 1) {
+      PutOver(io, path, bytes);
+    } else if (!io.storage.PutIfAbsent(path, bytes)) {
+      return {};
+    }
+    checkpoint.paths.push_back(path);
+  }
+  return checkpoint;
+}
+
+void PutHint(const Io& io, const std::string& root, const Checkpoint& checkpoint,
+             const Commit& actions) {
+  Json hint = Json::Object();
+  hint.Add("version", Json::Integer(checkpoint.version));
+  hint.Add("size", Json::Integer(2 + std::ssize(actions.added) + std::ssize(actions.removed) +
+                                 std::ssize(actions.transactions)));
+  if (checkpoint.paths.size() > 1) hint.Add("parts", Json::Integer(std::ssize(checkpoint.paths)));
+  PutOver(io, HintPath(root), hint.ToString());
+}
+
 }  // namespace
 
 Snapshot ReadCheckpoint(const Io& io, const std::string& root, const Checkpoint& checkpoint) {
@@ -197,31 +247,19 @@ Snapshot ReadCheckpoint(const Io& io, const std::string& root, const Checkpoint&
 }
 
 void WriteCheckpoint(const Io& io, const Snapshot& snapshot, Micros now) {
-  const Schema schema = ActionSchema();
-  std::vector<Row> rows;
-  EncodeActions(LiveActions(snapshot, now),
-                [&](const Json& action) { rows.push_back(ToRow(action, schema)); });
+  const Commit actions = LiveActions(snapshot, now);
+  const Checkpoint checkpoint = PutCheckpoint(io, snapshot, actions, /*replace=*/false);
+  if (!checkpoint.paths.empty()) PutHint(io, snapshot.root, checkpoint, actions);
+}
 
-  // The engine writes outside the table, where a killed run leaves nothing for readers to trip on.
-  const engine::WriteResult result = io.engine.Write(
-      {.plan = plan::MakeRows(schema, std::move(rows)),
-       .layout = {
-           .folder = io.engine.ScratchFolder(), .name_prefix = NewUuid(), .schema = schema}});
-  const std::size_t parts = result.files.size();  // Several only for millions of actions.
-  for (std::size_t part = 0; part < parts; ++part) {
-    const engine::WrittenFile& file = result.files[part];
-    const std::string bytes = io.storage.Read(file.path).value_or("");
-    Require(std::ssize(bytes) == file.size, "a scratch file stays as it was written");
-    io.storage.Remove(file.path);
-    const std::string path = CheckpointPath(snapshot.root, snapshot.version, part + 1, parts);
-    if (!io.storage.PutIfAbsent(path, bytes)) return;
-  }
+Checkpoint ReplaceCheckpoint(const Io& io, const Snapshot& snapshot, Micros now) {
+  return PutCheckpoint(io, snapshot, LiveActions(snapshot, now), /*replace=*/true);
+}
 
-  Json hint = Json::Object();
-  hint.Add("version", Json::Integer(snapshot.version));
-  hint.Add("size", Json::Integer(result.rows_seen));
-  if (parts > 1) hint.Add("parts", Json::Integer(std::ssize(result.files)));
-  io.storage.Put(LogFolder(snapshot.root) + "/_last_checkpoint", hint.ToString());
+void PointAtCheckpoint(const Io& io, const std::string& root, const Checkpoint& checkpoint) {
+  const std::string hint = io.storage.Read(HintPath(root)).value_or("");
+  if (Json::PeekInteger(hint, "version") == checkpoint.version) return;
+  PutHint(io, root, checkpoint, CheckpointReader(io, root).Read(checkpoint));
 }
 
 }  // namespace weir::delta

@@ -15,10 +15,15 @@ namespace weir::delta {
 namespace {
 
 constexpr const char* kFileRetentionProperty = "delta.deletedFileRetentionDuration";
+constexpr const char* kLogRetentionProperty = "delta.logRetentionDuration";
+constexpr const char* kLogCleanupProperty = "delta.enableExpiredLogCleanup";
+constexpr const char* kFileSizeProperty = "delta.targetFileSize";
+constexpr const char* kAutoOptimizeProperty = "delta.autoOptimize";
+constexpr const char* kAutoCompactProperty = "delta.autoOptimize.autoCompact";
 constexpr std::string_view kFeaturePrefix = "delta.feature.";
 constexpr Micros kMicrosPerWeek = 7 * kMicrosPerDay;
 
-enum class Accepts : std::uint8_t { kAnything, kWords, kPositive, kCount, kDuration };
+enum class Accepts : std::uint8_t { kAnything, kWords, kPositive, kCount, kDuration, kSize };
 
 struct Known {
   std::string_view name;
@@ -40,19 +45,19 @@ constexpr std::array kKnown = {
     Known{kIndexedColumnsProperty, Accepts::kCount},
     Known{kStatisticsColumnsProperty, Accepts::kAnything},
     Known{kFileRetentionProperty, Accepts::kDuration},
+    Known{kLogRetentionProperty, Accepts::kDuration},
+    Known{kLogCleanupProperty},
+    Known{kFileSizeProperty, Accepts::kSize},
+    Known{kAutoOptimizeProperty},
+    Known{kAutoCompactProperty, Accepts::kWords, "true false auto legacy"},
     // For other programs that maintain the table.
-    Known{"delta.autoOptimize"},
-    Known{"delta.autoOptimize.autoCompact", Accepts::kWords, "true false auto legacy"},
     Known{"delta.autoOptimize.optimizeWrite"},
     Known{"delta.checkpointRetentionDuration", Accepts::kDuration},
     Known{"delta.dataSkippingStringPrefixLength", Accepts::kPositive},
-    Known{"delta.enableExpiredLogCleanup"},
     Known{"delta.isolationLevel", Accepts::kWords, "Serializable WriteSerializable"},
-    Known{"delta.logRetentionDuration", Accepts::kDuration},
     Known{"delta.parquet.compression.codec", Accepts::kAnything},
     Known{"delta.randomPrefixLength", Accepts::kPositive},
     Known{"delta.randomizeFilePrefixes"},
-    Known{"delta.targetFileSize", Accepts::kAnything},
     Known{"delta.tuneFileSizesForRewrites"},
     // Accepted, and left out.
     Known{.name = "delta.checkpoint.writeStatsAsJson", .stored = false},
@@ -73,6 +78,22 @@ std::optional<Micros> ParseDuration(std::string_view text) {
   const auto interval = ParseUnitInterval(text);
   if (!interval || interval->months != 0 || interval->micros < 0) return std::nullopt;
   return interval->micros;
+}
+
+/// Bytes, as Spark spells them: "1048576", "100m" or "1gb".
+std::optional<std::int64_t> ParseSize(std::string_view text) {
+  constexpr std::string_view kUnits = "kmgt";
+  std::string digits = ToLower(Trim(text));
+  if (digits.ends_with('b')) digits.pop_back();
+  const std::size_t unit = digits.empty() ? std::string_view::npos : kUnits.find(digits.back());
+  std::int64_t factor = 1;
+  if (unit != std::string_view::npos) {
+    factor <<= 10 * (unit + 1);
+    digits.pop_back();
+  }
+  std::int64_t bytes = ParseInteger(Trim(digits)).value_or(0);
+  if (bytes <= 0 || __builtin_mul_overflow(bytes, factor, &bytes)) return std::nullopt;
+  return bytes;
 }
 
 [[noreturn]] void FailValue(std::string_view name, std::string_view value,
@@ -106,6 +127,9 @@ std::string CheckValue(const Known& known, const std::string& value) {
       return CheckInteger(known, value, -1);
     case Accepts::kDuration:
       if (!ParseDuration(value)) FailValue(known.name, value, "a length such as 'interval 7 days'");
+      return value;
+    case Accepts::kSize:
+      if (!ParseSize(value)) FailValue(known.name, value, "a size such as '64mb'");
       return value;
     case Accepts::kAnything:
       break;
@@ -171,6 +195,20 @@ ColumnMapping MappingOf(const Metadata& metadata) {
 
 Micros DeletedFileRetention(const Metadata& metadata) {
   return ParseDuration(ValueOf(metadata, kFileRetentionProperty)).value_or(kMicrosPerWeek);
+}
+
+std::optional<Micros> LogRetention(const Metadata& metadata) {
+  if (ParseBoolean(ValueOf(metadata, kLogCleanupProperty)) == false) return std::nullopt;
+  return ParseDuration(ValueOf(metadata, kLogRetentionProperty)).value_or(30 * kMicrosPerDay);
+}
+
+std::optional<std::int64_t> TargetFileSize(const Metadata& metadata) {
+  return ParseSize(ValueOf(metadata, kFileSizeProperty));
+}
+
+bool AllowsAutoCompaction(const Metadata& metadata) {
+  const std::string_view own = ValueOf(metadata, kAutoCompactProperty);
+  return ParseBoolean(own.empty() ? ValueOf(metadata, kAutoOptimizeProperty) : own) != false;
 }
 
 CheckedProperties CheckProperties(const Properties& properties) {

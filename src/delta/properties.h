@@ -3,6 +3,7 @@
 // The table properties whose names start with `delta.`.
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,13 @@ ColumnMapping MappingOf(const Metadata& metadata);
 
 /// How long a removed file must stay, for readers of older versions.
 Micros DeletedFileRetention(const Metadata& metadata);
+/// How long a commit stays in the log; nothing if for ever.
+std::optional<Micros> LogRetention(const Metadata& metadata);
+
+/// In bytes, if the table sets one.
+std::optional<std::int64_t> TargetFileSize(const Metadata& metadata);
+/// True unless `delta.autoOptimize.autoCompact`, or else `delta.autoOptimize`, is false.
+bool AllowsAutoCompaction(const Metadata& metadata);
 
 struct CheckedProperties {
   Properties configuration;           ///< What the table stores, in Delta's own spelling.

@@ -9,6 +9,7 @@
 
 #include "base/ids.h"
 #include "storage/storage.h"
+#include "warehouse/kept.h"
 
 namespace weir::warehouse {
 namespace {
@@ -107,6 +108,7 @@ void RemoveFiles(storage::Storage& storage, const std::string& folder,
     const std::string path = storage::JoinPath(folder, name);
     const bool unwanted = inside_unwanted || is_unwanted(name);
     const bool is_data = name.starts_with("part-") && name.ends_with(".parquet");
+    if (IsLink(path)) continue;
     if (!is_data) RemoveFiles(storage, path, is_unwanted, unwanted);
     // A partition's folder goes only if it is now empty.
     if (unwanted || (!is_data && name.find('=') != std::string::npos)) storage.Remove(path);
@@ -135,6 +137,8 @@ Release Publish(const Warehouse& warehouse, const std::vector<const StagedTable*
     for (const StagedTable* table : tables) {
       RequireAtBase(release, *table);
       TableEntry& entry = release.tables[table->entry.name] = table->entry;
+      // Upkeep must not make a stale table look fresh.
+      if (author.is_upkeep) continue;
       entry.release = release.number;
       entry.released_at = release.time;
       entry.update_id = author.update_id;

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "storage/storage.h"
+#include "warehouse/kept.h"
 
 namespace weir::warehouse {
 namespace {
@@ -30,17 +31,23 @@ Error Missing(const TableName& table, const std::string& path) {
 Warehouse::Warehouse(delta::Io io, std::string root) : io_(io), root_(std::move(root)) {}
 
 Release Warehouse::Latest() const {
-  std::int64_t latest = 0;
-  for (const std::string& name : storage().ListNames(storage::ParentPath(ReleasePath(0)))) {
-    const std::int64_t number = ParseInteger(name.substr(0, kNumberDigits)).value_or(0);
-    if (number > latest && name == NumberedFile(number)) latest = number;
+  // A record that goes between the listing and the read has been superseded.
+  for (std::int64_t missed = 0;;) {
+    const std::vector<std::int64_t> numbers = ReleaseNumbers(*this);
+    if (numbers.empty()) return {};
+    if (std::exchange(missed, numbers.back()) == numbers.back()) return At(numbers.back());
+    if (auto release = ReadRelease(*this, numbers.back())) return *std::move(release);
   }
-  return latest == 0 ? Release{} : At(latest);
 }
 
 Release Warehouse::At(std::int64_t number) const {
-  const std::string path = ReleasePath(number);
-  if (const auto text = storage().Read(path)) return DecodeRelease(*text, path);
+  if (auto release = ReadRelease(*this, number)) return *std::move(release);
+  const std::vector<std::int64_t> numbers = ReleaseNumbers(*this);
+  if (number > 0 && !numbers.empty() && number < numbers.front()) {
+    throw Error(codes::kUnknownRelease,
+                {.cause = fmt::format("release {} was removed by `weir maintain`", number),
+                 .remedy = fmt::format("the oldest that is left is {}", numbers.front())});
+  }
   throw Error(codes::kUnknownRelease,
               {.cause = fmt::format("the warehouse has no release {}", number),
                .remedy = "`weir status` shows the latest release"});
@@ -50,6 +57,7 @@ delta::TableView Warehouse::Load(const TableEntry& entry, const std::string& par
   const std::string folder = PartFolder(entry.name, part);
   const auto found = entry.parts.find(part);
   if (found == entry.parts.end()) return {.snapshot = {.root = folder}};
+  RequireKept(*this, entry);
 
   // A body is removed only after the log has its commit, so asking in this order cannot miss both.
   if (const auto commit = ReadCommitBody(found->second)) {

@@ -115,7 +115,8 @@ ParquetWriter::~ParquetWriter() {
 }
 
 std::vector<WrittenFile> ParquetWriter::Write(const std::string& select,
-                                              const std::vector<plan::Column>& columns) {
+                                              const std::vector<plan::Column>& columns,
+                                              bool in_order) {
   std::vector<std::string> stored;
   for (std::size_t i = 0; i < layout_.schema.size(); ++i) {
     const Field& field = layout_.schema[i];
@@ -127,6 +128,7 @@ std::vector<WrittenFile> ParquetWriter::Write(const std::string& select,
   }
   const std::string rows = fmt::format("SELECT {} FROM ({})", Join(stored, ", "), select);
   execution_.storage().CreateFolder(layout_.folder);
+  if (in_order && layout_.partition_columns.empty()) return CopyInOrder(rows);
   // Keeping an order would cost memory and parallelism.
   connection_.Run("SET SESSION preserve_insertion_order = false");
   return layout_.partition_columns.empty() ? CopyBySize(rows) : CopyByPartition(rows);
@@ -143,18 +145,16 @@ void ParquetWriter::Place(std::vector<WrittenFile>& files) {
   }
 }
 
-std::vector<WrittenFile> ParquetWriter::Copy(const std::string& select,
-                                             const std::string& division) {
+std::string ParquetWriter::NextName() { return fmt::format("{}-{}", prefix_, copies_++); }
+
+std::vector<WrittenFile> ParquetWriter::CopyTo(const std::string& select, const std::string& target,
+                                               const std::string& options) {
   const std::string field_ids = RenderFieldIds(stored_schema_);
-  // Each thread holds a row group several times over while it encodes it.
-  const std::int64_t row_group_bytes =
-      std::min(kTargetFileBytes, MemoryPerThread(execution_.database()) / 4);
   const std::string copy = fmt::format(
       "COPY ({}) TO {} (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, "
-      "DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE {}, "
-      "ROW_GROUP_SIZE_BYTES {}, FILENAME_PATTERN {}, OVERWRITE_OR_IGNORE, RETURN_STATS, {}{})",
-      select, QuoteString(layout_.folder), kRowGroupRows, row_group_bytes,
-      QuoteString(fmt::format("{}-{}-{{i}}", prefix_, copies_++)), division,
+      "DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE {}, RETURN_STATS, "
+      "{}{})",
+      select, QuoteString(target), kRowGroupRows, options,
       field_ids.empty() ? "" : fmt::format(", FIELD_IDS {{{}}}", field_ids));
 
   std::vector<WrittenFile> files;
@@ -167,6 +167,23 @@ std::vector<WrittenFile> ParquetWriter::Copy(const std::string& select,
     }
   }
   return files;
+}
+
+std::vector<WrittenFile> ParquetWriter::Copy(const std::string& select,
+                                             const std::string& division) {
+  // Each thread holds a row group several times over while it encodes it.
+  const std::int64_t row_group_bytes =
+      std::min(kTargetFileBytes, MemoryPerThread(execution_.database()) / 4);
+  return CopyTo(select, layout_.folder,
+                fmt::format("ROW_GROUP_SIZE_BYTES {}, FILENAME_PATTERN {}, OVERWRITE_OR_IGNORE, {}",
+                            row_group_bytes, QuoteString(NextName() + "-{i}"), division));
+}
+
+/// COPY keeps an order only if it divides neither files nor row groups by size.
+std::vector<WrittenFile> ParquetWriter::CopyInOrder(const std::string& select) {
+  connection_.Run("SET SESSION preserve_insertion_order = true");
+  return CopyTo(select, storage::JoinPath(layout_.folder, NextName() + ".parquet"),
+                "USE_TMP_FILE false");
 }
 
 std::vector<WrittenFile> ParquetWriter::CopyBySize(const std::string& select) {

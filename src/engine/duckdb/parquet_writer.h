@@ -21,10 +21,11 @@ class ParquetWriter {
   ParquetWriter(const ParquetWriter&) = delete;
   ParquetWriter& operator=(const ParquetWriter&) = delete;
 
-  /// Writes the first of `columns`, which `select` must have, as the layout's schema. The rows are
-  /// in no order, and the files have no statistics yet.
+  /// Writes the first of `columns`, which `select` must have, as the layout's schema. The files
+  /// have no statistics yet. The rows are in no order, but with `in_order` and no partitions they
+  /// all go to one file, in the order of `select`.
   std::vector<WrittenFile> Write(const std::string& select,
-                                 const std::vector<plan::Column>& columns);
+                                 const std::vector<plan::Column>& columns, bool in_order = false);
   /// Moves `files` to the layout's subfolders, if it has any.
   void Place(std::vector<WrittenFile>& files);
   void Keep() { keep_ = true; }
@@ -33,7 +34,11 @@ class ParquetWriter {
   [[nodiscard]] const Schema& stored_schema() const { return stored_schema_; }
 
  private:
+  std::string NextName();
+  std::vector<WrittenFile> CopyTo(const std::string& select, const std::string& target,
+                                  const std::string& options);
   std::vector<WrittenFile> Copy(const std::string& select, const std::string& division);
+  std::vector<WrittenFile> CopyInOrder(const std::string& select);
   std::vector<WrittenFile> CopyBySize(const std::string& select);
   std::vector<WrittenFile> CopyByPartition(const std::string& select);
   void ParsePartitionValues(std::vector<WrittenFile>& files);

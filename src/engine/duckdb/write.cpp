@@ -205,7 +205,8 @@ WriteResult CheckAndWrite(Execution& execution, const WriteRequest& request,
   Connection connection(execution.database());
   ParquetWriter writer(connection, execution, request.layout);
 
-  std::vector<WrittenFile> files = writer.Write(checker.Render(), checker.columns());
+  std::vector<WrittenFile> files =
+      writer.Write(checker.Render(), checker.columns(), request.plan->As<plan::Sort>() != nullptr);
   WriteResult result = checker.Counts();
   result.scan = execution.report();
   if (result.failing_row) return result;

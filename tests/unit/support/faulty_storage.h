@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "storage/storage.h"
+#include "support/unsynced_writes.h"
 
 namespace weir::test {
 
@@ -29,6 +30,8 @@ class FaultyStorage final : public storage::Storage {
   }
   /// Restarts the count, with no fault: the storage as a new process finds it.
   void Reset() { Arm(-1, Fault::kFailBefore); }
+
+  [[nodiscard]] UnsyncedWrites& unsynced() { return unsynced_; }
 
   [[nodiscard]] int calls() const {
     const std::scoped_lock lock(mutex_);
@@ -56,13 +59,23 @@ class FaultyStorage final : public storage::Storage {
     return Call([&] { return real_->Open(path); });
   }
   bool PutIfAbsent(const std::string& path, std::string_view bytes) override {
-    return Call([&] { return real_->PutIfAbsent(path, bytes); });
+    return Call([&] {
+      const bool created = real_->PutIfAbsent(path, bytes);
+      unsynced_.Synced(path);
+      return created;
+    });
   }
   void Put(const std::string& path, std::string_view bytes) override {
-    Call([&] { real_->Put(path, bytes); });
+    Call([&] {
+      real_->Put(path, bytes);
+      unsynced_.Synced(path);
+    });
   }
   void Sync(const std::vector<std::string>& paths) override {
-    Call([&] { real_->Sync(paths); });
+    Call([&] {
+      real_->Sync(paths);
+      for (const std::string& path : paths) unsynced_.Synced(path);
+    });
   }
   void CreateFolder(const std::string& folder) override {
     Call([&] { real_->CreateFolder(folder); });
@@ -71,7 +84,10 @@ class FaultyStorage final : public storage::Storage {
     Call([&] { real_->Move(from, to); });
   }
   void Remove(const std::string& path) override {
-    Call([&] { real_->Remove(path); });
+    Call([&] {
+      unsynced_.BeforeRemoval(path);
+      real_->Remove(path);
+    });
   }
   std::shared_ptr<void> TryLock(const std::string& path) override {
     return Call([&] { return real_->TryLock(path); });
@@ -105,6 +121,7 @@ class FaultyStorage final : public storage::Storage {
   std::unique_ptr<storage::Storage> real_ = storage::OpenLocalStorage();
   mutable std::mutex mutex_;
   State state_;
+  UnsyncedWrites unsynced_;
 };
 
 }  // namespace weir::test

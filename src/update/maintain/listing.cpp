@@ -1,0 +1,71 @@
+#include "update/maintain/listing.h"
+
+#include <algorithm>
+
+#include "delta/change_feed.h"
+#include "delta/log_files.h"
+#include "warehouse/kept.h"
+
+namespace weir::update::maintain {
+namespace {
+
+using storage::BaseName;
+using storage::FileInfo;
+using warehouse::IsLink;
+
+bool HasDataName(const FileInfo& file) {
+  const std::string name = BaseName(file.path);
+  if (name.starts_with("deletion_vector_")) return name.ends_with(".bin");
+  return IsTemporary(file) ||
+         ((name.starts_with("part-") || name.starts_with("cdc-")) && name.ends_with(".parquet"));
+}
+
+void Walk(storage::Storage& storage, const std::string& folder, bool is_tables, PartFiles& files) {
+  for (const FileInfo& entry : storage.List(folder)) {
+    if (IsLink(entry.path)) continue;
+    if (!entry.is_folder) {
+      (is_tables && HasDataName(entry) ? files.data : files.others).push_back(entry);
+      continue;
+    }
+    const std::string name = BaseName(entry.path);
+    const bool holds_data = name == delta::kChangeFolder || name.starts_with("part-") ||
+                            name.find('=') != std::string::npos;
+    const bool is_hidden = !holds_data && (name.starts_with('_') || name.starts_with('.'));
+    if (is_hidden || storage.Stat(delta::LogFolder(entry.path))) continue;
+    Walk(storage, entry.path, is_tables && holds_data, files);
+    if (is_tables && holds_data) files.folders.push_back(entry.path);
+  }
+}
+
+}  // namespace
+
+Files ListPlainFiles(storage::Storage& storage, const std::string& folder) {
+  if (IsLink(folder)) return {};
+  Files files = storage.List(folder);
+  std::erase_if(files, [](const FileInfo& file) { return file.is_folder || IsLink(file.path); });
+  return files;
+}
+
+TableFiles ListTableFiles(const warehouse::Warehouse& warehouse,
+                          const warehouse::TableName& table) {
+  storage::Storage& storage = warehouse.storage();
+  const std::string state = storage::ParentPath(warehouse.StatePath(table, "any"));
+  const bool is_state_inside = !IsLink(storage::ParentPath(state));
+  TableFiles files;
+  if (is_state_inside) files.state = ListPlainFiles(storage, state);
+  for (const std::string part : {warehouse::kRows, warehouse::kQuarantine, warehouse::kEvents}) {
+    const std::string folder = warehouse.PartFolder(table, part);
+    if (part != warehouse::kRows && (!is_state_inside || IsLink(folder))) continue;
+    Walk(storage, folder, /*is_tables=*/true, files.parts[part]);
+    files.parts[part].log = ListPlainFiles(storage, delta::LogFolder(folder));
+  }
+  return files;
+}
+
+bool IsTemporary(const FileInfo& file) {
+  constexpr std::string_view kShape = ".00000000-0000-0000-0000-000000000000.tmp";
+  const std::string name = BaseName(file.path);
+  return name.size() == kShape.size() && name.starts_with('.') && name.ends_with(".tmp");
+}
+
+}  // namespace weir::update::maintain

@@ -1,0 +1,26 @@
+#include "update/maintain/remover.h"
+
+#include <vector>
+
+#include "base/cancel.h"
+#include "storage/storage.h"
+
+namespace weir::update::maintain {
+
+void Remover::Remove(const std::string& path) {
+  ThrowIfCancelled();
+  if (job_.options.dry_run) return;
+  job_.storage().Remove(path);
+  folders_.insert(storage::ParentPath(path));
+}
+
+void Remover::Sync() {
+  std::vector<std::string> folders;
+  for (const std::string& folder : folders_) {
+    if (job_.storage().Stat(folder)) folders.push_back(folder);
+  }
+  if (!folders.empty()) job_.storage().Sync(folders);
+  folders_.clear();
+}
+
+}  // namespace weir::update::maintain
