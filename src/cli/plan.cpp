@@ -34,8 +34,7 @@ std::string PlanDetails(const TableForecast& table, const std::string& pipeline)
   lines.reserve(table.schema_changes.size());
   for (const SchemaChange& change : table.schema_changes) lines.push_back(SchemaChangeText(change));
   if (table.rewritten_files > 0)
-    lines.push_back(
-        fmt::format("rewrite {} in the new types", Count(table.rewritten_files, "file")));
+    lines.push_back(fmt::format("rewrite {}", Count(table.rewritten_files, "file")));
   if (!table.downstream.empty())
     lines.push_back("downstream: " + ListDependents(table.downstream, pipeline));
   if (!table.allows_full_refresh)

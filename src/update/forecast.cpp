@@ -210,7 +210,9 @@ class ChangeDescriber {
     const warehouse::ViewPtr next = planner_.preview().Part(dataset_.stored_name, warehouse::kRows);
     const delta::Metadata& before = old->snapshot.metadata;
     const delta::Metadata& now = next->snapshot.metadata;
-    if (old->snapshot.Exists()) table_.schema_changes = CompareSchemas(before.schema, now.schema);
+    const flows::ColumnChanges& declared = task_.update->plan().column_changes;
+    if (old->snapshot.Exists())
+      table_.schema_changes = CompareSchemas(before.schema, now.schema, declared);
     if (StartsAnew()) return;
 
     if (!table_.schema_changes.empty()) {
@@ -219,11 +221,10 @@ class ChangeDescriber {
                before.configuration != now.configuration) {
       Note(Action::kAlter, "its comments, constraints or properties change");
     }
-    if (dataset_.Is(sql::DatasetKind::kStreamingTable) &&
-        flows::NeedsRewrite(before.schema, now.schema) &&
-        !IsEnabled(now, delta::kTypeWideningProperty)) {
+    const bool widens_files = flows::NeedsRewrite(before.schema, now.schema) &&
+                              !IsEnabled(now, delta::kTypeWideningProperty);
+    if (dataset_.Is(sql::DatasetKind::kStreamingTable) && (widens_files || !declared.empty()))
       table_.rewritten_files = std::ssize(old->snapshot.files);
-    }
     const bool was_written = std::ranges::any_of(base_->parts, [&](const auto& part) {
       return planner_.tables().Part(base_->name, part.first)->snapshot.version !=
              part.second.version;

@@ -45,7 +45,7 @@ struct TableForecast {
   std::int64_t new_rows = 0;   ///< Likewise, rows that Delta tables hold already.
   /// Of a refused table, those that a full refresh would make.
   std::vector<SchemaChange> schema_changes;
-  std::int64_t rewritten_files = 0;  ///< To widen them.
+  std::int64_t rewritten_files = 0;  ///< To widen, rename or drop columns.
   std::vector<Dependent> downstream;
   bool allows_full_refresh = true;
   Rehearsal full_refresh;  ///< Empty unless it is a streaming table that has been built.

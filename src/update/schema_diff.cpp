@@ -47,8 +47,19 @@ std::string ChangeName(SchemaChange::Kind kind) {
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
-std::vector<SchemaChange> CompareSchemas(const Schema& before, const Schema& now) {
+std::vector<SchemaChange> CompareSchemas(Schema before, const Schema& now,
+                                         const flows::ColumnChanges& declared) {
   std::vector<SchemaChange> changes;
+  for (const flows::ColumnChange& change : declared) {
+    const Schema next = flows::Changed(before, {change});
+    if (change.name) {
+      changes.push_back(
+          {SchemaChange::Kind::kRename, change.path, change.path.back(), *change.name});
+    } else {
+      CompareFields(before, next, {}, changes);
+    }
+    before = next;
+  }
   CompareFields(before, now, {}, changes);
   return changes;
 }

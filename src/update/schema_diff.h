@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/types.h"
+#include "flows/column_changes.h"
 
 namespace weir::update {
 
@@ -24,7 +24,8 @@ struct SchemaChange {
 /// "add", "widen", "deactivate", "rename", "drop" or "retype".
 std::string ChangeName(SchemaChange::Kind kind);
 
-/// Columns and nested fields are matched by name.
-std::vector<SchemaChange> CompareSchemas(const Schema& before, const Schema& now);
+/// Columns and nested fields are matched by name, once the `declared` changes are made.
+std::vector<SchemaChange> CompareSchemas(Schema before, const Schema& now,
+                                         const flows::ColumnChanges& declared = {});
 
 }  // namespace weir::update

@@ -103,6 +103,12 @@ CHANGES = {
         {"clean": "append", "total": "recompute"},
         "runs once",
     ),
+    "a checkpoint reset": (
+        {},
+        "--reset-checkpoint clean",
+        {"clean": "reset checkpoint", "total": "recompute"},
+        "reads its source anew",
+    ),
     "a selection": (
         NEW_FILE,
         "--refresh raw",
@@ -158,6 +164,18 @@ def test_schema_changes_are_listed(built):
     assert changes["total"] == [("retype", "n", "bigint", "boolean"), ("add", "m", None, "int")]
     assert [planned[name]["files_rewritten"] for name in ("raw", "clean", "total")] == [0, 1, 0]
     assert "widen cost from int to bigint" in built.weir("plan").stdout
+    run_as_planned(built, planned)
+
+
+def test_declared_renames_and_drops_are_listed(built):
+    declared = "TBLPROPERTIES (weir.renamedColumns = 'cost:price', weir.droppedColumns = 'rate')"
+    old = "AS SELECT id, CAST(cost AS INT) AS cost, rate"
+    built.write(edit("clean", old, f"{declared} AS SELECT id, CAST(cost AS INT) AS price"))
+    built.write(edit("total", "cost", "price"))
+    planned = plan(built)
+    changes = {tuple(change.values()) for change in planned["clean"]["schema_changes"]}
+    assert changes == {("rename", "cost", "cost", "price"), ("drop", "rate", "bigint", None)}
+    assert (planned["clean"]["action"], planned["clean"]["files_rewritten"]) == ("alter", 1)
     run_as_planned(built, planned)
 
 
