@@ -9,7 +9,7 @@ JOBS ?= $(shell tools/jobs)
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build demo test test-memory lint format sanitize bench package clean
+.PHONY: help build demo test test-kills test-memory lint format sanitize bench package clean
 
 # $(call configure,PRESET,FOLDER). CMake's cache holds absolute paths, so one that was written
 # somewhere else is discarded.
@@ -17,7 +17,7 @@ configure = $(CMAKE) --preset $(1) --log-level WARNING \
   $$(grep -qsxF "CMAKE_HOME_DIRECTORY:INTERNAL=$$PWD" $(2)/CMakeCache.txt || echo --fresh) >/dev/null
 
 help: ## List the targets
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 13
 
 build: ## Compile the optimised program, build/bin/weir
 	@tools/setup build
@@ -33,6 +33,10 @@ test: ## Run the unit tests, then the tests of the whole program
 	@$(CMAKE) --build build --parallel $(JOBS)
 	$(CTEST) --preset test --parallel $(JOBS)
 	$(PYTEST)
+
+test-kills: build ## Kill the program 1,000 times, and fill its disk at every page
+	@tools/setup test
+	WEIR_KILLS=1000 WEIR_DISK_POINTS=200 .deps/test/bin/python -m pytest -s tests/e2e/test_kills.py tests/e2e/test_full_disk.py
 
 test-memory: build ## Apply 20 million change events within 2 GB
 	@tools/setup test
