@@ -120,6 +120,10 @@ void RemoveReleases(Job& job, const Needs& needs) {
 }  // namespace
 
 void CleanUp(Job& job, Micros now) {
+  // A body that a power cut brought back would need the version before its own, which may go now.
+  const std::string bodies = job.warehouse().CommitBodyFolder();
+  if (!job.options.dry_run && job.storage().Stat(bodies)) job.storage().Sync({bodies});
+
   warehouse::Journal journal = TrimJournal(job);
   // The order matters. Whoever wrote a listed file is then either seen to be running or has ended,
   // and in that case the releases, which are read last, say whether the file counts.
