@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "base/text.h"
@@ -27,11 +28,13 @@ using plan::PlanPtr;
 ExprPtr Assign(const ExprPtr& whole, std::span<const sql::Identifier> fields, const ExprPtr& value,
                const Location& location) {
   if (fields.empty()) {
-    if (plan::CanStoreAssign(value->type, whole->type))
+    // As in Delta's UPDATE, text is cast, so that a date can be written '2026-05-01'.
+    const bool is_text = value->type.Is(TypeKind::kString) && !whole->type.IsNested();
+    if (is_text || plan::CanStoreAssign(value->type, whole->type))
       return ConvertByName(value, whole->type, location);
     throw Error(codes::kTypeMismatch, location,
-                {.cause = fmt::format("a {} cannot be stored in a {}", plan::TypeName(value->type),
-                                      plan::TypeName(whole->type)),
+                {.cause = fmt::format("a value of type {} cannot be stored as {}",
+                                      plan::TypeName(value->type), plan::TypeName(whole->type)),
                  .remedy = "cast it"});
   }
   const Schema known = whole->type.Is(TypeKind::kStruct) ? whole->type.fields() : Schema();
@@ -91,6 +94,7 @@ class Editor {
       if (column.identity || column.generated) fixed.push_back(column.name.text);
     }
     for (const sql::Assignment& assignment : edit_.assignments) {
+      RequireAssignedOnce(assignment, schema);
       const sql::Identifier& name = PathOf(assignment, schema).front();
       const auto is_it = [&](const std::string& each) { return EqualsIgnoreCase(each, name.text); };
       if (std::ranges::none_of(fixed, is_it)) continue;
@@ -102,6 +106,22 @@ class Editor {
   }
 
  private:
+  void RequireAssignedOnce(const sql::Assignment& assignment, const Schema& schema) const {
+    const std::span<const sql::Identifier> path = PathOf(assignment, schema);
+    const auto is_same = [](const sql::Identifier& a, const sql::Identifier& b) {
+      return EqualsIgnoreCase(a.text, b.text);
+    };
+    const auto overlaps = [&](const sql::Assignment& other) {
+      const std::span<const sql::Identifier> others = PathOf(other, schema);
+      const std::size_t shared = std::min(path.size(), others.size());
+      return std::ranges::equal(path.first(shared), others.first(shared), is_same);
+    };
+    if (std::ranges::count_if(edit_.assignments, overlaps) < 2) return;
+    throw Error(codes::kInvalidQuery, path.front().location,
+                {.cause = fmt::format("'{}' is assigned twice", Printable(path.back().text)),
+                 .remedy = "keep one of the assignments"});
+  }
+
   /// Without the table's name or alias, if it has that before it.
   [[nodiscard]] std::span<const sql::Identifier> PathOf(const sql::Assignment& assignment,
                                                         const Schema& schema) const {
@@ -181,6 +201,23 @@ void EditQuarantineToo(const Editor& editor, const FlowTarget& target, FlowRepor
                    Count(unsearched, "record"), target.dataset.label)});
 }
 
+/// Such a table takes no part in the update, so it has no report of its own.
+void WarnOfOnceFlows(const FlowTarget& target, FlowReport& report) {
+  std::set<const pipeline::Dataset*> reached = {&target.dataset};
+  for (const pipeline::Dataset* dataset : target.context.graph->datasets()) {
+    const auto is_reached = [&](const auto& input) { return reached.contains(input.dataset); };
+    if (std::ranges::none_of(dataset->dependencies, is_reached)) continue;
+    reached.insert(dataset);
+    if (std::ranges::none_of(dataset->flows, [](const auto& flow) { return flow.body.once; }))
+      continue;
+    report.notices.push_back(
+        {Notice::Level::kWarning,
+         fmt::format("'{}' below it keeps what a ONCE flow loaded; to change that too, use DELETE "
+                     "or UPDATE on it",
+                     dataset->label)});
+  }
+}
+
 }  // namespace
 
 std::int64_t CountEdited(const Context& context, const pipeline::Dataset& dataset,
@@ -206,6 +243,7 @@ void RunEdit(const FlowTarget& target, FlowReport& report) {
   report.counts.written = editor.IsUpdate() ? old.rows : 0;
   if (of_quarantine) return;
 
+  if (old.rows > 0) WarnOfOnceFlows(target, report);
   target.state.edited.merge(sources::OriginsOf(target.engine(), old.plan));
   if (target.quarantine.Exists()) EditQuarantineToo(editor, target, report);
   if (!target.state.cdc || !target.events.Exists()) return;

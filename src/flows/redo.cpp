@@ -3,14 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "flows/cdc/history.h"
+#include "flows/columns.h"
 #include "flows/quarantine.h"
 #include "flows/removal.h"
+#include "flows/streaming.h"
+#include "flows/unstable_columns.h"
 #include "formats/input.h"
 #include "plan/coercion.h"
-#include "plan/fingerprint.h"
 #include "plan/functions.h"
 #include "plan/inspect.h"
 #include "plan/resolver.h"
@@ -47,20 +50,64 @@ bool MayShareRows(const FlowState& flow, const Redo& redo) {
   return redo.window || flow.positions.empty() || !std::ranges::all_of(flow.positions, reads_files);
 }
 
-/// Whether a column would differ even if the same rows were written again.
-bool IsUnstable(const Field& column, const TablePlan& plan, const pipeline::Dataset& dataset) {
-  for (const sql::ColumnDefinition& declared : dataset.definition.columns) {
-    if (EqualsIgnoreCase(declared.name.text, column.name) &&
-        (declared.identity || declared.default_value)) {
-      return true;
+/// In lower case, the columns that would differ even if the same rows were written again.
+std::set<std::string> UnstableNames(const TablePlan& plan, const FlowTarget& target) {
+  std::set<std::string> names = {cdc::kTakenColumn};
+  for (const FlowPlan& flow : plan.flows) {
+    if (flow.queries.empty()) continue;
+    const PlanPtr rows = ComputeColumns(flow.queries.front().rows, target.dataset,
+                                        plan.shape.schema, {}, target.context)
+                             .plan;
+    const std::set<plan::ColumnId> unstable = UnstableColumns(rows);
+    for (const plan::Column& column : rows->output) {
+      if (unstable.contains(column.id)) names.insert(ToLower(column.name));
     }
   }
-  const auto reads_clock = [](const FlowPlan& flow) {
-    return !flow.queries.empty() && plan::IsVolatile(flow.queries.front().rows);
-  };
-  return column.name == cdc::kTakenColumn ||
-         ((column.type.IsTimestamp() || column.type.Is(TypeKind::kDate)) &&
-          std::ranges::any_of(plan.flows, reads_clock));
+  return names;
+}
+
+/// A backfill by a column such as `current_timestamp()` deletes other rows than it writes.
+void RequireStableWindow(const PlanPtr& rows, const plan::ExprPtr& condition,
+                         const pipeline::Dataset& dataset) {
+  const std::set<plan::ColumnId> unstable = UnstableColumns(rows);
+  const std::vector<plan::ColumnId> used = plan::FreeColumns(condition);
+  for (const plan::Column& column : rows->output) {
+    if (!unstable.contains(column.id) || std::ranges::count(used, column.id) == 0) continue;
+    RefuseRedo(dataset,
+               fmt::format("'{}' gets a new value whenever a row is written, so the window would "
+                           "lose or repeat rows",
+                           Printable(column.name)),
+               "choose the rows by a column that comes from the input");
+  }
+}
+
+/// The files that some of `rows` came from, and that the streams of a backfill no longer give.
+Origins Unreadable(const PlanPtr& rows, const TablePlan& plan, engine::Engine& engine) {
+  const auto is_stream = [](const Input* input) { return input->stream; };
+  if (!plan.redo.window || std::ranges::none_of(plan.Inputs(), is_stream)) return {};
+  Origins origins = sources::OriginsOf(engine, rows);
+  origins.erase(origins.begin(), origins.lower_bound(sources::kFirstFileOrigin));
+  for (const Input* input : plan.Inputs()) {
+    if (!input->stream || origins.empty()) continue;
+    const PlanPtr& given = input->batch.plan;
+    if (const auto* scan = given->As<plan::FileScan>()) {
+      for (const plan::LandedFile& file : scan->files) origins.erase(file.origin);
+    } else {
+      for (const std::int64_t origin : sources::OriginsOf(engine, given)) origins.erase(origin);
+    }
+  }
+  return origins;
+}
+
+/// The paths of those of `origins` that a file stream knows to be gone; of all, for null.
+std::vector<std::string> GoneFiles(const TablePlan& plan, const Origins* origins = nullptr) {
+  std::set<std::string> paths;
+  for (const Input* input : plan.Inputs()) {
+    for (const auto& [origin, path] : input->batch.unreadable) {
+      if (origins == nullptr || origins->contains(origin)) paths.insert(Printable(path));
+    }
+  }
+  return {paths.begin(), paths.end()};
 }
 
 }  // namespace
@@ -81,6 +128,7 @@ PlanPtr InWindow(const PlanPtr& rows, const sql::ExprPtr& window, const pipeline
                 {.cause = "a random condition would delete other rows than it inserts",
                  .remedy = "use only columns, constants and the clock"});
   });
+  if (!context.force && IsStreaming(rows)) RequireStableWindow(rows, condition, dataset);
   return plan::MakeFilter(rows, condition);
 }
 
@@ -107,6 +155,12 @@ void RequireRedoable(const TablePlan& plan, const pipeline::Dataset& dataset,
         fmt::format("the flow '{}' no longer runs, and its rows may be among those replaced", name),
         rebuild);
   }
+  if (const auto gone = GoneFiles(plan); !plan.redo.window && !gone.empty()) {
+    RefuseRedo(dataset,
+               fmt::format("it has rows of {} no longer in the folder: {}",
+                           Count(std::ssize(gone), "file"), ListNames(gone, 5)),
+               "name the files to replay or withdraw");
+  }
   const auto is_feed = [](const Input* input) { return input->batch.is_change_feed; };
   const auto first = plan.redo.origins.lower_bound(1);
   if (first != plan.redo.origins.end() && *first < sources::kFirstFileOrigin &&
@@ -122,6 +176,20 @@ void RequireRedoable(const TablePlan& plan, const pipeline::Dataset& dataset,
   }
 }
 
+void RequireReadable(const PlanPtr& rows, const TablePlan& plan, const pipeline::Dataset& dataset,
+                     engine::Engine& engine) {
+  const Origins lost = Unreadable(rows, plan, engine);
+  if (lost.empty()) return;
+  const std::vector<std::string> gone = GoneFiles(plan, &lost);
+  if (gone.empty()) {
+    RefuseRedo(dataset, "the window has rows that its sources no longer have", "narrow the window");
+  }
+  RefuseRedo(dataset,
+             fmt::format("the window has rows of {} since removed or overwritten: {}",
+                         Count(std::ssize(gone), "file"), ListNames(gone, 5)),
+             "put them back, narrow the window");
+}
+
 void WarnOfUnreachedRows(TablePlan& plan, const pipeline::Dataset& dataset, const Repair& repair) {
   if (!dataset.Is(sql::DatasetKind::kStreamingTable)) return;
   const bool is_edit = repair.kind == Repair::Kind::kEdit;
@@ -132,8 +200,8 @@ void WarnOfUnreachedRows(TablePlan& plan, const pipeline::Dataset& dataset, cons
     for (const Input& input : flow.queries.back().inputs) {
       const bool is_followed = input.stream && !input.batch.is_change_feed && !input.batch.skips;
       const bool takes_changes = compares || input.batch.is_change_feed;
-      if (!input.is_changing || is_followed || (keeps_latest && takes_changes && !is_edit))
-        continue;
+      const bool is_changing = input.is_changing || !input.batch.replayed.empty();
+      if (!is_changing || is_followed || (keeps_latest && takes_changes && !is_edit)) continue;
       flow.notices.push_back(
           {Notice::Level::kWarning,
            fmt::format("it keeps what it made of '{}' earlier; to change that too, use {}",
@@ -150,10 +218,7 @@ Redoing::Redoing(const TablePlan& plan, const FlowTarget& target)
   });
   origins_ =
       plan.redo.window ? sources::OriginsOf(target.engine(), removed_.plan) : plan.redo.origins;
-  for (const Input* input : plan.Inputs()) {
-    for (const auto& [origin, path] : input->batch.unreadable) unreadable_.insert(origin);
-  }
-  if (!target.context.force) RequireReadable();
+  if (!target.context.force) RequireReadable(removed_.plan, plan, target.dataset, target.engine());
   if (target.quarantine.base().Exists()) ClearQuarantine();
 }
 
@@ -169,33 +234,20 @@ void Redoing::Finish() {
   WriteRepairFeed(target_.rows, removed_, false);
 }
 
-void Redoing::RequireReadable() const {
-  std::vector<std::string> lost;
-  for (const Input* input : plan_.Inputs()) {
-    for (const auto& [origin, path] : input->batch.unreadable) {
-      if (origins_.contains(origin)) lost.push_back(Printable(path));
-    }
-  }
-  if (lost.empty()) return;
-  RefuseRedo(target_.dataset,
-             fmt::format("the window has rows of {} since removed or overwritten: {}",
-                         Count(std::ssize(lost), "file"), ListNames(lost, 5)),
-             "put them back, narrow the window");
-}
-
 /// Records that are kept as text cannot be placed in a window, and the flows set them all aside
-/// again.
+/// again. What they cannot read again stays.
 void Redoing::ClearQuarantine() {
-  Origins spared = LoadedOnce(plan_);
-  spared.insert(unreadable_.begin(), unreadable_.end());
+  PartWriter& quarantine = target_.quarantine;
+  Origins spared = Unreadable(quarantine.Scan(quarantine.KeptFiles()), plan_, target_.engine());
+  spared.merge(LoadedOnce(plan_));
   std::vector<plan::ExprPtr> replayed;
   for (const Input* input : plan_.Inputs()) {
     for (const std::string& path : input->batch.replayed)
       replayed.push_back(plan::StringLiteral(formats::FileUri(path)));
   }
-  PartWriter& quarantine = target_.quarantine;
   const auto remove = [&](const PartWriter::Transform& pick) {
-    const Materialized removed = RemoveRows(quarantine, pick);
+    const Materialized removed = RemoveRows(
+        quarantine, [&](const PlanPtr& rows) { return sources::NotOfOrigins(pick(rows), spared); });
     if (removed.rows > 0)
       quarantine.MarkRepair(sources::OriginsOf(target_.engine(), removed.plan), plan_.redo.binding);
   };
@@ -214,7 +266,7 @@ void Redoing::ClearQuarantine() {
     const plan::ExprPtr is_read_again =
         plan_.redo.window ? MakeCall("isnotnull", {QuarantineDetail(rows, "text")})
                           : MakeCall("in", replayed);
-    return sources::NotOfOrigins(plan::MakeFilter(rows, is_read_again), spared);
+    return plan::MakeFilter(rows, is_read_again);
   });
 }
 
@@ -226,11 +278,12 @@ void Redoing::GuardEdits() {
     for (const std::int64_t origin : plan_.redo.origins) edited.erase(origin);
     return;
   }
+  const std::set<std::string> unstable = UnstableNames(plan_, target_);
   const auto comparable = [&](const PlanPtr& rows) {
     std::vector<plan::NamedExpr> columns = {{"origin", ColumnOf(rows, plan::kOriginColumn)}};
     std::string select = "origin";
     for (const Field& field : store_.metadata().schema) {
-      if (IsUnstable(field, plan_, target_.dataset)) continue;
+      if (unstable.contains(ToLower(field.name))) continue;
       columns.push_back({fmt::format("c{}", columns.size()), ColumnOf(rows, field.name)});
       select += ", " + cdc::Comparable(columns.back().name, field.type);
     }

@@ -8,7 +8,8 @@
 namespace weir::flows {
 
 /// Those of a table's `rows` for which `window` holds, under their ids. Throws kInvalidQuery for a
-/// condition that is random.
+/// condition that is random and, for a stream's rows, kWouldLoseData if it is on a column that
+/// changes whenever a row is written.
 plan::PlanPtr InWindow(const plan::PlanPtr& rows, const sql::ExprPtr& window,
                        const pipeline::Dataset& dataset, const Context& context);
 
@@ -19,6 +20,11 @@ plan::PlanPtr RowsToRedo(const plan::PlanPtr& rows, const TablePlan& plan,
 /// Throws kWouldLoseData if the flows may be unable to give again what the plan takes out.
 void RequireRedoable(const TablePlan& plan, const pipeline::Dataset& dataset,
                      const TableState& state, warehouse::Tables& tables);
+
+/// Throws kWouldLoseData if some of `rows`, which a backfill takes out, are from files whose rows
+/// its streams no longer give.
+void RequireReadable(const plan::PlanPtr& rows, const TablePlan& plan,
+                     const pipeline::Dataset& dataset, engine::Engine& engine);
 
 /// Adds a warning for each input that the repair changes, if the table keeps what it made of it.
 void WarnOfUnreachedRows(TablePlan& plan, const pipeline::Dataset& dataset, const Repair& repair);
@@ -37,14 +43,12 @@ class Redoing {
   void Finish();
 
  private:
-  void RequireReadable() const;
   void ClearQuarantine();
   void GuardEdits();
 
   const TablePlan& plan_;
   const FlowTarget& target_;
   PartWriter& store_;
-  sources::Origins unreadable_;
   Materialized removed_;
   sources::Origins origins_;
 };

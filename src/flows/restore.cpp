@@ -83,7 +83,7 @@ class PartRestore {
         for (DataFile& file : *actions) file.data_change = true;
       }
       commit.metadata = OldMetadata();
-      CheckAppendOnly(current, commit);
+      if (IsEnabled(current.metadata, delta::kAppendOnlyProperty)) CheckAppendOnly(current, commit);
       if (marks_origins) Mark(undone, removed, commit.added).AddTo(commit.parameters);
     }
     return std::make_shared<const delta::TableView>(Apply(current, commit), std::vector{commit});
@@ -129,7 +129,7 @@ class PartRestore {
     sources::RepairMark mark{.carried = added.size(), .binding = true};
     bool is_by_count = true;
     for (const delta::Commit& commit : undone) {
-      if (auto other = sources::RepairMark::Of(commit)) {
+      if (auto other = sources::RepairMark::Of(commit); other && other->Explains(commit)) {
         mark.origins.merge(other->origins);
         mark.binding = mark.binding && other->binding;
       } else if (RemovesRows(commit)) {

@@ -75,7 +75,7 @@ class AppendReader {
  private:
   /// A stream that began in the middle never had the earlier rows of an origin.
   [[nodiscard]] bool Follows(const RepairMark& mark, const delta::Commit& commit) const {
-    if (mark.origins.empty()) return true;
+    if (mark.origins.empty()) return mark.Explains(commit);
     if (options_.start.IsSet()) return false;
     return mark.binding || !(options_.skip_change_commits || Ignores(commit));
   }

@@ -71,8 +71,12 @@ void FileChoice::Replay() {
   };
   std::set<std::string_view> gone;
   for (const FileLedger::Entry& entry : ledger_.Readings()) {
-    if (!is_named(storage::JoinPath(request_.base, entry.path))) continue;
+    const std::string path = storage::JoinPath(request_.base, entry.path);
+    if (!is_named(path)) continue;
     batch_.withdrawn.insert(entry.origin);
+    // One that has left a named folder may only have been archived.
+    if (std::ranges::count(request_.again.paths, path) == 0)
+      batch_.unreadable.emplace(entry.origin, entry.path);
     if (gone.insert(entry.path).second)
       entries_.push_back(FileLedger::Entry::Withdrawal(entry.path));
   }
@@ -85,20 +89,23 @@ void FileChoice::Replay() {
     gone.erase(Relative(*file));
     Take(*file, ledger_.Find(Relative(*file)));
   }
+  std::erase_if(batch_.unreadable, [&](const auto& file) { return !gone.contains(file.second); });
   if (gone.empty()) return;
   batch_.notices.push_back(
-      {.message = fmt::format("withdrawing the rows of {} no longer there: {}",
+      {.message = fmt::format("withdrawing the rows of {} now gone or empty: {}",
                               Count(std::ssize(gone), "file"),
                               Printable(ListNames({gone.begin(), gone.end()})))});
 }
 
-void FileChoice::TakeAllAgain() {
+void FileChoice::TakeAllAgain(bool allow_overwrites) {
   for (const FileLedger::Entry& entry : ledger_.Readings())
     batch_.unreadable.emplace(entry.origin, entry.path);
   std::vector<std::string> changed;
   for (const InputFile& file : listing_.files) {
     const FileLedger::Entry* entry = ledger_.Find(Relative(file));
     if (entry == nullptr || entry->origin == 0) continue;
+    // Its new contents are for the next update to take, and would then be there twice.
+    if (allow_overwrites && !IsAsRead(file, entry)) continue;
     batch_.unreadable.erase(entry->origin);
     files_.push_back(file);
     origins_.push_back(entry->origin);

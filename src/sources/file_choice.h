@@ -26,7 +26,7 @@ class FileChoice {
   /// Withdraws the rows of Rereading::paths, and takes those of the files that are still there.
   void Replay();
   /// Takes the files that were read before, as they are now. The ledger stays as it is.
-  void TakeAllAgain();
+  void TakeAllAgain(bool allow_overwrites);
 
   [[nodiscard]] const std::vector<formats::InputFile>& files() const { return files_; }
   [[nodiscard]] const std::vector<std::int64_t>& origins() const { return origins_; }

@@ -68,14 +68,23 @@ class Reading {
     Json position = Json::Object();
     position.Set("listing", Json::String(Fingerprint()));
     const bool unchanged = before["listing"].text() == position["listing"].text();
-    std::optional<FileSchema> schema = unchanged ? StoredSchema(before) : std::nullopt;
+    bool is_replayed = false;
+    for (const std::string& path : request_.again.paths) {
+      const auto is_named = [&](const InputFile& file) { return IsWithin(file.path, path); };
+      const bool is_listed = std::ranges::any_of(listing_.files, is_named);
+      is_replayed = is_replayed || is_listed;
+      const bool may_be_gone = !since.json.empty() && !unchanged &&
+                               (IsWithin(path, listing_.root) || IsWithin(listing_.root, path));
+      if (is_listed || may_be_gone) batch_.replayed.push_back(path);
+    }
+    // A corrected file may have the size and the time that it had.
+    const std::string replay = is_replayed ? NewUuid() : std::string(before["replay"].text());
+    if (unchanged && !replay.empty()) position.Set("replay", Json::String(replay));
+    std::optional<FileSchema> schema =
+        unchanged && !is_replayed ? StoredSchema(before) : std::nullopt;
     if (!schema) schema = resolver_.Discover(listing_.files);
     StoreSchema(*schema, position);
     batch_.position.json = position.ToString();
-    for (const std::string& path : request_.again.paths) {
-      if (IsWithin(path, listing_.root) || IsWithin(listing_.root, path))
-        batch_.replayed.push_back(path);
-    }
     return Finish(*schema, listing_.files, std::vector<std::int64_t>(listing_.files.size()));
   }
 
@@ -91,7 +100,7 @@ class Reading {
 
     const Rereading& again = request_.again;
     FileChoice choice(request_, listing_, ledger, batch_);
-    if (again.everything) choice.TakeAllAgain();
+    if (again.everything) choice.TakeAllAgain(options_.allow_overwrites);
     if (!again.paths.empty()) choice.Replay();
     if (again.takes_new_files) {
       const FileLedger former(FormerLedger(), attachments);
@@ -115,11 +124,19 @@ class Reading {
                                                   const AttachmentReader& attachments) const {
     const FileLedger former(FormerLedger(), attachments);
     const FileLedger kept(position.attachments, attachments);
-    std::set<std::string_view> lost;
+    std::set<std::int64_t> kept_origins;
+    for (const FileLedger::Entry& entry : kept.Readings()) kept_origins.insert(entry.origin);
+    std::set<std::string_view> listed;
+    for (const InputFile& file : listing_.files) listed.insert(Relative(file));
+    std::set<std::string> lost;
     for (const FileLedger::Entry& entry : former.Readings()) {
-      if (kept.Find(entry.path) == nullptr) lost.insert(entry.path);
+      if (kept_origins.contains(entry.origin)) continue;
+      if (!listed.contains(entry.path)) {
+        lost.insert(Printable(entry.path));
+      } else if (former.Find(entry.path)->origin != entry.origin) {
+        lost.insert(Printable(entry.path) + " (before it was overwritten)");
+      }
     }
-    for (const InputFile& file : listing_.files) lost.erase(Relative(file));
     return {lost.begin(), lost.end()};
   }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "delta/history.h"
 #include "plan/functions.h"
 
 namespace weir::sources {
@@ -97,6 +98,10 @@ std::optional<RepairMark> RepairMark::Of(const delta::Commit& commit) {
   return RepairMark{.origins = *std::move(origins),
                     .carried = static_cast<std::size_t>(*carried),
                     .binding = parameters.contains(kBindingParameter)};
+}
+
+bool RepairMark::Explains(const delta::Commit& commit) const {
+  return !origins.empty() || !RemovesRows(commit) || commit.operation == delta::kRestoreOperation;
 }
 
 void RepairMark::AddTo(delta::Properties& parameters) const {

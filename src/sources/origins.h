@@ -41,6 +41,10 @@ struct RepairMark {
   /// Nothing for any other commit.
   static std::optional<RepairMark> Of(const delta::Commit& commit);
   void AddTo(delta::Properties& parameters) const;
+
+  /// False for a commit that was marked only for rewriting its files, and then changed rows in the
+  /// ordinary way, as a CDC target's does when a column is renamed.
+  [[nodiscard]] bool Explains(const delta::Commit& commit) const;
 };
 
 /// Marks a full refresh in which each landed file kept its origin.

@@ -52,7 +52,7 @@ struct Batch {
   /// The origins of earlier rows that no longer hold, and whether that is RepairMark::binding.
   Origins withdrawn;
   bool binding = true;
-  /// In a backfill: files that can no longer be read as they were, by origin.
+  /// In a backfill or a folder's replay: files that can no longer be read as they were, by origin.
   std::map<std::int64_t, std::string> unreadable;
   bool is_change_feed = false;
   bool skips = false;  ///< It passes over a commit that changed rows.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/cancel.h"
@@ -49,6 +50,7 @@ class Rewinding {
       report.tables.push_back(Describe(*table, then.Find(name) == nullptr, tables));
       staged.push_back(*std::move(table));
     }
+    for (const TableEntry* table : append_only_) RequireSourcesStay(*table, staged, report.to);
     ThrowIfCancelled();
     if (!options_.dry_run && !staged.empty()) report.release = Release(staged, report.to);
     return report;
@@ -66,7 +68,7 @@ class Rewinding {
   }
 
   [[nodiscard]] std::string Label(const warehouse::TableName& name) const {
-    return name.IsPrivate() ? name.table : name.ShortIn(project_.defaults);
+    return name.ShortIn(project_.defaults);
   }
 
   void Warn(const TableEntry& table, const std::string& message) const {
@@ -75,7 +77,7 @@ class Rewinding {
   }
 
   std::optional<warehouse::StagedTable> RestoreIfAble(const TableEntry& now, const TableEntry* then,
-                                                      warehouse::Tables& tables) const {
+                                                      warehouse::Tables& tables) {
     if (then != nullptr && then->owner != now.owner) {
       Warn(now, "stays as it is: it belonged to another pipeline then");
       return std::nullopt;
@@ -83,10 +85,38 @@ class Rewinding {
     std::optional<warehouse::StagedTable> staged;
     std::optional<Error> obstacle = Attempt([&] { staged = Restore(now, then, context_, tables); });
     if (obstacle && !obstacle->Is(codes::kAppendOnly)) throw Error(*obstacle);
+    if (obstacle) {
+      append_only_.push_back(&now);
+      return std::nullopt;
+    }
     if (staged && then != nullptr) obstacle = FindSourceFault(now, *then, tables);
     if (!obstacle) return staged;
     Warn(now, "stays as it is: " + obstacle->cause());
     return std::nullopt;
+  }
+
+  /// A table that may not lose rows could never again follow a source that had.
+  void RequireSourcesStay(const TableEntry& table,
+                          const std::vector<warehouse::StagedTable>& staged,
+                          std::int64_t to) const {
+    std::set<std::string> streams;
+    for (const auto& [name, flow] : flows::ReadState(warehouse_, table).flows) {
+      for (const auto& [key, position] : flow.positions) streams.insert(key);
+    }
+    for (const warehouse::StagedTable& source : staged) {
+      if (!streams.contains(fmt::format("stream {} #1", source.entry.name.ToString())) ||
+          !RemovesRows(source.parts.at(warehouse::kRows)->unlogged.back())) {
+        continue;
+      }
+      throw Error(codes::kAppendOnly,
+                  {.cause = fmt::format("'{}' is append-only, so it cannot go back with '{}', "
+                                        "which it streams from",
+                                        Label(table.name), Label(source.entry.name)),
+                   .remedy = fmt::format("set its delta.appendOnly to false, `weir run`, and then "
+                                         "`weir rollback --to {}`",
+                                         to)});
+    }
+    Warn(table, "stays as it is: it is append-only");
   }
 
   /// Why the table's sources could not go on from where it was `then`, as far as its present
@@ -158,6 +188,7 @@ class Rewinding {
   const warehouse::Author author_;
   std::optional<pipeline::Graph> graph_;
   flows::Context context_;
+  std::vector<const TableEntry*> append_only_;  ///< Those that would have lost rows.
 };
 
 }  // namespace

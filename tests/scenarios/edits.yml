@@ -153,3 +153,37 @@
     - {weir: "run --conf renames=a --conf columns=a,b", exit: 1, says: [old and new name]}
     - weir: "run --conf 'renames={\"a\": \"c\"}' --conf 'columns=a AS c,b'"
     - {sql: "SELECT c, b FROM t", rows: ["1|2"]}
+
+- name: a DELETE by value leaves the tombstones of other keys in force
+  steps:
+    - write:
+        transformations/p.sql: |
+          CREATE OR REFRESH STREAMING TABLE people;
+          CREATE FLOW f AS AUTO CDC INTO people
+          FROM STREAM read_files('${landing}', format => 'csv', header => true, schema => 'id INT, mail STRING, op STRING, seq INT')
+          KEYS (id) APPLY AS DELETE WHEN op = 'D' SEQUENCE BY seq COLUMNS id, mail;
+        landing/1.csv: "id,mail,op,seq\n1,a@x,U,1\n1,,D,5\n2,,U,1\n3,c@x,U,1\n4,,D,5\n5,e@x,U,1\n5,,D,5\n"
+    - weir: run
+    - {sql: DELETE FROM people WHERE mail IS NULL, rows: [1]}
+    - write: {landing/2.csv: "id,mail,op,seq\n1,late@x,U,3\n4,late@x,U,3\n"}
+    - weir: run
+    - {table: people, columns: [id], rows: [3]}
+    - write: {landing/3.csv: "id,mail,op,seq\n6,,D,5\n"}
+    - weir: run
+    - {sql: DELETE FROM people WHERE id = 6, rows: [0]}
+    - {sql: "DELETE FROM people WHERE mail = 'e@x'", rows: [0]}
+    - {sql: "SELECT DISTINCT id FROM delta.`warehouse/main/default/people/_weir/events`", rows: [1, 3, 4]}
+
+- name: UPDATE casts text, and assigns a column once
+  steps:
+    - write:
+        transformations/p.sql: |
+          CREATE OR REFRESH STREAMING TABLE t AS SELECT * FROM STREAM read_files(
+            '${landing}', format => 'json', schema => 'day DATE, p STRUCT<x: INT, y: INT>');
+        landing/1.json: '{"day": "2026-01-01"}'
+    - weir: run
+    - {sql: "UPDATE t SET day = '2026-05-01', p.x = '1', p.y = 2", rows: [1]}
+    - {weir: sql "UPDATE t SET day = 'soon'", exit: 1, says: [soon]}
+    - {weir: 'sql "UPDATE t SET day = NULL, DAY = current_date()"', exit: 1, says: [twice]}
+    - {weir: 'sql "UPDATE t SET p.x = 3, p = NULL"', exit: 1, says: [twice]}
+    - {sql: "SELECT day, p.x, p.y FROM t", rows: ["2026-05-01|1|2"]}

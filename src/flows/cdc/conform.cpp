@@ -55,6 +55,19 @@ Materialized RemoveMatching(PartWriter& store, const PartWriter::Transform& pick
   });
 }
 
+/// Whether the condition reads no other column of `events` than their keys.
+bool PicksByKey(const PlanPtr& events, const Columns& columns, const PartWriter::Transform& pick) {
+  std::vector<plan::NamedExpr> keys;
+  for (const Field& key : columns.keys) keys.push_back({key.name, ColumnOf(events, key.name)});
+  try {
+    pick(plan::MakeProject(events, keys));
+    return true;
+  } catch (const Error& error) {
+    if (!error.Is(codes::kUnknownColumn)) throw;
+    return false;
+  }
+}
+
 }  // namespace
 
 void ConformEvents(const FlowTarget& target, const PlanPtr& edited, bool erases,
@@ -72,9 +85,13 @@ void ConformEvents(const FlowTarget& target, const PlanPtr& edited, bool erases,
                          {"now", rows}};
   // Where a row is its key's last event alone, the others can simply go.
   const bool is_last_event = state.scd_type == 1 && state.kept_columns.empty();
+  // A delete's NULLs may meet a condition by chance, and it must go on holding off late events.
+  const std::string is_meant =
+      PicksByKey(matching, history.columns(), pick) ? "true" : fmt::format("act = {}", kUpsert);
   const std::string keys_sql = fmt::format(
-      "SELECT {0} FROM edited UNION SELECT {0} FROM matching {1}", Join(history.keys(), ", "),
-      is_last_event ? "ANTI JOIN now ON " + history.SameKey("matching", "now") : "");
+      "SELECT {0} FROM edited UNION SELECT {0} FROM matching {1} WHERE {2}",
+      Join(history.keys(), ", "),
+      is_last_event ? "ANTI JOIN now ON " + history.SameKey("matching", "now") : "", is_meant);
   const PlanPtr keys = Materialize(target.engine(), InternalQuery(keys_sql, relations)).plan;
   const PlanPtr others = RemoveRows(store, [&](const PlanPtr& events) {
                            return WithKeys(WithoutTruncates(events), history, keys);
@@ -93,6 +110,13 @@ void ConformEvents(const FlowTarget& target, const PlanPtr& edited, bool erases,
       history.SameKey("old", "now"),
       state.scd_type == 2 ? " AND seq >= start_at AND (end_at IS NULL OR seq < end_at)" : "");
   store.Append(history.ToNamed(InternalQuery(sql, relations)));
+
+  relations["keys"] = keys;
+  const std::string bare_deletes = fmt::format(
+      "SELECT {}, seq, act, taken, origin FROM matching ANTI JOIN keys ON {} "
+      "WHERE act = {}",
+      Join(history.keys(), ", "), history.SameKey("matching", "keys"), kDelete);
+  store.Append(history.ToNamed(InternalQuery(bare_deletes, relations)));
 }
 
 }  // namespace weir::flows::cdc

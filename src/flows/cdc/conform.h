@@ -9,7 +9,7 @@ namespace weir::flows::cdc {
 ///
 /// `edited` are the rows as they were. `pick` leaves those of some events that the statement's
 /// condition holds for: they count too, though they may show in no row. With `erases`, a key that
-/// has no row left loses all its events.
+/// the condition picked and that has no row left loses all its events.
 void ConformEvents(const FlowTarget& target, const plan::PlanPtr& edited, bool erases,
                    const PartWriter::Transform& pick);
 
