@@ -98,6 +98,8 @@ PlanJson ForecastJson(const TableForecast& table) {
           {"kind", table.kind},
           {"action", ActionName(table.action)},
           {"changes", table.Changes()},
+          {"technique", table.technique.empty() ? nlohmann::ordered_json()
+                                                : nlohmann::ordered_json(table.technique)},
           {"reasons", table.reasons},
           {"new_files", table.new_files},
           {"new_rows", table.new_rows},

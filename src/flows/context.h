@@ -5,6 +5,7 @@
 #include <string>
 
 #include "flows/repair.h"
+#include "flows/row_changes.h"
 #include "pipeline/graph.h"
 #include "plan/session.h"
 
@@ -22,6 +23,7 @@ struct Context {
   /// The next unused origin. Starting from the clock makes origins rise from update to update,
   /// and from pipeline to pipeline.
   mutable std::atomic<std::int64_t> origins{now * 1000};
+  mutable HandedChanges changes;
 
   [[nodiscard]] plan::Session SessionIn(const warehouse::Namespace& defaults) const {
     return {.now = now, .catalog = defaults.catalog, .schema = defaults.schema, .user = user};

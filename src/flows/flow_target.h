@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
+#include <string>
 
 #include "flows/part_writer.h"
 #include "flows/report.h"
@@ -17,7 +19,8 @@ struct FlowTarget {
   PartWriter& rows;
   PartWriter& quarantine;
   PartWriter& events;
-  TableState& state;  ///< As it will be released.
+  std::map<std::string, PartWriter>& parts;  ///< Those three, and any others.
+  TableState& state;                         ///< As it will be released.
   std::atomic<std::int64_t>& progress;
 
   [[nodiscard]] engine::Engine& engine() const { return tables.warehouse().io().engine; }

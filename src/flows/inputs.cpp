@@ -331,6 +331,8 @@ PlanPtr Inputs::ReadEventLog(const plan::TableFunctionRequest& request) {
                                          .origins = &context_.origins,
                                          .again = RereadingOf(input)})
                     ->Read(progress_.positions[input.key], progress_.attachments);
+  // Maintenance blanks quoted rows in old files, which is no news to a stream.
+  input.batch.notices.clear();
   return Add(std::move(input));
 }
 

@@ -101,6 +101,7 @@ std::int64_t PartWriter::Append(const plan::PlanPtr& rows) {
 void PartWriter::Replace(const std::vector<delta::DataFile>& files, const plan::PlanPtr& rows,
                          bool data_change, const delta::Properties& tags) {
   const std::vector<engine::WrittenFile> written = Write(rows);
+  if (data_change) changes_.reset();
   // The adds and removes that claim to change no data must hold the same rows between them.
   bool breaks_claim = false;
   for (const delta::DataFile& file : files) {
@@ -123,6 +124,8 @@ void PartWriter::Replace(const std::vector<delta::DataFile>& files, const plan::
 
 void PartWriter::Update(std::vector<delta::RowDeletion> deletions, const plan::PlanPtr& rows) {
   const auto is_carried = [&](const delta::RowDeletion& each) { return IsCarried(each.file); };
+  std::optional<RowChanges> changes;
+  if (commit_.removed.empty()) changes = {.deletions = deletions};
   if (IsEnabled(metadata(), delta::kDeletionVectorsProperty) && !MustRewrite() &&
       std::ranges::none_of(deletions, is_carried)) {
     DeleteByVectors(std::exchange(deletions, {}));
@@ -137,6 +140,8 @@ void PartWriter::Update(std::vector<delta::RowDeletion> deletions, const plan::P
     Replace(files, plan::MakeUnion(parts), true, tags);
   }
   if (unwritten) Append(unwritten);
+  if (changes && rows && !unwritten) changes->rows = Arrange(rows, schema);
+  changes_ = std::move(changes);
 }
 
 void PartWriter::AddChangeFeed(const plan::PlanPtr& changes) {
@@ -168,6 +173,11 @@ void PartWriter::MarkAllChanges() {
 
 void PartWriter::SetParameter(const std::string& name, std::string value) {
   commit_.parameters[name] = std::move(value);
+}
+
+std::shared_ptr<const RowChanges> PartWriter::KnownChanges() const {
+  if (!changes_) return nullptr;
+  return std::make_shared<const RowChanges>(changes_->deletions, changes_->rows, commit_.added);
 }
 
 warehouse::ViewPtr PartWriter::Finish(std::string operation, std::int64_t state) const {

@@ -9,6 +9,7 @@
 #include "delta/deletion_vectors.h"
 #include "delta/statistics.h"
 #include "delta/write.h"
+#include "flows/row_changes.h"
 #include "sources/origins.h"
 #include "warehouse/tables.h"
 
@@ -58,7 +59,8 @@ class PartWriter {
   /// Puts `rows` in place of kept files. Files with different tags must not be merged.
   void Replace(const std::vector<delta::DataFile>& files, const plan::PlanPtr& rows,
                bool data_change, const delta::Properties& tags = {});
-  /// Deletes rows of kept files, and adds `rows` unless that is null.
+  /// Deletes rows of kept files, and adds `rows` unless that is null. `rows` must give the same
+  /// rows if it is run again.
   void Update(std::vector<delta::RowDeletion> deletions, const plan::PlanPtr& rows);
   /// `changes` has the table's columns, the change type and the origin. Once there is a call, the
   /// calls must give all that changes.
@@ -69,6 +71,9 @@ class PartWriter {
   /// As MarkRepair, with the origins of all files that the commit changes.
   void MarkAllChanges();
   void SetParameter(const std::string& name, std::string value);
+
+  /// Null unless one call of Update made all changes to earlier rows.
+  [[nodiscard]] std::shared_ptr<const RowChanges> KnownChanges() const;
 
   /// The table with the commit applied, as its last unlogged one.
   [[nodiscard]] warehouse::ViewPtr Finish(std::string operation, std::int64_t state) const;
@@ -92,6 +97,7 @@ class PartWriter {
   delta::Commit commit_;
   std::vector<delta::DataFile> carried_;  ///< The kept files that this commit adds.
   std::optional<sources::RepairMark> mark_;
+  std::optional<RowChanges> changes_;  ///< Reset by whatever else changes earlier rows.
 };
 
 }  // namespace weir::flows

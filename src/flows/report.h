@@ -13,7 +13,7 @@ struct RowCounts {
   std::int64_t files = 0;  ///< Landed files that were read.
   std::int64_t read = 0;
   std::int64_t written = 0;
-  std::int64_t removed = 0;    ///< Earlier rows, or events, that a repair took out.
+  std::int64_t removed = 0;    ///< Earlier rows, or events, that a repair or a refresh took out.
   std::int64_t rescued = 0;    ///< Rows with a value that did not fit.
   std::int64_t dropped = 0;    ///< By expectations.
   std::int64_t malformed = 0;  ///< Records that gave no row.
@@ -28,13 +28,22 @@ struct RowCounts {
   RowCounts& operator+=(const RowCounts& other);
 };
 
+/// How a materialized view is refreshed, and why.
+struct ViewChoice {
+  std::string technique;  ///< Lakeflow's maintenance_type, without its prefix.
+  std::string issue;      ///< Why it is recomputed, as Lakeflow's issue_type, and in words.
+  std::string reason;
+  double incremental_cost = 0;  ///< Both 0 unless the cost model was asked.
+  double recompute_cost = 0;
+};
+
 /// What one flow did in one update.
 struct FlowReport {
   std::string name;
   std::string type;  ///< Lakeflow's flow_type.
   bool once = false;
-  bool ran = false;    ///< It had something to do, and began.
-  std::string reason;  ///< Why a materialized view was recomputed, as Lakeflow's issue_type.
+  bool ran = false;  ///< It had something to do, and began.
+  ViewChoice view;
   std::vector<std::string> inputs;
   RowCounts counts;
   std::vector<warehouse::RuleCount> expectations;

@@ -47,12 +47,34 @@ void RequireNoLoss(const Schema& before, const Schema& now, const Dataset& datas
                          refusal.remedy()});
 }
 
+/// A declared column that a flow stops giving would be NULL from now on, with no one told.
+void RequireStillGiven(const Dataset& dataset, const FlowPlan& flow, const Schema& before) {
+  for (const FlowQuery& query : flow.queries) {
+    const Schema given = VisibleSchema(*query.rows);
+    for (const sql::ColumnDefinition& column : dataset.definition.columns) {
+      const std::string& name = column.name.text;
+      const bool is_filled = column.generated || column.identity || column.default_value;
+      if (is_filled || !FindField(before, name) || FindField(given, name)) continue;
+      throw Error(
+          codes::kNeedsFullRefresh, flow.flow->body.location,
+          {.cause = fmt::format("the query no longer gives the column '{}' of '{}'",
+                                Printable(name), dataset.label),
+           .remedy = fmt::format("select it again, or select NULL AS {}", Printable(name))});
+    }
+  }
+}
+
 Schema SchemaOf(const Dataset& dataset, const std::vector<FlowPlan>& flows, const TableState& state,
                 const delta::Snapshot* kept) {
   Schema schema = kept == nullptr ? Schema() : kept->metadata.schema;
   if (const Schema declared = DeclaredSchema(dataset.definition); !declared.empty()) {
     RequireNoLoss(schema, declared, dataset, dataset.location());
     Merge(schema, declared, dataset, dataset.location());
+    for (const FlowPlan& flow : flows) {
+      const auto before = state.flows.find(flow.flow->name);
+      if (kept != nullptr && before != state.flows.end())
+        RequireStillGiven(dataset, flow, before->second.schema);
+    }
     return schema;
   }
   for (const FlowPlan& flow : flows) {

@@ -62,6 +62,8 @@ json FlowToJson(const FlowState& flow) {
                  {"schema", delta::SerializeSchema(flow.schema)},
                  {"inputs", positions}};
   if (flow.origin != 0) object["origin"] = flow.origin;
+  if (flow.clock != 0)
+    object.update({{"clock", flow.clock}, {"layout", flow.layout}, {"rules", flow.rule_counts}});
   if (!flow.version_type.Is(TypeKind::kNull)) {
     object["version_type"] = TypeToJson(flow.version_type);
     object["versions"] = ValueToJson({flow.versions});
@@ -73,7 +75,10 @@ FlowState FlowFromJson(const json& object) {
   FlowState flow{.fingerprint = object.at("fingerprint"),
                  .finished = object.at("finished"),
                  .schema = delta::ParseSchema(object.at("schema").get<std::string>()),
-                 .origin = object.value("origin", std::int64_t{0})};
+                 .origin = object.value("origin", std::int64_t{0}),
+                 .clock = object.value("clock", Micros{0}),
+                 .layout = object.value("layout", ""),
+                 .rule_counts = object.value("rules", std::vector<std::int64_t>())};
   for (const auto& [key, input] : object.at("inputs").items()) {
     flow.positions[key] = {.json = input.at("position"), .attachments = input.at("attachments")};
   }

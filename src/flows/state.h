@@ -23,6 +23,9 @@ struct FlowState {
   DataType version_type;
   /// That of all its rows, if it loaded a batch once; so a repair can leave them alone.
   std::int64_t origin = 0;
+  Micros clock = 0;    ///< What a query that is not always run read of the clock when it last ran.
+  std::string layout;  ///< The fingerprint of a view's normal form, if its parts are in that form.
+  std::vector<std::int64_t> rule_counts;  ///< Of a view: rows passed and failed, for each rule.
 
   bool operator==(const FlowState&) const = default;
 };

@@ -14,6 +14,7 @@
 #include "flows/redo.h"
 #include "flows/shape.h"
 #include "flows/streaming.h"
+#include "flows/views/view_plan.h"
 #include "plan/fingerprint.h"
 
 namespace weir::flows {
@@ -149,8 +150,10 @@ TablePlan TablePlanner::Plan(warehouse::Tables& tables) {
          .remedy = "read the source WITH (skipChangeCommits = true), or shield it with that "
                    "property too"});
   }
-  plan.replaces_rows = former_ != nullptr ||
-                       (dataset_.Is(DatasetKind::kMaterializedView) && plan.flows.front().has_work);
+  const auto is_recomputed = [](const FlowPlan& flow) {
+    return flow.has_work && flow.view && flow.view->obstacle;
+  };
+  plan.replaces_rows = former_ != nullptr || std::ranges::any_of(plan.flows, is_recomputed);
   PlanShape(plan, tables);
   if (former_ != nullptr) FindLosses(plan, *former_, dataset_, context_, tables);
   if (context_.repair != nullptr) WarnOfUnreachedRows(plan, dataset_, *context_.repair);
@@ -240,6 +243,7 @@ FlowPlan TablePlanner::PlanFlow(const pipeline::Flow& flow, warehouse::Tables& t
                 [](const Field& field) { return field.type.Contains(TypeKind::kNull); });
   if (dataset_.Is(DatasetKind::kMaterializedView)) {
     PlanRecompute(plan, before);
+    views::PlanView(plan, before, dataset_, context_, tables);
   } else if (ReplaceWhere(flow)) {
     PlanReplace(plan, before);
   } else {
@@ -364,14 +368,16 @@ void TablePlanner::PlanRecompute(FlowPlan& plan, const FlowState& before) const 
     plan.reason = "CHANGE_SET_MISSING";
   } else if (before.fingerprint != plan.next.fingerprint) {
     plan.reason = "QUERY_FINGERPRINT_CHANGED";
-  } else if (before.positions != plan.next.positions) {
-    plan.reason = "PLAN_NOT_INCREMENTALIZABLE";
-  } else if (plan::IsVolatile(plan::MakeProject(rows, conditions))) {
-    plan.reason = "PLAN_NOT_DETERMINISTIC";
   } else if (Backfill()) {
     plan.reason = "BACKFILL";
+  } else if (before.positions != plan.next.positions) {
+    plan.reason = "INPUTS_CHANGED";
+  } else if (const plan::PlanPtr all = plan::MakeProject(rows, conditions);
+             views::IsRandom(all) || views::ClockDiffers(all, before.clock, true)) {
+    plan.reason = "PLAN_NOT_DETERMINISTIC";
   }
   plan.has_work = !plan.reason.empty();
+  if (plan.has_work) plan.next.clock = context_.now;
 }
 
 void TablePlanner::PlanReplace(FlowPlan& plan, const FlowState& before) const {
@@ -384,6 +390,7 @@ void TablePlanner::PlanReplace(FlowPlan& plan, const FlowState& before) const {
   plan.window = Backfill();
   plan.next.fingerprint = before.fingerprint;
   plan.next.positions = before.positions;
+  plan.next.clock = before.clock;
 }
 
 Error NeedsFullRefresh(const pipeline::Dataset& dataset, const Location& location,

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -15,6 +16,9 @@
 #include "flows/state.h"
 
 namespace weir::flows {
+namespace views {
+struct ViewPlan;
+}  // namespace views
 
 /// One query of a flow, resolved.
 struct FlowQuery {
@@ -33,10 +37,12 @@ struct FlowPlan {
   /// One, but none for a finished ONCE flow, and one for each new snapshot.
   std::vector<FlowQuery> queries;
   bool has_work = false;  ///< The queries are to be run.
-  std::string reason;     ///< As FlowReport::reason.
+  std::string reason;     ///< Why a query that is not always run is run.
   std::vector<Notice> notices;
-  FlowState next;          ///< Its state once it has run.
-  sql::ExprPtr window;     ///< As Redo::window: only the rows for which it holds are written.
+  FlowState next;       ///< Its state once it has run.
+  sql::ExprPtr window;  ///< As Redo::window: only the rows for which it holds are written.
+  std::shared_ptr<const views::ViewPlan>
+      view;                ///< Of a materialized view that has or may get work.
   std::int64_t stamp = 0;  ///< Unless 0, the origin that all its rows get.
 };
 
@@ -100,6 +106,7 @@ class TablePlanner {
   /// The condition of a backfill of this table; else null.
   [[nodiscard]] sql::ExprPtr Backfill() const;
   void PlanStream(FlowPlan& plan, const FlowState& before) const;
+  /// Finds whether the query would give other rows now.
   void PlanRecompute(FlowPlan& plan, const FlowState& before) const;
   void PlanReplace(FlowPlan& plan, const FlowState& before) const;
 

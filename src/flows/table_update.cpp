@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "base/overloaded.h"
@@ -18,6 +19,8 @@
 #include "flows/quarantine.h"
 #include "flows/redo.h"
 #include "flows/streaming.h"
+#include "flows/views/view_flow.h"
+#include "flows/views/view_plan.h"
 
 namespace weir::flows {
 namespace {
@@ -42,6 +45,13 @@ const char* FlowType(const pipeline::Dataset& dataset, const pipeline::Flow& flo
   if (std::holds_alternative<sql::ChangeFlow>(flow.body.work)) return "CHANGE";
   if (std::holds_alternative<sql::SnapshotFlow>(flow.body.work)) return "SNAPSHOT_CHANGE";
   return dataset.Is(DatasetKind::kMaterializedView) ? "MATERIALIZED_VIEW" : "APPEND";
+}
+
+ViewChoice ChoiceOf(const FlowPlan& flow) {
+  if (!flow.view) return {};
+  const views::Obstacle obstacle = flow.view->obstacle.value_or(views::Obstacle{});
+  return {flow.view->technique, obstacle.issue, obstacle.detail, flow.view->incremental_cost,
+          flow.view->recompute_cost};
 }
 
 /// A snapshot ends the keys that it lacks, so it comes after the flows that may bring older ones.
@@ -116,17 +126,31 @@ std::optional<StagedTable> TableUpdate::Run(warehouse::Tables& tables,
   if (dataset_.Is(DatasetKind::kTemporaryView)) return std::nullopt;
   if (dataset_.Is(DatasetKind::kView)) return StageView();
 
-  const TablePlan plan = Plan(tables);
+  TablePlan plan = Plan(tables);
   Parts parts = Begin(plan, tables);
   if (!IsEdit() && !HasWork(plan, parts)) return std::nullopt;
   if (context_.repair != nullptr && !IsReached(plan)) return std::nullopt;
 
   progress_ = 0;
   before_change();
+  try {
+    return Carry(plan, parts, tables);
+  } catch (const Error& failure) {
+    if (!views::MayRecompute(plan, failure)) throw;
+  }
+  RemoveStagedFiles(tables.warehouse(), dataset_.stored_name,
+                    FilePrefix(base_, context_.update_id));
+  Describe(plan);
+  parts = Begin(plan, tables);
+  return Carry(plan, parts, tables);
+}
+
+std::optional<StagedTable> TableUpdate::Carry(const TablePlan& plan, Parts& parts,
+                                              warehouse::Tables& tables) {
   TableState next = plan.next;
   const FlowTarget target{
-      context_,          dataset_, tables,   parts.at(kRows), parts.at(kQuarantine),
-      parts.at(kEvents), next,     progress_};
+      context_,          dataset_, tables, parts.at(kRows), parts.at(kQuarantine),
+      parts.at(kEvents), parts,    next,   progress_};
   if (IsEdit()) {
     RunEdit(target, reports_.front());
     const auto has_changes = [](const auto& part) { return part.second.HasChanges(); };
@@ -169,7 +193,9 @@ void TableUpdate::RunFlows(const TablePlan& plan, const FlowTarget& target) {
     if (!flow.has_work) continue;
     last = &reports_[i];
     std::visit(
-        Overloaded{[&](const sql::QueryFlow&) { RunAppendFlow(flow, target, *last); },
+        Overloaded{[&](const sql::QueryFlow&) {
+                     (flow.view ? views::RunViewFlow : RunAppendFlow)(flow, target, *last);
+                   },
                    [&](const sql::ChangeFlow&) { RunChangeFlow(flow, target, *store, *last); },
                    [&](const sql::SnapshotFlow&) { RunSnapshotFlow(flow, target, *store, *last); }},
         flow.flow->body.work);
@@ -187,11 +213,16 @@ void TableUpdate::RunFlows(const TablePlan& plan, const FlowTarget& target) {
 StagedTable TableUpdate::Stage(const TablePlan& plan, const TableState& next, Parts& parts,
                                warehouse::Tables& tables) const {
   for (auto& [part, writer] : parts) writer.RewriteWidened();
-  CompactIfDue(dataset_, parts.at(kRows));
-  CompactIfDue(dataset_, parts.at(kQuarantine));
+  for (auto& [part, writer] : parts) {
+    if (part != kEvents) CompactIfDue(dataset_, writer);
+  }
 
   StagedTable staged = NewEntry();
-  if (context_.repair == nullptr && std::ranges::any_of(reports_, &FlowReport::ran))
+  // A view that runs only because it reads the clock has had nothing new.
+  const auto has_news = [](const FlowPlan& flow) {
+    return flow.has_work && flow.reason != "PLAN_NOT_DETERMINISTIC";
+  };
+  if (context_.repair == nullptr && std::ranges::any_of(plan.flows, has_news))
     staged.entry.fed_at = context_.now;
   staged.state_files = NewAttachments(plan);
   staged.state_files[warehouse::StateFileName(staged.entry.state)] = EncodeState(next);
@@ -204,6 +235,7 @@ StagedTable TableUpdate::Stage(const TablePlan& plan, const TableState& next, Pa
     }
     const warehouse::ViewPtr view = writer.Finish(Operation(plan, parts), staged.entry.state);
     staged.parts[part] = view;
+    context_.changes.Add(view->unlogged.back().id, writer.KnownChanges());
     staged.entry.parts[part] = {view->snapshot.version, view->unlogged.back().id};
   }
   for (const auto& [part, view] : staged.parts) tables.Stage(dataset_.stored_name, part, view);
@@ -275,8 +307,11 @@ void TableUpdate::TakeInOutsideCommits(warehouse::Tables& tables) {
   for (const auto& [part, released] : base_->parts) {
     const std::string folder = tables.warehouse().PartFolder(base_->name, part);
     const delta::Version logged = delta::LatestVersion(io, folder);
+    // A commit that was moved behind another writer's has left that writer's rows in a view.
+    const bool was_moved =
+        part == kRows && released.commit_id.empty() && dataset_.Is(DatasetKind::kMaterializedView);
     // A full refresh starts from whatever the log has, so that it can mend any table.
-    if (logged <= released.version && !from_scratch_) continue;
+    if (logged <= released.version && !from_scratch_ && !was_moved) continue;
     changed_outside_ = true;
     tables.Stage(base_->name, part,
                  std::make_shared<delta::TableView>(delta::LoadSnapshot(io, folder, logged)));
@@ -315,7 +350,7 @@ void TableUpdate::Describe(const TablePlan& plan) {
     FlowReport& report = reports_.emplace_back(FlowReport{.name = flow.flow->name,
                                                           .type = FlowType(dataset_, *flow.flow),
                                                           .once = flow.flow->body.once,
-                                                          .reason = flow.reason,
+                                                          .view = ChoiceOf(flow),
                                                           .notices = flow.notices});
     for (const FlowQuery& query : flow.queries) {
       for (const Input& input : query.inputs) {
@@ -329,7 +364,15 @@ void TableUpdate::Describe(const TablePlan& plan) {
 
 TableUpdate::Parts TableUpdate::Begin(const TablePlan& plan, warehouse::Tables& tables) const {
   Parts parts;
-  for (const char* part : {kRows, kQuarantine, kEvents}) {
+  std::set<std::string> names = {kRows, kQuarantine, kEvents};
+  if (base_) {
+    for (const auto& [part, version] : base_->parts) names.insert(part);
+  }
+  for (const FlowPlan& flow : plan.flows) {
+    for (std::size_t i = 0; flow.view && i < flow.view->form.keyed.size(); ++i)
+      names.insert(views::KeyedPart(i));
+  }
+  for (const std::string& part : names) {
     PartWriter writer(tables.warehouse().io(), tables.Part(dataset_.stored_name, part),
                       FilePrefix(base_, context_.update_id), context_.now);
     if (plan.replaces_rows) writer.Clear();

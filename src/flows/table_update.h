@@ -60,6 +60,9 @@ class TableUpdate {
   void Describe(const TablePlan& plan);
   /// A commit on each part that gives it the planned shape.
   [[nodiscard]] Parts Begin(const TablePlan& plan, warehouse::Tables& tables) const;
+  /// Carries the plan out. Nothing if it is an edit that changes nothing.
+  std::optional<warehouse::StagedTable> Carry(const TablePlan& plan, Parts& parts,
+                                              warehouse::Tables& tables);
   void RunFlows(const TablePlan& plan, const FlowTarget& target);
   warehouse::StagedTable Stage(const TablePlan& plan, const TableState& next, Parts& parts,
                                warehouse::Tables& tables) const;

@@ -42,10 +42,6 @@ void CheckClauses(const sql::CreateDataset& definition) {
     Unsupported(definition.row_filter->location, "row filters",
                 "publish a view with the filter in its WHERE clause");
   }
-  if (definition.refresh_policy && definition.refresh_policy->value == "incremental strict") {
-    Unsupported(definition.refresh_policy->location, "REFRESH POLICY INCREMENTAL STRICT",
-                "remove STRICT: a materialized view is recomputed when its inputs change");
-  }
   if (!definition.partition_by.empty() && !definition.cluster_by.empty()) {
     Invalid(definition.cluster_by.front().location,
             {.cause = "a table cannot be both partitioned and clustered",

@@ -412,6 +412,7 @@ Project LoadProject(storage::Storage& storage, const ProjectOptions& options) {
 void CheckSetting(const Option& setting) {
   static const std::map<std::string, std::vector<std::string>> kObeyed = {
       {"spark.sql.session.timezone", {"UTC", "Etc/UTC", "GMT", "Z", "+00:00"}},
+      {"pipelines.dropinactivetables", {"false"}},
       {"spark.sql.ansi.enabled", {"true"}},
       {"spark.sql.ansi.doublequotedidentifiers", {"false"}},
       {"spark.sql.casesensitive", {"false"}},

@@ -106,13 +106,23 @@ class DeltaSource final : public Source {
 
   [[nodiscard]] Batch ReadWhole(const Position& since) const {
     const Version version = VersionUpTo(options_.as_of);
-    Batch batch = version == table_.version ? ReadFiles(table_, table_.files) : ReadPast(version);
-    const auto before = Json::Parse(since.json).value_or(Json())["version"].AsInteger();
-    const bool is_unchanged = version == table_.version && before &&
-                              since == PositionAt(table_, *before) &&
+    if (version != table_.version) {
+      Batch batch = ReadPast(version);
+      batch.position = PositionAt(table_, version);
+      return batch;
+    }
+    Batch batch = ReadFiles(table_, table_.files);
+    batch.table = request_.table;
+    const Json position = Json::Parse(since.json).value_or(Json());
+    const auto before = position["version"].AsInteger();
+    const bool is_unchanged = before && position["table"].text() == table_.metadata.id &&
                               history_.IsUnchangedSince(*before);
-    batch.position = is_unchanged ? since : PositionAt(table_, version);
+    batch.position = is_unchanged ? since : PositionAt(table_, version, UnloggedId());
     return batch;
+  }
+
+  [[nodiscard]] std::string UnloggedId() const {
+    return request_.table->unlogged.empty() ? "" : request_.table->unlogged.back().id;
   }
 
   [[nodiscard]] Batch ReadPast(Version version) const {
@@ -164,10 +174,8 @@ class DeltaSource final : public Source {
     } else {
       read = ReadRevisions(WithoutUndone(RevisionsAfter(since)));
     }
-    const std::vector<delta::Commit>& unlogged = request_.table->unlogged;
     read.batch.position =
-        PositionAt(table_, table_.version, unlogged.empty() ? "" : unlogged.back().id,
-                   read.diverges || HasDiverged(since));
+        PositionAt(table_, table_.version, UnloggedId(), read.diverges || HasDiverged(since));
     return read.batch;
   }
 

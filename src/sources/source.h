@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "delta/table_view.h"
 #include "plan/plan.h"
 #include "sources/origins.h"
 
@@ -54,6 +56,8 @@ struct Batch {
   bool binding = true;
   /// In a backfill or a folder's replay: files that can no longer be read as they were, by origin.
   std::map<std::int64_t, std::string> unreadable;
+  /// Set if the plan is one scan of all of this table, as it is now.
+  std::shared_ptr<const delta::TableView> table;
   bool is_change_feed = false;
   bool skips = false;  ///< It passes over a commit that changed rows.
 };

@@ -61,6 +61,7 @@ const char* RemedyFor(int error) {
 
 [[noreturn]] void Fail(std::string_view action, const std::string& path, int error,
                        ErrorCode code = codes::kIo) {
+  if (code.name == codes::kIo.name && (error == ENOSPC || error == EDQUOT)) code = codes::kDiskFull;
   throw Error(code, {.cause = fmt::format("cannot {} '{}': {}", action, Printable(path, 1000),
                                           ToLower(std::generic_category().message(error))),
                      .remedy = RemedyFor(error)});

@@ -172,7 +172,12 @@ Checks::Resolved Checks::Resolve(const Entry& entry, warehouse::Tables& tables) 
          .remedy = "read whole tables, without STREAM"});
   }
   std::string text = fmt::format("{} {}", plan::Fingerprint(plan), entry.check->only_warns);
-  for (const flows::Input& input : inputs.inputs()) text += "\n" + input.batch.position.json;
+  for (const flows::Input& input : inputs.inputs()) {
+    // A table's position also says whether it was read before its release.
+    const auto& table = input.batch.table;
+    text += table ? fmt::format("\n{} {}", table->snapshot.metadata.id, table->snapshot.version)
+                  : "\n" + input.batch.position.json;
+  }
   return {plan, Sha256Hex(text)};
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -46,16 +47,23 @@ Event Definition(const TableReport& table, const FlowReport& flow) {
 }
 
 Event Planning(const TableReport& table, const FlowReport& flow) {
-  const std::string technique = flow.ran ? "COMPLETE_RECOMPUTE" : "NO_OP";
-  json issues = json::array();
-  if (flow.ran) issues.push_back({{"issue_type", flow.reason}});
-  const json chosen = {{"maintenance_type", "MAINTENANCE_TYPE_" + technique},
-                       {"is_chosen", true},
-                       {"incrementalization_issues", issues}};
+  const flows::ViewChoice view = flow.ran ? flow.view : flows::ViewChoice{.technique = "NO_OP"};
+  json chosen = {{"maintenance_type", "MAINTENANCE_TYPE_" + view.technique},
+                 {"is_chosen", true},
+                 {"incrementalization_issues", json::array()}};
+  if (!view.issue.empty()) {
+    chosen["incrementalization_issues"].push_back(
+        {{"issue_type", view.issue}, {"description", view.reason}});
+  }
+  json details = {{"technique_information", json::array({chosen})}};
+  if (view.recompute_cost > 0) {
+    details["cost"] = {{"incremental", std::llround(view.incremental_cost)},
+                       {"recompute", std::llround(view.recompute_cost)}};
+  }
   return FlowEvent(
       "planning_information", table, flow,
-      fmt::format("Flow '{}' has been planned to be executed as {}.", flow.name, technique),
-      {{"technique_information", json::array({chosen})}});
+      fmt::format("Flow '{}' has been planned to be executed as {}.", flow.name, view.technique),
+      details);
 }
 
 void AddCounts(json& details, const FlowReport& flow) {

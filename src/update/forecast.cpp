@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "delta/properties.h"
 #include "flows/schema_evolution.h"
+#include "flows/views/view_plan.h"
 #include "update/attempt.h"
 #include "update/checks.h"
 #include "update/planner.h"
@@ -121,16 +122,20 @@ class ChangeDescriber {
   }
 
   void DescribeView(const flows::FlowPlan& flow, const flows::FlowState& before) {
+    if (!flow.view) return;
+    const auto& obstacle = flow.view->obstacle;
+    const Action action = obstacle ? Action::kRecompute : Action::kIncremental;
+    if (!StartsAnew()) NoteChangedInputs(action, flow, before);
+    if (!flow.has_work && table_.reasons.empty()) return;
+    table_.technique = flow.view->technique;
     if (StartsAnew()) return;
-    if (flow.reason == "QUERY_FINGERPRINT_CHANGED") {
-      Note(Action::kRecompute, "its query, or the columns that it reads, changed");
-    } else if (flow.reason == "PLAN_NOT_DETERMINISTIC") {
-      Note(Action::kRecompute, "its query reads the clock or random numbers");
-    } else if (flow.reason == "CHANGE_SET_MISSING") {
-      Note(Action::kRecompute, "its rows are not known to be its query's");
+    if (flow.reason == "PLAN_NOT_DETERMINISTIC" && !obstacle) Note(action, "the clock has moved");
+    if (obstacle) {
+      Note(action, obstacle->detail);
+    } else {
+      Note(action,
+           "by " + table_.technique + (flow.view->awaits_costs ? ", if that is cheaper" : ""));
     }
-    NoteChangedInputs(Action::kRecompute, flow, before);
-    if (flow.has_work && table_.reasons.empty()) Note(Action::kRecompute, "its inputs changed");
   }
 
   void DescribeSnapshots(const flows::FlowPlan& flow, const flows::FlowState& before) {
@@ -385,10 +390,10 @@ void ForecastTables(Planner& planner, Observer& observer, Forecast& forecast) {
 }  // namespace
 
 std::string ActionName(Action action) {
-  constexpr std::array kNames = {
-      "create",       "append",           "merge", "compare snapshot", "recompute",
-      "full refresh", "reset checkpoint", "alter", "nothing",          "excluded",
-      "inactive",     "refused",          "fail",  "skipped"};
+  constexpr std::array kNames = {"create",      "append",    "merge",        "compare snapshot",
+                                 "incremental", "recompute", "full refresh", "reset checkpoint",
+                                 "alter",       "nothing",   "excluded",     "inactive",
+                                 "refused",     "fail",      "skipped"};
   return kNames.at(static_cast<std::size_t>(action));
 }
 

@@ -19,6 +19,7 @@ enum class Action : std::uint8_t {
   kAppend,
   kMerge,
   kCompareSnapshot,
+  kIncremental,
   kRecompute,
   kFullRefresh,
   kResetCheckpoint,
@@ -41,6 +42,7 @@ struct TableForecast {
   std::string kind;
   Action action = Action::kNothing;
   std::vector<std::string> reasons;
+  std::string technique;       ///< Of a view that changes, as in its planning_information.
   std::int64_t new_files = 0;  ///< Landed files that its streams have yet to read.
   std::int64_t new_rows = 0;   ///< Likewise, rows that Delta tables hold already.
   /// Of a refused table, those that a full refresh would make.

@@ -45,7 +45,7 @@ void Planner::Load() {
 
   warehouse::LogOutcome logged{.release = warehouse.Latest()};
   if (!options_.dry_run) logged = LogCommits(warehouse, logged.release, author_);
-  blocked_ = std::move(logged.blocked);
+  blocked_ = options_.dry_run ? FindBlocked(warehouse, logged.release) : std::move(logged.blocked);
   tables_.emplace(warehouse, std::move(logged.release));
 
   Selection selection = Select(*graph_, project, options_, tables_->release());

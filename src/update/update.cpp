@@ -180,13 +180,6 @@ class Update {
   void CheckDeadline(Task& task) {
     const pipeline::Dataset& dataset = *task.dataset;
     const Micros fed_before = task.update->base() ? task.update->base()->fed_at : 0;
-    // A view that is recomputed only because it reads the clock has had nothing new.
-    const auto has_news = [](const flows::FlowReport& flow) {
-      return flow.ran && flow.reason != "PLAN_NOT_DETERMINISTIC";
-    };
-    if (task.staged && std::ranges::none_of(task.update->reports(), has_news)) {
-      task.staged->entry.fed_at = fed_before;
-    }
     if (!dataset.properties.deadline) return;
     task.report.late = FindLateFeed(
         dataset.label, *dataset.properties.deadline,
@@ -273,9 +266,13 @@ class Update {
     const Error error = watchdog_.Explain(*failure);
     if (error.Is(codes::kCancelled)) {
       report_.cancelled = true;
-    } else if (!error.Is(codes::kTimedOut) || !std::exchange(timed_out_, true)) {
-      report_.errors.push_back(error);
+      return;
     }
+    // Every table that is running meets these at once.
+    const auto is_same = [&](const Error& other) { return other.code() == error.code(); };
+    const bool is_shared = error.Is(codes::kTimedOut) || error.Is(codes::kDiskFull);
+    if (!is_shared || std::ranges::none_of(report_.errors, is_same))
+      report_.errors.push_back(error);
   }
 
   /// Gives the tables that neither finished nor failed their final state.
@@ -341,7 +338,6 @@ class Update {
   std::optional<Recorder> recorder_;
   std::set<std::size_t> failed_components_;
   bool refused_ = false;
-  bool timed_out_ = false;
 };
 
 std::shared_ptr<void> LimitUpdateTime(const pipeline::Project& project,

@@ -180,6 +180,22 @@ LogOutcome LogCommits(const Warehouse& warehouse, const Release& release, const 
   return outcome;
 }
 
+std::map<TableName, Error> FindBlocked(const Warehouse& warehouse, const Release& release) {
+  std::map<TableName, Error> blocked;
+  for (const auto& [name, entry] : release.tables) {
+    for (const auto& [part, released] : entry.parts) {
+      const auto ours = warehouse.ReadCommitBody(released);
+      for (delta::Version version = released.version; ours; ++version) {
+        const auto theirs =
+            delta::ReadCommit(warehouse.io(), warehouse.PartFolder(name, part), version);
+        if (!theirs || theirs->id == ours->id) break;
+        if (Clashes(*ours, *theirs)) blocked.emplace(name, Blocked(name, released.version));
+      }
+    }
+  }
+  return blocked;
+}
+
 std::string FilePrefix(const std::optional<TableEntry>& base, const std::string& update_id) {
   return fmt::format("{}{}-", BasePrefix(base), update_id.substr(0, 8));
 }

@@ -47,6 +47,9 @@ struct LogOutcome {
 /// writer's, when the two touch different files.
 LogOutcome LogCommits(const Warehouse& warehouse, const Release& release, const Author& author);
 
+/// The tables that LogCommits would find blocked. Writes nothing.
+std::map<TableName, Error> FindBlocked(const Warehouse& warehouse, const Release& release);
+
 /// What the names of an update's files in a table start with.
 std::string FilePrefix(const std::optional<TableEntry>& base, const std::string& update_id);
 

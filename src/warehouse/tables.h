@@ -22,6 +22,8 @@ class Tables {
   /// Sees what this one sees, but keeps to itself what is staged in it. It must not outlive this.
   [[nodiscard]] std::unique_ptr<Tables> Branch();
 
+  /// Whether this is a branch, in which tables have their next columns but not their next rows.
+  [[nodiscard]] bool IsPreview() const { return parent_ != nullptr; }
   [[nodiscard]] const Warehouse& warehouse() const { return warehouse_; }
   [[nodiscard]] const Release& release() const { return *release_; }
 

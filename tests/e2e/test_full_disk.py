@@ -63,9 +63,7 @@ def fill_at_many_points(shop, saved):
         if status != 0:
             failures += 1
             assert status == 1
-            causes = [line for line in errors.splitlines() if "error[" in line]
-            assert causes
-            assert all("no space left" in line or "disk is full" in line for line in causes)
+            assert errors.count("error[") == errors.count("error[DISK_FULL]") == 1
             assert ("Nothing was published" in errors) == (shop.released[-1] == 0)
         disk.ballast.unlink()
         shop.weir("run")

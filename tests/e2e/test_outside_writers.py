@@ -103,13 +103,21 @@ def test_a_racing_commit_to_the_same_files_blocks_the_table_until_it_is_rebuilt(
     assert status == 1
     assert "TABLE_BLOCKED" in errors
     assert shop.sql("SELECT id FROM latest ORDER BY id") == [{"id": 2}, {"id": 3}]
+    assert "TABLE_BLOCKED" in shop.weir("plan", status=1).stderr
     assert "TABLE_BLOCKED" in shop.weir("run", status=1).stderr
     shop.weir("run", "--full-refresh", "latest")
     assert ids(shop, "latest") == [2, 3]
 
 
-def test_a_row_added_to_a_materialized_view_does_not_last(shop):
-    shop.weir("run")
-    write_deltalake(shop.table_path("total"), pa.table({"n": [99]}), mode="append")
+@pytest.mark.parametrize("racing", [False, True], ids=["between", "racing"])
+def test_a_row_added_to_a_materialized_view_does_not_last(shop, racing):
+    def write():
+        write_deltalake(shop.table_path("total"), pa.table({"n": [99]}), mode="append")
+
+    if racing:
+        race(shop, write)
+    else:
+        shop.weir("run")
+        write()
     shop.weir("run")
     assert shop.table("total") == shop.sql("SELECT * FROM total") == [{"n": 6}]

@@ -23,8 +23,9 @@ FILES = {
     "landing/raw/1.json": '{"id": 1, "cost": 5, "p": {"x": 1}}',
     "landing/rates/1.json": '{"id": 1, "rate": 2}',
 }
+FULL = "REFRESH POLICY FULL"
 NEW_FILE = {"landing/raw/2.json": '{"id": 2, "cost": 6}'}
-FLOWING = {"raw": "append", "clean": "append", "latest": "merge", "total": "recompute"}
+FLOWING = {"raw": "append", "clean": "append", "latest": "merge", "total": "incremental"}
 
 
 def edit(name, old, new):
@@ -94,19 +95,19 @@ CHANGES = {
     "a comment": (
         edit("clean", "clean AS", "clean COMMENT 'x' AS"),
         "",
-        {"clean": "alter", "total": "recompute"},
+        {"clean": "alter", "total": "incremental"},
         "comments",
     ),
     "a new flow": (
         {"transformations/more.sql": "CREATE FLOW m AS INSERT ONCE INTO clean BY NAME SELECT 9 id"},
         "",
-        {"clean": "append", "total": "recompute"},
+        {"clean": "append", "total": "incremental"},
         "runs once",
     ),
     "a checkpoint reset": (
         {},
         "--reset-checkpoint clean",
-        {"clean": "reset checkpoint", "total": "recompute"},
+        {"clean": "reset checkpoint", "total": "incremental"},
         "reads its source anew",
     ),
     "a selection": (
@@ -139,7 +140,7 @@ def test_rows_that_a_selection_left_behind_are_counted(built):
     built.write(NEW_FILE)
     built.weir("run", "--refresh", "raw")
     planned = plan(built)
-    assert actions(planned) == {"clean": "append", "latest": "merge", "total": "recompute"}
+    assert actions(planned) == {"clean": "append", "latest": "merge", "total": "incremental"}
     assert planned["clean"]["reasons"] == ["1 new row in raw"]
     run_as_planned(built, planned)
 
@@ -199,11 +200,13 @@ def test_a_stream_of_rows_that_will_be_replaced_is_foreseen(built):
         CREATE STREAMING TABLE skips AS SELECT * FROM STREAM total WITH (skipChangeCommits = true);
         CREATE STREAMING TABLE hopes AS SELECT * FROM STREAM latest;
         CREATE STREAMING TABLE rejects AS SELECT * FROM STREAM quarantine(TABLE(raw))"""
-    built.write({"transformations/streams.sql": streams})
+    built.write(
+        {"transformations/streams.sql": streams} | edit("total", " AS SEL", f" {FULL} AS SEL")
+    )
     built.weir("run")
     built.write(NEW_FILE)
     planned = plan(built, status=1)
-    expected = {"plain": "fail", "below": "skipped"}
+    expected = {"total": "recompute", "plain": "fail", "below": "skipped"}
     expected |= dict.fromkeys(["skips", "hopes", "rejects"], "append")
     assert actions(planned) == FLOWING | expected
     assert "updated or deleted" in planned["hopes"]["notices"][0]

@@ -244,6 +244,27 @@
     - {table: direct, columns: [id, hue], rows: ["1|NULL", "2|red"]}
     - {table: total, columns: [n], rows: [3]}
 
+- name: pipelines.dropInactiveTables is refused by name
+  steps:
+    - write: {transformations/t.sql: "CREATE MATERIALIZED VIEW v AS SELECT 1 AS n"}
+    - weir: run --conf pipelines.dropInactiveTables=false
+    - {weir: run --conf pipelines.dropInactiveTables=true, exit: 1, says: [dropInactiveTables]}
+    - write: {transformations/a.sql: "SET pipelines.dropInactiveTables = true"}
+    - {weir: run, exit: 1, says: ["a.sql:1", dropInactiveTables]}
+
+- name: S5 a declared column does not silently turn to NULL
+  steps:
+    - write:
+        transformations/t.sql: |
+          CREATE STREAMING TABLE t (id BIGINT, cost BIGINT)
+          AS SELECT ${columns} FROM STREAM read_files('landing', format => 'json');
+        landing/1.json: '{"id": 1, "cost": 5}'
+    - weir: run --conf columns=id,cost
+    - write: {landing/2.json: '{"id": 2, "cost": 6}'}
+    - {weir: run --conf columns=id, exit: 1, says: ["'cost'", NULL AS cost], never_says: [running]}
+    - weir: run --conf "columns=id, NULL AS cost"
+    - {table: t, columns: [id, cost], rows: ["1|5", "2|NULL"]}
+
 - name: a stream may change its evolution mode and its hints
   steps:
     - write:

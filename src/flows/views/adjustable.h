@@ -1,0 +1,24 @@
+#pragma once
+
+// Aggregates whose new value follows exactly from the old one and the rows that came and went.
+
+#include <optional>
+
+#include "flows/views/normal_form.h"
+
+namespace weir::flows::views {
+
+struct Adjustable {
+  /// count(*) and then only count, count_if, sum, min and max, with the keys of the original.
+  plan::PlanPtr aggregate;
+  std::vector<std::size_t> counts;  ///< As Keyed::counts.
+  plan::PlanPtr original;           ///< The original's columns, from `aggregate`.
+};
+
+/// Nothing if a function is not exact, as a sum of doubles is not, or needs all its values.
+std::optional<Adjustable> MakeAdjustable(const plan::PlanPtr& aggregate);
+
+/// Whether the function's value may depend on the order of its rows.
+bool DependsOnOrder(const plan::Expr& aggregate);
+
+}  // namespace weir::flows::views

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "flows/flow_target.h"
+
+namespace weir::flows::views {
+
+/// Brings a materialized view up to date, as its plan says. For a recomputation, its parts must
+/// have been cleared.
+///
+/// An incremental refresh evaluates expressions on pairs of old and new rows that no one version of
+/// the inputs has, so it may fail where a recomputation would not; see MayRecompute.
+void RunViewFlow(const FlowPlan& flow, const FlowTarget& target, FlowReport& report);
+
+/// After `failure` of an incremental refresh, makes `plan` one for recomputing the view. False,
+/// with `plan` as it was, if it was no such refresh or a recomputation would fail too.
+bool MayRecompute(TablePlan& plan, const Error& failure);
+
+}  // namespace weir::flows::views
