@@ -135,9 +135,10 @@ void PartWriter::Update(std::vector<delta::RowDeletion> deletions, const plan::P
   for (auto& [tags, group] : ByTags(std::move(deletions), &delta::RowDeletion::file)) {
     std::vector<delta::DataFile> files;
     for (const delta::RowDeletion& deletion : group) files.push_back(deletion.file);
-    std::vector<plan::PlanPtr> parts = {Arrange(ScanWithout(std::move(group)), schema)};
-    if (unwritten && tags.empty()) parts.push_back(Arrange(std::exchange(unwritten, {}), schema));
-    Replace(files, plan::MakeUnion(parts), true, tags);
+    plan::PlanPtr left = Arrange(ScanWithout(std::move(group)), schema);
+    if (unwritten && tags.empty())
+      left = plan::MakeUnion({left, Arrange(std::exchange(unwritten, {}), schema)});
+    Replace(files, left, true, tags);
   }
   if (unwritten) Append(unwritten);
   if (changes && rows && !unwritten) changes->rows = Arrange(rows, schema);
