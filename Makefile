@@ -9,7 +9,8 @@ JOBS ?= $(shell tools/jobs)
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build demo test test-kills test-memory lint format sanitize bench package clean
+.PHONY: help build demo test test-kills test-memory lint format sanitize bench bench-growth \
+  package clean
 
 # $(call configure,PRESET,FOLDER). CMake's cache holds absolute paths, so one that was written
 # somewhere else is discarded.
@@ -17,7 +18,7 @@ configure = $(CMAKE) --preset $(1) --log-level WARNING \
   $$(grep -qsxF "CMAKE_HOME_DIRECTORY:INTERNAL=$$PWD" $(2)/CMakeCache.txt || echo --fresh) >/dev/null
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 13
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
 
 build: ## Compile the optimised program, build/bin/weir
 	@tools/setup build
@@ -59,9 +60,13 @@ sanitize: ## Run the unit tests and scenarios under AddressSanitizer and UBSan
 	WEIR=build/sanitize/bin/weir ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1 \
 	  $(PYTEST) tests/e2e/test_scenarios.py
 
-bench: build ## Time weir against bare DuckDB; give options as ARGS="--all --batches 3"
-	@tools/setup build test
-	@.deps/test/bin/python benchmark/run.py $(ARGS)
+bench: build ## Time weir beside its peers; give options as ARGS="--peers dbt --scale 0.1"
+	@tools/setup bench
+	@.deps/bench/bin/python benchmark/run.py $(ARGS)
+
+bench-growth: build ## Measure how costs grow with rows, updates, files and tables; takes ARGS too
+	@tools/setup test
+	@.deps/test/bin/python benchmark/growth.py $(ARGS)
 
 package: build ## Pack weir and its libraries into an archive in dist/ that runs anywhere
 	@.deps/build/bin/cpack --config build/CPackConfig.cmake

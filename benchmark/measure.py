@@ -3,17 +3,20 @@
 On Linux a child's peak memory starts at its parent's, so callers leave heavy work to `script`.
 """
 
+import ctypes
 import os
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent / "build"
+PR_SET_CHILD_SUBREAPER = 36
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ def measure(
     *command: str | Path, cwd: Path | None = None, env: Mapping[str, str] | None = None
 ) -> tuple[Cost, str]:
     """Runs a command that must succeed, and gives what it cost and what it printed."""
+    # Spark does not wait for the JVM that does its work. So adopt orphans, and count them too.
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     start = time.perf_counter()
     with subprocess.Popen(
         command, cwd=cwd, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
@@ -38,7 +43,12 @@ def measure(
     output = printed.decode(errors="replace")
     if status != 0:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{output}")
-    return Cost(wall_seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024), output
+    usages = [usage]
+    with suppress(ChildProcessError):
+        while True:
+            usages.append(os.wait3(0)[2])
+    cpu_seconds = sum(usage.ru_utime + usage.ru_stime for usage in usages)
+    return Cost(wall_seconds, cpu_seconds, max(usage.ru_maxrss for usage in usages) / 1024), output
 
 
 def script(name: str, *args: str | Path) -> tuple[Cost, str]:

@@ -1,157 +1,153 @@
 #!/usr/bin/env python3
-"""Time weir against the baseline on the shop workload, and check that their tables are equal.
+"""Time weir and its peers on the shop workload, and check their tables against the baseline's.
 
-Exits with 1 if a program fails or a table differs. See docs/performance.md.
+Exits with 1 if a program fails or a table differs, but not if a target is missed.
+See docs/performance.md.
 """
 
-# Everything heavy runs in other processes: on Linux, a child's peak memory starts at its parent's.
-
 import argparse
-import json
 import os
 import re
-import shutil
-import subprocess
 import sys
-import time
-from dataclasses import dataclass, replace
+from importlib import metadata
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-BUILD = HERE.parent / "build"
-ORDER_TABLES = ["orders_bronze", "orders_silver", "daily_revenue"]
-DEFINED_TABLE = re.compile(r"(?:STREAMING TABLE|MATERIALIZED VIEW|CDC INTO) (\w+)")
-COLUMNS = "{:9}{:10}{:>8}{:>8}{:>9}"
+from chart import Chart
+from contenders import CORES, PEERS, Contender, Weir
+from measure import BUILD, Cost, measure, progress
+from results import Results
+from workload import ALL_TABLES, ORDER_TABLES, Shop
 
 
-@dataclass(frozen=True)
-class Cost:
-    wall_seconds: float
-    cpu_seconds: float
-    peak_megabytes: float
+def describe_machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    gigabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    return (
+        f"{CORES} cores of {model[1] if model else 'an unknown processor'}, {gigabytes:.0f} GB,"
+        f" load average {os.getloadavg()[0]:.1f} at the start"
+    )
 
 
-def measure(*command: str | Path) -> tuple[Cost, str]:
-    """Runs a command that must succeed, and gives what it cost and what it printed."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"{' '.join(map(str, command))} failed:\n{output}")
-    cpu_seconds = usage.ru_utime + usage.ru_stime
-    return Cost(time.perf_counter() - start, cpu_seconds, usage.ru_maxrss / 1024), output
+def find_versions(options: argparse.Namespace) -> dict[str, str]:
+    versions = {"weir": measure(options.weir, "--version")[1].split()[-1]}
+    versions["duckdb"] = metadata.version("duckdb")
+    for peer in options.peers:
+        try:
+            versions |= PEERS[peer].versions()
+        except metadata.PackageNotFoundError as missing:
+            sys.exit(f"the peer {peer} needs {missing.name}: use `make bench`, or --peers none")
+    return versions
 
 
-def script(name: str, *args: str | Path) -> tuple[Cost, str]:
-    return measure(sys.executable, HERE / name, *args)
-
-
-def median(costs: list[Cost]) -> Cost:
-    """The run with the median wall time, and the highest peak of all."""
-    middle = sorted(costs, key=lambda cost: cost.wall_seconds)[len(costs) // 2]
-    return replace(middle, peak_megabytes=max(cost.peak_megabytes for cost in costs))
-
-
-class Shop:
-    """A project that holds the workload's landing files, weir's tables and the baseline's."""
+class Race:
+    """All the programs over the same landing files, in turns, so that a change in the machine's
+    load falls on them all."""
 
     def __init__(self, options: argparse.Namespace) -> None:
-        self.weir: Path = options.weir
-        self.scale: float = options.scale
-        self.folder: Path = options.folder.resolve() / "shop"
-        statements = (HERE / "pipeline.sql").read_text().split(";")
-        defined = [(found[1], text) for text in statements if (found := DEFINED_TABLE.search(text))]
-        self.tables = sorted({table for table, _ in defined}) if options.all else ORDER_TABLES
-        properties = {"delta.enableDeletionVectors": "true"} if options.deletion_vectors else {}
-        project = {
-            "name": "shop",
-            "libraries": [{"glob": {"include": "pipeline.sql"}}],
-            "configuration": {"landing": "landing"},
-            "table_properties": properties,
-        }
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self.folder.mkdir(parents=True)
-        (self.folder / "weir.yml").write_text(json.dumps(project))
-        (self.folder / "pipeline.sql").write_text(
-            "".join(f"{text};" for table, text in defined if table in self.tables)
-        )
+        self.runs: int = options.runs
+        self.batches: int = options.batches
+        tables = ORDER_TABLES if options.orders_only else ALL_TABLES
+        self.results = Results(options.scale, tables, describe_machine(), find_versions(options))
+        self.shop = Shop(options.folder / "shop", options.scale, tables)
+        weir = Weir(self.shop, options.weir, deletion_vectors=options.deletion_vectors)
+        self.field: list[Contender] = [weir, *(PEERS[peer](self.shop) for peer in options.peers)]
+        self.with_vectors = weir
+        if self.batches and not options.deletion_vectors:
+            self.with_vectors = Weir(self.shop, options.weir, deletion_vectors=True)
 
-    def land(self, batch: int) -> None:
-        script("generate.py", self.folder / "landing", f"--scale={self.scale}", f"--batch={batch}")
-        os.sync()  # Or weir's first sync would pay for writing these files.
+    def in_turn(self, turn: int) -> list[Contender]:
+        return [contender for contender in self.field if turn == 0 or not contender.is_slow]
 
-    def rebuild_baseline(self) -> Cost:
-        """Its wall time is that of its statements alone, without Python's start."""
-        cost, output = script(
-            "baseline.py", self.folder / "landing", self.folder / "baseline", *self.tables
-        )
-        os.sync()
-        return replace(cost, wall_seconds=float(output.split()[-1]))
+    def rebuild(self) -> None:
+        self.results.baseline.append(progress("baseline", self.shop.rebuild()))
 
-    def update(self) -> Cost:
-        return measure(self.weir, "run", "--spec", self.folder / "weir.yml")[0]
+    def record(self, contender: Contender, column: str, cost: Cost) -> None:
+        self.results.add(contender.name, column, progress(f"{contender.name}, {column}", cost))
 
-    def load(self) -> Cost:
-        """An update of an empty warehouse."""
-        shutil.rmtree(self.folder / "warehouse", ignore_errors=True)
-        os.sync()
-        return self.update()
+    def check(self, contenders: list[Contender]) -> None:
+        tables = dict.fromkeys(contender.tables for contender in contenders)
+        progress("checked", self.shop.check(*tables))
 
-    def compare(self) -> None:
-        script("compare.py", self.folder / "warehouse/main/default", self.folder / "baseline")
+    def load(self) -> None:
+        self.shop.land(batch=0)
+        for turn in range(self.runs):
+            # The rebuild after each batch counts as a run too.
+            if turn < max(1, self.runs - self.batches):
+                self.rebuild()
+            for contender in self.in_turn(turn):
+                self.record(contender, "load", contender.load())
+        if self.with_vectors not in self.field:
+            self.with_vectors.load()
+        self.check([*self.field, self.with_vectors])
+
+    def idle(self) -> None:
+        for turn in range(self.runs):
+            for contender in self.in_turn(turn):
+                os.sync()
+                self.record(contender, "idle", contender.update())
+
+    def batch(self, turn: int) -> None:
+        self.shop.land(batch=turn + 1)
+        self.rebuild()
+        contenders = list(dict.fromkeys([self.with_vectors, *self.in_turn(turn)]))
+        for contender in contenders:
+            os.sync()
+            column = "vectors" if contender is self.with_vectors else "batch"
+            self.record(contender, column, contender.update())
+        self.check(contenders)
+
+    def run(self) -> Results:
+        self.load()
+        self.idle()  # Before the batches, so that their check would show any harm that it did.
+        for turn in range(self.batches):
+            self.batch(turn)
+        if not self.batches:
+            self.check(self.field)
+        return self.results
 
 
-def print_cost(step: str, program: str, cost: Cost) -> None:
-    seconds = f"{cost.wall_seconds:.2f}", f"{cost.cpu_seconds:.2f}"
-    print(COLUMNS.format(step, program, *seconds, f"{cost.peak_megabytes:.0f}"), flush=True)
-
-
-def print_comparison(step: str, baseline: Cost, weir: Cost) -> None:
-    print_cost(step, "baseline", baseline)
-    print_cost("", "weir", weir)
-    ratios = weir.wall_seconds / baseline.wall_seconds, weir.cpu_seconds / baseline.cpu_seconds
-    print(COLUMNS.format("", "ratio", *(f"{ratio:.2f}" for ratio in ratios), ""), flush=True)
+def peer_list(text: str) -> list[str]:
+    peers = [] if text == "none" else text.split(",")
+    if unknown := [peer for peer in peers if peer not in PEERS]:
+        raise argparse.ArgumentTypeError(f"'{unknown[0]}' is not one of {', '.join(PEERS)}, none")
+    return [peer for peer in PEERS if peer in peers]
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
+    add("--peers", type=peer_list, help=f"some of {','.join(PEERS)}, or none; default all")
     add("--scale", type=float, default=1.0, help="1, the default, is 10 million orders")
-    add("--all", action="store_true", help=f"all the tables, not only {', '.join(ORDER_TABLES)}")
-    add("--batches", type=int, default=0, help="how many small batches follow the first load")
-    add("--deletion-vectors", action="store_true", help="enable them on every table")
-    add("--runs", type=int, default=3, help="the first load is the median of so many; default 3")
+    add("--runs", type=int, default=3, help="of the first load and of nothing new; default 3")
+    add("--batches", type=int, default=3, help="how many increments follow; default 3")
+    tables = parser.add_mutually_exclusive_group().add_argument
+    tables("--all", action="store_true", help="all the tables, which is the default")
+    tables("--orders-only", action="store_true", help=f"{', '.join(ORDER_TABLES)}, with no peers")
+    add("--deletion-vectors", action="store_true", help="enable them in all of weir's runs")
     add("--weir", type=Path, default=BUILD / "bin/weir", help="default build/bin/weir")
     add("--folder", type=Path, default=BUILD / "bench", help="where to replace the folder shop/")
+    add("--chart", type=Path, help="default results.svg in --folder, beside results.json")
     options = parser.parse_args()
-    if options.runs < 1 or options.scale <= 0:
-        parser.error("--runs and --scale must be positive")
+    if options.runs < 1 or options.scale <= 0 or options.batches < 0:
+        parser.error("--runs and --scale must be positive, and --batches not negative")
+    if options.orders_only and options.peers:
+        parser.error("the peers build all the tables: leave out --peers or --orders-only")
+    if options.peers is None:
+        options.peers = [] if options.orders_only else list(PEERS)
+    if options.chart and not options.chart.parent.is_dir():
+        parser.error(f"there is no folder {options.chart.parent} for --chart")
+    options.folder = options.folder.resolve()
+    options.chart = options.chart or options.folder / "results.svg"
     return options
 
 
 def main() -> None:
     options = parse_options()
-    shop = Shop(options)
-    print(f"Scale {options.scale:g}, load average {os.getloadavg()[0]:.1f}, in {shop.folder}")
-    print(COLUMNS.format("", "", "wall s", "CPU s", "peak MB"), flush=True)
-
-    shop.land(batch=0)
-    # In turns, so that a change in the machine's load falls on both.
-    runs = [(shop.rebuild_baseline(), shop.load()) for _ in range(options.runs)]
-    print_comparison("load", median([run[0] for run in runs]), median([run[1] for run in runs]))
-    shop.compare()
-
-    for batch in range(1, options.batches + 1):
-        shop.land(batch)
-        print_comparison(f"batch {batch}", shop.rebuild_baseline(), shop.update())
-        shop.compare()
-
-    print_cost("idle", "weir", shop.update())
-    print(f"Equal to the baseline: {', '.join(shop.tables)}")
+    results = Race(options).run()
+    results.save(saved := options.folder / "results.json")
+    print(f"\n{results.report()}", flush=True)
+    options.chart.write_text(Chart(results).svg(), encoding="utf-8")
+    print(f"\nWrote {saved} and {options.chart}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -46,9 +46,9 @@ class Shop:
         cost, output = script("baseline.py", self.landing, self.answers, *self.tables)
         return replace(cost, wall_seconds=float(output.split()[-1]))
 
-    def check(self, *results: Path) -> None:
+    def check(self, *results: Path) -> Cost:
         """Ends the program unless each of `results` has the tables of the last `rebuild`."""
-        script("compare.py", *results, self.answers)
+        return script("compare.py", *results, self.answers)[0]
 
     def project(self, name: str, weir: Path, **settings: object) -> "Project":
         sql = "".join(text for table, text in STATEMENTS if table in self.tables)

@@ -1,0 +1,160 @@
+"""The programs that the benchmark times. Each has a folder of its own beside the landing files."""
+
+import json
+import os
+import shutil
+import sys
+from abc import ABC, abstractmethod
+from importlib import metadata, util
+from pathlib import Path
+
+from measure import HERE, Cost, measure, script
+from workload import Shop, make_afresh
+
+CORES = len(os.sched_getaffinity(0))
+DELTA_JARS = HERE.parent / ".deps/jars"
+
+
+class Contender(ABC):
+    """Keeps the workload's tables up to date."""
+
+    name: str
+    state: Path  # All that a first load starts without.
+    tables: Path  # What compare.py reads.
+    is_slow = False  # Then it is timed once in each column.
+
+    @abstractmethod
+    def update(self) -> Cost: ...
+
+    def load(self) -> Cost:
+        make_afresh(self.state)
+        os.sync()  # Or its first sync would pay for what others wrote.
+        return self.update()
+
+
+class Weir(Contender):
+    name = "weir"
+
+    def __init__(self, shop: Shop, weir: Path, *, deletion_vectors: bool) -> None:
+        folder = "weir-vectors" if deletion_vectors else "weir"
+        properties = {"delta.enableDeletionVectors": "true"} if deletion_vectors else {}
+        self.project = shop.project(folder, weir, table_properties=properties)
+        self.state = self.project.warehouse
+        self.tables = self.project.tables
+
+    def update(self) -> Cost:
+        return self.project.update()
+
+
+class Peer(Contender):
+    packages: tuple[str, ...]
+
+    def __init__(self, shop: Shop) -> None:
+        self.landing = shop.landing
+        self.folder = shop.folder / type(self).__name__.lower()
+        self.state = self.folder / "data"
+        self.prepare()
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Sets up the peer's project, which is not timed."""
+
+    @classmethod
+    def versions(cls) -> dict[str, str]:
+        """Raises PackageNotFoundError if the peer is not installed."""
+        return {package: metadata.version(package) for package in cls.packages}
+
+
+class Merges(Peer):
+    name = "DuckDB with deltalake"
+    packages = ("deltalake", "duckdb")
+
+    def prepare(self) -> None:
+        self.tables = self.state
+
+    def update(self) -> Cost:
+        return script("peers/merges.py", self.landing, self.tables)[0]
+
+
+class Dbt(Peer):
+    name = "dbt-duckdb"
+    packages = ("dbt-duckdb", "dbt-core", "duckdb")
+
+    def prepare(self) -> None:
+        self.tables = self.state / "shop.duckdb"
+        shutil.copytree(HERE / "peers/dbt", self.folder)
+        self.dbt("parse")  # Every run finds the project already parsed.
+
+    def update(self) -> Cost:
+        return self.dbt("run")
+
+    def dbt(self, command: str) -> Cost:
+        env = {key: value for key, value in os.environ.items() if not key.startswith("DBT_")}
+        env |= {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
+        program = Path(sys.prefix, "bin/dbt")
+        return measure(program, command, "--profiles-dir=.", cwd=self.folder, env=env)[0]
+
+
+class Spark(Peer):
+    name = "Spark Declarative Pipelines"
+    packages = ("pyspark", "grpcio")
+    is_slow = True
+
+    def prepare(self) -> None:
+        self.tables = self.state / "tables"
+        shutil.copytree(HERE / "peers/spark", self.folder / "transformations")
+        spec = {
+            "name": "shop",
+            "storage": (self.state / "checkpoints").as_uri(),
+            "libraries": [{"glob": {"include": "transformations/**"}}],
+            "configuration": {"shop.landing": str(self.landing)},
+        }
+        (self.folder / "spark-pipeline.yml").write_text(json.dumps(spec))
+        # Given as --conf, these do not reach the JVM that runs the pipeline.
+        settings = "".join(f"{key} {value}\n" for key, value in self.settings().items())
+        (self.folder / "spark-defaults.conf").write_text(settings)
+
+    def settings(self) -> dict[str, object]:
+        return {
+            "spark.driver.memory": "4g",
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.connect.grpc.binding.address": "127.0.0.1",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.log.level": "ERROR",
+            "spark.local.dir": self.state / "spill",
+            "spark.sql.session.timeZone": "UTC",
+            "spark.sql.shuffle.partitions": CORES,
+            "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+            # A second run needs a catalog that lasts. Derby keeps it in the working folder.
+            "spark.sql.catalogImplementation": "hive",
+            "spark.sql.warehouse.dir": self.tables,
+            "spark.driver.extraClassPath": f"{DELTA_JARS}/*",
+            "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+            "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+            "spark.sql.sources.default": "delta",
+            "spark.databricks.delta.snapshotPartitions": 1,
+        }
+
+    def update(self) -> Cost:
+        pyspark = util.find_spec("pyspark")
+        assert pyspark
+        assert pyspark.origin
+        home = Path(pyspark.origin).parent
+        env = {key: value for key, value in os.environ.items() if "SPARK" not in key}
+        env |= {
+            "JAVA_HOME": str(Path(sys.base_prefix, "lib/jvm")),
+            "PYSPARK_PYTHON": sys.executable,
+            "SPARK_CONF_DIR": str(self.folder),
+            "SPARK_HOME": str(home),
+            "SPARK_LOCAL_IP": "127.0.0.1",
+            "no_grpc_proxy": "localhost",
+            "TZ": "UTC",
+        }
+        command = (home / "bin/spark-pipelines", "--remote", f"local[{CORES}]", "run")
+        spec = self.folder / "spark-pipeline.yml"
+        return measure(*command, "--spec", spec, cwd=self.state, env=env)[0]
+
+
+PEERS: dict[str, type[Peer]] = {"merges": Merges, "dbt": Dbt, "spark": Spark}
