@@ -14,6 +14,7 @@ WIDTH, LEFT, RIGHT, TOP, ROW = 760, 200, 110, 74, 20
 INK, FAINT, GRID = "#1f2328", "#59636e", "#dde2e7"
 WEIR, PEER, TARGET = "#0969da", "#98a3ae", "#bc4c00"
 END = 'text-anchor="end"'
+HALO = 'stroke="#fff" stroke-width="6" stroke-linejoin="round" paint-order="stroke"'
 
 
 def text(x: float, y: float, words: str, fill: str = INK, style: str = "") -> str:
@@ -76,7 +77,7 @@ class Chart:
                 )
                 # weir's label starts after the mark of its target.
                 start = max(end, target) if program == "weir" else end
-                labels.append(text(start + 6, top + 14, f"{figure(seconds)} s"))
+                labels.append(text(start + 6, top + 14, f"{figure(seconds)} s", style=HALO))
             yield line(target, y + 4, y + 2 * ROW, TARGET, 2)
             yield from labels
             y += ROW * (len(group) + 2)

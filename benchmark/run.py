@@ -13,10 +13,12 @@ from importlib import metadata
 from pathlib import Path
 
 from chart import Chart
-from contenders import CORES, PEERS, Contender, Weir
+from contenders import CORES, PEERS, Contender, Peer, Weir
 from measure import BUILD, Cost, measure, progress
 from results import Results
 from workload import ALL_TABLES, ORDER_TABLES, Shop
+
+LONG_LOAD_SECONDS = 15  # A peer's first load that takes longer is not repeated.
 
 
 def describe_machine() -> str:
@@ -58,6 +60,10 @@ class Race:
     def in_turn(self, turn: int) -> list[Contender]:
         return [contender for contender in self.field if turn == 0 or not contender.is_slow]
 
+    def took_long_to_load(self, contender: Contender) -> bool:
+        first = self.results.programs[contender.name]["load"][0]
+        return isinstance(contender, Peer) and first.wall_seconds > LONG_LOAD_SECONDS
+
     def rebuild(self) -> None:
         self.results.baseline.append(progress("baseline", self.shop.rebuild()))
 
@@ -75,7 +81,8 @@ class Race:
             if turn < max(1, self.runs - self.batches):
                 self.rebuild()
             for contender in self.in_turn(turn):
-                self.record(contender, "load", contender.load())
+                if turn == 0 or not self.took_long_to_load(contender):
+                    self.record(contender, "load", contender.load())
         if self.with_vectors not in self.field:
             self.with_vectors.load()
         self.check([*self.field, self.with_vectors])

@@ -74,7 +74,7 @@ def test_the_shop_is_measured_beside_a_peer(tmp_path: Path) -> None:
 @pytest.mark.parametrize(
     ("options", "tables", "filled"),
     [
-        ("--orders-only --batches=0", 3, [True, False, False, True]),
+        ("--orders-only --batches=0 --runs=2", 3, [True, False, False, True]),
         ("--peers=none --batches=1 --deletion-vectors", 7, [True, False, True, True]),
     ],
 )
@@ -134,7 +134,7 @@ def test_targets_and_leads_follow_from_the_medians() -> None:
 
 
 def test_growth_reports_every_line_and_cleans_up(tmp_path: Path) -> None:
-    small = ["--scale=0.01", "--updates=12", "--files=50", "--tables=10", "--runs=1"]
+    small = ["--scale=0.01", "--updates=10", "--files=50", "--tables=10", "--runs=1"]
     done = run_script("growth.py", *small, f"--weir={WEIR}", f"--folder={tmp_path}")
     assert done.returncode == 0, done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["growth.json"]
