@@ -218,7 +218,6 @@ Redoing::Redoing(const TablePlan& plan, const FlowTarget& target)
   });
   origins_ =
       plan.redo.window ? sources::OriginsOf(target.engine(), removed_.plan) : plan.redo.origins;
-  if (!target.context.force) RequireReadable(removed_.plan, plan, target.dataset, target.engine());
   if (target.quarantine.base().Exists()) ClearQuarantine();
 }
 

@@ -33,7 +33,7 @@ void WarnOfUnreachedRows(TablePlan& plan, const pipeline::Dataset& dataset, cons
 class Redoing {
  public:
   /// Takes the rows out of the table, or the events out of a CDC target, and out of its
-  /// quarantine. Throws kWouldLoseData if some are from files that are gone.
+  /// quarantine.
   Redoing(const TablePlan& plan, const FlowTarget& target);
 
   [[nodiscard]] const Materialized& removed() const { return removed_; }

@@ -309,6 +309,9 @@ Progress& TablePlanner::ProgressOf(const pipeline::Flow& flow,
   if (former_ != nullptr && former_->flows.contains(flow.name)) {
     progress.former_positions = former_->flows.at(flow.name).positions;
   }
+  // A file keeps its origin, so that a replay finds the rows of both readings.
+  if (state_.flows.contains(flow.name) && refresh_.reset_flows.contains(flow.name))
+    progress.former_positions = state_.flows.at(flow.name).positions;
   progress.attachments = [&warehouse, table = dataset_.stored_name](const std::string& name) {
     return warehouse.ReadState(table, name);
   };

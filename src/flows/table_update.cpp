@@ -265,9 +265,10 @@ void TableUpdate::CountRepaired(warehouse::Tables& tables) {
         tables.Part(dataset_.stored_name, state_.cdc ? kEvents : kRows);
     const plan::PlanPtr rows = Renamed(
         delta::Scan(io, stored->snapshot, stored->snapshot.files, {}), prepared_.column_changes);
-    reports_.front().counts.removed =
-        CountRows(io.engine,
-                  RowsToRedo(Arrange(rows, prepared_.shape.schema), prepared_, dataset_, context_));
+    const plan::PlanPtr removed =
+        RowsToRedo(Arrange(rows, prepared_.shape.schema), prepared_, dataset_, context_);
+    reports_.front().counts.removed = CountRows(io.engine, removed);
+    if (!context_.force) RequireReadable(removed, prepared_, dataset_, io.engine);
   }
 }
 

@@ -293,16 +293,19 @@ class Update {
     const std::string reason = report_.errors.empty() ? "" : report_.errors.front().cause();
     if (!planner_.HasGraph() && !report_.cancelled && !options_.repair) recorder_->FailAll(reason);
     LogRetries();
+    // A repair that a guard turned down leaves every table as fresh as it was.
+    const bool is_declined = options_.repair && !report_.release && !report_.errors.empty() &&
+                             report_.errors.front().Is(codes::kWouldLoseData);
     std::set<warehouse::TableName> defined;
     for (const Task& task : tasks_) {
       if (!IsStored(task)) continue;
       defined.insert(task.dataset->stored_name);
       const bool is_abandoned = task.has_written && !task.may_be_released;
-      const bool is_kept =
-          is_abandoned && task.staged && task.report.state != TableState::kCancelled;
+      const bool is_kept = is_abandoned && !is_declined && task.staged &&
+                           task.report.state != TableState::kCancelled;
       const warehouse::TableName& name = task.dataset->stored_name;
       if (is_abandoned && !is_kept) RemoveFilesOf(task);
-      if (task.report.state == TableState::kExcluded ||
+      if (task.report.state == TableState::kExcluded || is_declined ||
           (options_.repair && !task.has_written && !task.staged)) {
         recorder_->Pass(name, task.report, clock_());
         continue;

@@ -158,3 +158,23 @@
     - weir: run
     - {table: raw, columns: [id], rows: [1, 2]}
     - {table: below, columns: [id], rows: [1, 2]}
+
+- name: a replay after a checkpoint reset replaces both readings, and a refusal leaves all fresh
+  steps:
+    - write:
+        transformations/p.sql: |
+          CREATE OR REFRESH STREAMING TABLE raw AS
+          SELECT * FROM STREAM read_files('${landing}', format => 'json', schema => 'id INT');
+          CREATE OR REFRESH STREAMING TABLE below AS SELECT * FROM STREAM(raw);
+        landing/1.json: '{"id": 1}'
+        landing/2.json: '{"id": 2}'
+    - weir: run
+    - remove: [landing/1.json]
+    - weir: run --reset-checkpoint raw
+    - write: {landing/2.json: '{"id": 22}'}
+    - weir: replay landing/2.json
+    - {table: below, columns: [id], rows: [1, 22]}
+    - {weir: backfill raw --where "id > 0" --dry-run, exit: 1, says: [no longer have]}
+    - weir: sql "DELETE FROM below WHERE id = 22"
+    - {weir: replay landing/2.json, exit: 1, says: [undo an earlier DELETE]}
+    - weir: status
