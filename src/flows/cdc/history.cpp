@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -47,6 +48,10 @@ std::string WithSortedEntries(const std::string& expr, const DataType& type) {
     fields.push_back(WithSortedEntries(fmt::format("{}.{}", expr, field.name), field.type));
   }
   return fmt::format("if({} IS NULL, NULL, struct({}))", expr, Join(fields, ", "));
+}
+
+bool HasWindow(const PlanPtr& plan) {
+  return plan->As<plan::Window>() != nullptr || std::ranges::any_of(plan->inputs, HasWindow);
 }
 
 /// Carries values forward through one key's events. It is built as a plan, not as text, because
@@ -191,9 +196,22 @@ PlanPtr History::Latest(const PlanPtr& events) const {
 PlanPtr History::Rows(const PlanPtr& events, const std::set<std::string>& kept_columns) const {
   const PlanPtr filled = kept_columns.empty() ? events : FillNulls(events, kept_columns);
   if (columns_.scd_type == 2) return Versions(filled);
+  // Reading plain events twice is cheaper than sorting their values. But only a maximum of fixed
+  // size can be spilled.
+  const DataType& sequence = columns_.sequence;
+  const bool has_fixed_size =
+      sequence.IsNumeric() || sequence.IsTimestamp() || sequence.Is(TypeKind::kDate);
+  const PlanPtr latest =
+      has_fixed_size && !HasWindow(filled)
+          ? InternalQuery(
+                fmt::format("SELECT * FROM events SEMI JOIN (SELECT {0}, max(seq) AS seq "
+                            "FROM events GROUP BY {0}) ends ON {1} AND events.seq = ends.seq",
+                            Join(keys_, ", "), SameKey("events", "ends")),
+                {{"events", filled}})
+          : Latest(filled);
   return InternalQuery(
       fmt::format("SELECT * EXCEPT (seq, act, taken, keeps) FROM latest WHERE act = {}", kUpsert),
-      {{"latest", Latest(filled)}});
+      {{"latest", latest}});
 }
 
 /// A delete overwrites every value with NULL, so nothing survives it.
