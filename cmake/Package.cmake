@@ -11,7 +11,7 @@ install(CODE [[
 ]])
 
 foreach(package cli11 croaring fmt gcc-libs icu libduckdb libstdc++ libzlib nlohmann_json
-                openssl pcre2 simdjson yaml-cpp)
+                openssl pcre2 simdjson yaml-cpp zstd)
   install(DIRECTORY "${WEIR_LIBRARY_DIR}/../share/licenses/${package}"
           DESTINATION share/weir/licenses)
 endforeach()

@@ -8,8 +8,11 @@
 
 #include "base/ids.h"
 #include "base/text.h"
+#include "engine/duckdb/callback.h"
+#include "engine/duckdb/parquet/sink.h"
 #include "engine/duckdb/parquet_sql.h"
 #include "engine/duckdb/render.h"
+#include "engine/duckdb/vectors.h"
 #include "storage/storage.h"
 
 namespace weir::engine::duck {
@@ -80,6 +83,11 @@ std::int64_t MemoryPerThread(const Database& database) {
   return database.options().memory_limit_bytes / database.options().threads;
 }
 
+/// Each thread holds a row group several times over while it encodes it.
+std::int64_t RowGroupBytes(const Database& database) {
+  return std::min(kTargetFileBytes, MemoryPerThread(database) / 8);
+}
+
 }  // namespace
 
 ParquetWriter::ParquetWriter(Connection& connection, Execution& execution, FileLayout layout,
@@ -131,7 +139,7 @@ std::vector<WrittenFile> ParquetWriter::Write(const std::string& select,
   if (in_order && layout_.partition_columns.empty()) return CopyInOrder(rows);
   // Keeping an order would cost memory and parallelism.
   connection_.Run("SET SESSION preserve_insertion_order = false");
-  return layout_.partition_columns.empty() ? CopyBySize(rows) : CopyByPartition(rows);
+  return layout_.partition_columns.empty() ? WriteBySize(rows) : CopyByPartition(rows);
 }
 
 void ParquetWriter::Place(std::vector<WrittenFile>& files) {
@@ -169,16 +177,6 @@ std::vector<WrittenFile> ParquetWriter::CopyTo(const std::string& select, const 
   return files;
 }
 
-std::vector<WrittenFile> ParquetWriter::Copy(const std::string& select,
-                                             const std::string& division) {
-  // Each thread holds a row group several times over while it encodes it.
-  const std::int64_t row_group_bytes =
-      std::min(kTargetFileBytes, MemoryPerThread(execution_.database()) / 4);
-  return CopyTo(select, layout_.folder,
-                fmt::format("ROW_GROUP_SIZE_BYTES {}, FILENAME_PATTERN {}, OVERWRITE_OR_IGNORE, {}",
-                            row_group_bytes, QuoteString(NextName() + "-{i}"), division));
-}
-
 /// COPY keeps an order only if it divides neither files nor row groups by size.
 std::vector<WrittenFile> ParquetWriter::CopyInOrder(const std::string& select) {
   connection_.Run("SET SESSION preserve_insertion_order = true");
@@ -186,8 +184,27 @@ std::vector<WrittenFile> ParquetWriter::CopyInOrder(const std::string& select) {
                 "USE_TMP_FILE false");
 }
 
-std::vector<WrittenFile> ParquetWriter::CopyBySize(const std::string& select) {
-  return Copy(select, fmt::format("FILE_SIZE_BYTES {}, WRITE_EMPTY_FILE false", file_bytes_));
+/// A function in an aggregate sees each row once, on the thread that made it.
+std::vector<WrittenFile> ParquetWriter::WriteBySize(const std::string& select) {
+  parquet::Sink sink({.path_prefix = storage::JoinPath(layout_.folder, NextName() + "-"),
+                      .schema = stored_schema_,
+                      .row_group_rows = kRowGroupRows,
+                      .row_group_bytes = RowGroupBytes(execution_.database()),
+                      .file_bytes = file_bytes_,
+                      .will_be_synced = !is_temporary_});
+  std::vector<std::string> values;
+  for (const Field& field : stored_schema_) {
+    values.push_back(
+        fmt::format("CAST({} AS {})", QuoteIdentifier(field.name), RenderStoredType(field.type)));
+  }
+  const auto add = [&sink](duckdb_data_chunk rows, duckdb_vector done) {
+    sink.Add(rows);
+    std::fill_n(VectorData<bool>(done), duckdb_data_chunk_get_size(rows), true);
+  };
+  const std::string call =
+      RenderCallback(execution_, {TypeKind::kBoolean, Callback::Purity::kGuarded, add}, values);
+  connection_.Run(fmt::format("SELECT bool_and({}) FROM ({})", call, select));
+  return sink.Finish();
 }
 
 std::vector<WrittenFile> ParquetWriter::CopyByPartition(const std::string& select) {
@@ -205,8 +222,11 @@ std::vector<WrittenFile> ParquetWriter::CopyByPartition(const std::string& selec
       std::min(kRowGroupRows, MemoryPerThread(execution_.database()) / kMemoryPerBufferedRow)));
   // Folders are left to Place, so that no value can make a path unsafe or too long here.
   std::vector<WrittenFile> files =
-      Copy(fmt::format("{} ORDER BY {}", select, Join(positions, ", ")),
-           fmt::format("PARTITION_BY ({}), HIVE_FILE_PATTERN false", Join(names, ", ")));
+      CopyTo(fmt::format("{} ORDER BY {}", select, Join(positions, ", ")), layout_.folder,
+             fmt::format("ROW_GROUP_SIZE_BYTES {}, FILENAME_PATTERN {}, OVERWRITE_OR_IGNORE, "
+                         "PARTITION_BY ({}), HIVE_FILE_PATTERN false",
+                         RowGroupBytes(execution_.database()), QuoteString(NextName() + "-{i}"),
+                         Join(names, ", ")));
   ParsePartitionValues(files);
   return SplitOversized(std::move(files));
 }
@@ -241,7 +261,7 @@ std::vector<WrittenFile> ParquetWriter::SplitOversized(std::vector<WrittenFile> 
       fitting.push_back(std::move(file));
       continue;
     }
-    for (WrittenFile& part : CopyBySize(fmt::format(
+    for (WrittenFile& part : WriteBySize(fmt::format(
              "FROM read_parquet({}, hive_partitioning = false)", RenderFileList({file.path})))) {
       part.partition_values = file.partition_values;
       fitting.push_back(std::move(part));

@@ -29,6 +29,8 @@ class ParquetWriter {
   /// Moves `files` to the layout's subfolders, if it has any.
   void Place(std::vector<WrittenFile>& files);
   void Keep() { keep_ = true; }
+  /// Says that the files will never be synced, and so need not reach the disk.
+  void MarkTemporary() { is_temporary_ = true; }
 
   /// The layout's schema without its partition columns.
   [[nodiscard]] const Schema& stored_schema() const { return stored_schema_; }
@@ -37,9 +39,8 @@ class ParquetWriter {
   std::string NextName();
   std::vector<WrittenFile> CopyTo(const std::string& select, const std::string& target,
                                   const std::string& options);
-  std::vector<WrittenFile> Copy(const std::string& select, const std::string& division);
   std::vector<WrittenFile> CopyInOrder(const std::string& select);
-  std::vector<WrittenFile> CopyBySize(const std::string& select);
+  std::vector<WrittenFile> WriteBySize(const std::string& select);
   std::vector<WrittenFile> CopyByPartition(const std::string& select);
   void ParsePartitionValues(std::vector<WrittenFile>& files);
   std::vector<WrittenFile> SplitOversized(std::vector<WrittenFile> files);
@@ -53,6 +54,7 @@ class ParquetWriter {
   std::vector<std::string> placed_;
   int copies_ = 0;
   bool keep_ = false;
+  bool is_temporary_ = false;
 };
 
 }  // namespace weir::engine::duck

@@ -84,6 +84,7 @@ plan::PlanPtr Spool::Finish(const std::vector<std::string>& expressions, const S
     columns.push_back(fmt::format("{} AS {}", expressions.at(i), ColumnName(output[i].id)));
   }
   ParquetWriter writer(*connection_, execution_, layout);
+  writer.MarkTemporary();
   const std::vector<WrittenFile> files =
       writer.Write(fmt::format("SELECT {} FROM spool", Join(columns, ", ")), output);
   writer.Keep();

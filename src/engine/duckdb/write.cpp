@@ -204,6 +204,7 @@ WriteResult CheckAndWrite(Execution& execution, const WriteRequest& request,
   Checker checker(execution, request);
   Connection connection(execution.database());
   ParquetWriter writer(connection, execution, request.layout);
+  if (request.layout.folder == scratch_folder) writer.MarkTemporary();
 
   std::vector<WrittenFile> files =
       writer.Write(checker.Render(), checker.columns(), request.plan->As<plan::Sort>() != nullptr);
