@@ -64,6 +64,7 @@ class Shop(Project):
         self.batches = batches
         self.landed = -1
         self.released: list[int] = []
+        self.last_read: dict[str, tuple[set[Path], list[str]]] = {}
 
     def land(self) -> None:
         self.landed += 1
@@ -82,12 +83,18 @@ class Shop(Project):
             assert seen in self.batches.digests[: self.landed + 1], f"not a whole release: {seen}"
             self.released.append(self.batches.digests.index(seen))
             assert self.released[-1] == max(self.released), "a release was lost"
-        db = duckdb.connect()
         for table in CHECKSUMS:
-            if not any(self.table_path(table).glob("_delta_log/*.json")):
+            folder = self.table_path(table)
+            log = set(folder.glob("_delta_log/*.json"))
+            # With the same log and all the files that it had, a table reads as it did.
+            last_log, last_files = self.last_read.get(table, (set(), []))
+            if log == last_log and all(map(os.path.exists, last_files)):
                 continue
-            db.register(table, DeltaTable(self.table_path(table)).to_pyarrow_table())
-            [(_, *digest)] = db.sql(digest_query(table)).fetchall()
+            delta = DeltaTable(folder)
+            self.last_read[table] = log, delta.file_uris()
+            duckdb.register(table, delta.to_pyarrow_table())
+            [(_, *digest)] = duckdb.sql(digest_query(table)).fetchall()
+            duckdb.unregister(table)
             released = [self.batches.digests[batch][table] for batch in self.released]
             assert tuple(digest) in released, f"{table} shows rows that were never released"
 

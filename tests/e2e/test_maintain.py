@@ -345,7 +345,7 @@ def test_an_erasure_leaves_the_values_in_no_file(project, layout):
               AS SELECT * FROM STREAM t;
             CREATE STREAMING TABLE people {layout};
             CREATE FLOW f AS AUTO CDC INTO people FROM STREAM t KEYS (id) SEQUENCE BY id;
-            CREATE MATERIALIZED VIEW v AS SELECT max(name) AS name FROM copy;""",
+            CREATE MATERIALIZED VIEW v AS SELECT name, count(*) AS n FROM copy GROUP BY name;""",
     )
     land(project, (1, "a"), (2, SECRET), (3, "b"), (4, "c"), (5, "d"))
     project.weir("sql", f"DELETE FROM t WHERE name = '{SECRET}'")

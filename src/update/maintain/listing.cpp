@@ -1,6 +1,7 @@
 #include "update/maintain/listing.h"
 
 #include <algorithm>
+#include <set>
 
 #include "delta/change_feed.h"
 #include "delta/log_files.h"
@@ -52,8 +53,14 @@ TableFiles ListTableFiles(const warehouse::Warehouse& warehouse,
   const std::string state = storage::ParentPath(warehouse.StatePath(table, "any"));
   const bool is_state_inside = !IsLink(storage::ParentPath(state));
   TableFiles files;
-  if (is_state_inside) files.state = ListPlainFiles(storage, state);
-  for (const std::string part : {warehouse::kRows, warehouse::kQuarantine, warehouse::kEvents}) {
+  std::set<std::string> parts = {warehouse::kRows, warehouse::kQuarantine, warehouse::kEvents};
+  if (is_state_inside) {
+    files.state = ListPlainFiles(storage, state);
+    for (const FileInfo& entry : storage.List(storage::ParentPath(state))) {
+      if (entry.is_folder && entry.path != state) parts.insert(BaseName(entry.path));
+    }
+  }
+  for (const std::string& part : parts) {
     const std::string folder = warehouse.PartFolder(table, part);
     if (part != warehouse::kRows && (!is_state_inside || IsLink(folder))) continue;
     Walk(storage, folder, /*is_tables=*/true, files.parts[part]);
