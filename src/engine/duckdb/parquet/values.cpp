@@ -27,7 +27,8 @@ void AppendNumbers(std::string& out, std::span<const Number> numbers) {
   const std::size_t start = out.size();
   out.append(reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes());
   if constexpr (std::is_same_v<Number, Int128>) {  // Parquet has wide decimals in big-endian.
-    for (auto at = out.begin() + std::ptrdiff_t(start); at != out.end(); at += sizeof(Number)) {
+    for (auto at = out.begin() + static_cast<std::ptrdiff_t>(start); at != out.end();
+         at += sizeof(Number)) {
       std::reverse(at, at + sizeof(Number));
     }
   }
