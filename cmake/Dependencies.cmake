@@ -23,8 +23,6 @@ endfunction()
 weir_import(duckdb duckdb duckdb.h)
 weir_import(pcre2 pcre2-8 pcre2.h)
 weir_import(zstd zstd zstd.h)
-# What takes rows from DuckDB also compresses them, and DuckDB keeps its own zstd to itself.
-target_link_libraries(duckdb INTERFACE zstd)
 cmake_path(GET duckdb_LIBRARY PARENT_PATH WEIR_LIBRARY_DIR)
 
 if(WEIR_TESTS)
