@@ -26,6 +26,7 @@ WINDOWS = [
     "row_number() OVER (PARTITION BY g ORDER BY k, n, d)",
     "sum(n) OVER (PARTITION BY k % 2 ORDER BY d)",
     "count(*) OVER (PARTITION BY g, k)",
+    "max(n) OVER (PARTITION BY k) - count(*) OVER (PARTITION BY g)",
     "lag(n) OVER (PARTITION BY k ORDER BY g, n, d)",
 ]
 SUBQUERIES = [
@@ -65,6 +66,8 @@ class Queries:
         kind = self.draw.choice(["INNER", "LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI"])
         columns = "l.*" if " " in kind else "coalesce(l.k, r.k) AS k, r.g, l.n, r.d"
         on = self.draw.choice(JOINS)
+        if kind == "INNER" and self.draw.random() < 0.5:
+            return f"SELECT {columns} FROM ({below()}) l, ({below()}) r WHERE {on}"
         return f"SELECT {columns} FROM ({below()}) l {kind} JOIN ({below()}) r ON {on}"
 
     def aggregate(self, below):

@@ -211,6 +211,7 @@ def test_the_policy_overrides_the_cost_model(views, policy, technique, issues):
         ("SELECT _metadata.file_size > 0 AS big FROM l", "_metadata"),
         ("SELECT id, year(now()) > 0 AS y FROM l", "clock"),
         ("SELECT id FROM read_files('l', format => 'json')", "not a table"),
+        ("SELECT l.id FROM l FULL JOIN r ON r.k < year(now())", "side that it keeps"),
         ("SELECT collect_list(id) AS ids FROM (SELECT id FROM l ORDER BY id DESC)", "order"),
     ],
 )
@@ -235,6 +236,34 @@ def test_a_failure_on_rows_that_never_met_falls_back(views):
     assert (views.run()[0], views.issues) == ([(2,)], ["INCREMENTAL_PLAN_FAILED"])
     views.put("l", 1, k=3)
     assert "DIVIDE_BY_ZERO" in views.project.weir("run", status=1).stderr
+
+
+def test_a_query_that_only_its_stored_form_fails_is_run_as_written(views):
+    views.define("SELECT sum(CAST(s AS INT)) AS n FROM l GROUP BY k HAVING k = 1")
+    views.put("l", 1, k=1, s="1")
+    views.put("l", 2, k=2, s="no number")
+    assert (views.run()[0], views.issues) == ([(1,)], ["INCREMENTAL_PLAN_FAILED"])
+    views.delete("l", 2)
+    assert (views.run()[0], views.issues) == ([(1,)], ["CHANGE_SET_MISSING"])
+
+
+def test_joins_written_with_commas_are_never_crossed(views):
+    query = "SELECT count(*) AS n FROM @ a, @ b, @ c WHERE a.id = c.id AND b.id = c.id"
+    table = over_outside_table(views, query)
+    write_deltalake(table, pa.table({"id": range(200_000)}))
+    views.run()
+    write_deltalake(table, pa.table({"id": range(200_000, 250_000)}), mode="append")
+    assert views.run() == ([(250_000,)], "GROUP_AGGREGATE")
+
+
+def test_a_quarantine_that_is_turned_on_has_the_earlier_rows(views):
+    clauses = """(CONSTRAINT c EXPECT (id < 0) ON VIOLATION DROP ROW)
+      TBLPROPERTIES ('weir.quarantine' = '{}') REFRESH POLICY INCREMENTAL"""
+    for row_id, keeps in enumerate(("false", "true")):
+        views.define("SELECT id FROM l", clauses.format(keeps))
+        views.put("l", row_id)
+        views.project.weir("run")
+    assert views.project.sql("SELECT count(*) AS n FROM quarantine(TABLE(v))") == [{"n": 2}]
 
 
 def test_a_window_that_breaks_ties_at_will_still_loses_the_row_it_chose(views):

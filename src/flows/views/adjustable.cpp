@@ -131,11 +131,19 @@ std::optional<Adjustable> MakeAdjustable(const plan::PlanPtr& aggregate) {
                     .original = plan::MakePlan(values, {split}, aggregate->output)};
 }
 
-bool DependsOnOrder(const plan::Expr& aggregate) {
-  constexpr std::array kOfSets = {"count", "count_if", "min", "max", "bool_and", "bool_or"};
+bool IsRepeatable(const plan::Expr& aggregate) {
+  constexpr std::array kOfSets = {
+      "count",  "count_if", "min",    "max",        "bool_and",        "bool_or",        "bit_and",
+      "bit_or", "bit_xor",  "median", "percentile", "percentile_cont", "percentile_disc"};
   const AggregateCall& call = *aggregate.As<AggregateCall>();
-  if (call.name == "sum" || call.name == "avg") return call.args.at(0)->type.IsFloating();
-  return std::ranges::count(kOfSets, call.name) == 0;
+  if (call.name == "sum" || call.name == "avg") return !call.args.at(0)->type.IsFloating();
+  return std::ranges::count(kOfSets, call.name) > 0;
+}
+
+bool ShowsOrder(const plan::Expr& aggregate) {
+  constexpr std::array kInOrder = {"first", "last", "collect_list", "collect_set", "listagg"};
+  const AggregateCall& call = *aggregate.As<AggregateCall>();
+  return call.order_by.empty() && std::ranges::count(kInOrder, call.name) > 0;
 }
 
 }  // namespace weir::flows::views

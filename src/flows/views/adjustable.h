@@ -18,7 +18,9 @@ struct Adjustable {
 /// Nothing if a function is not exact, as a sum of doubles is not, or needs all its values.
 std::optional<Adjustable> MakeAdjustable(const plan::PlanPtr& aggregate);
 
-/// Whether the function's value may depend on the order of its rows.
-bool DependsOnOrder(const plan::Expr& aggregate);
+/// Whether the function gives one value for the same rows, in whatever order they come.
+bool IsRepeatable(const plan::Expr& aggregate);
+/// Whether a query may count on the function to follow the order of its rows.
+bool ShowsOrder(const plan::Expr& aggregate);
 
 }  // namespace weir::flows::views

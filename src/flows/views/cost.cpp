@@ -15,6 +15,11 @@ constexpr double kProbe = 0.25;  ///< Reading a row only to find that it does no
 constexpr double kChange = 2;    ///< A changed row, which is also set down and netted.
 constexpr double kWrite = 3;
 
+/// Of the rows in rewritten files, most are there on both sides and cancel.
+constexpr double kChangedInRewrite = 0.05;
+/// So many of them take next to no time to compare, and the view's readers gain a small change.
+constexpr double kComparedAnyway = 250'000;
+
 struct Load {
   double rows = 0;
   double share = 0;  ///< Of the rows that change.
@@ -57,13 +62,13 @@ class Estimator {
     load.read = load.full = load.rows;
     const auto changes = view_.changes.find(node.get());
     if (changes == view_.changes.end()) return load;
-    load.incremental = static_cast<double>(changes->second.rows());
-    // Of the rows in rewritten files, most are there on both sides and cancel.
-    constexpr double kChangedInRewrite = 0.1;
-    const double changed =
-        load.incremental * (changes->second.has_carried_rows() ? kChangedInRewrite : 1);
+    const TableChanges& table = changes->second;
+    const auto read = static_cast<double>(table.rows());
+    const bool is_rewritten = table.has_carried_rows() && !table.was_overwritten();
+    const double changed = is_rewritten ? kChangedInRewrite * read : read;
     load.share = std::min(1.0, changed / load.rows);
-    if (changes->second.has_carried_rows()) load.incremental *= kChange;
+    load.incremental =
+        changed + (is_rewritten ? kChange * std::max(0.0, read - kComparedAnyway) : 0);
     return load;
   }
 

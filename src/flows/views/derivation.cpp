@@ -15,8 +15,11 @@ using plan::JoinKind;
 using plan::MakeCall;
 using plan::PlanPtr;
 
+bool IsAlways(const ExprPtr& test) { return test && test->As<plan::Literal>() != nullptr; }
+
 ExprPtr Either(const ExprPtr& a, const ExprPtr& b) {
   if (!a || !b) return a ? a : b;
+  if (IsAlways(a) || IsAlways(b)) return plan::BoolLiteral(true);
   return MakeCall("or", {a, b});
 }
 
@@ -146,23 +149,21 @@ Change Derivation::OfTable(const PlanPtr& project, const TableChanges& table) {
 /// it may treat differently now leave as it was, and come as it is.
 Change Derivation::OfRowByRow(const PlanPtr& node) {
   const PlanPtr& input = node->inputs[0];
-  ExprPtr is_affected;
-  if (ClockDiffers(node, view_.last_clock, false)) {
-    const auto condition = [&](Time time) {
-      return OperatorAt(time, node)->As<plan::Filter>()->condition;
-    };
-    is_affected =
-        MakeCall("not", {MakeCall("<=>", {condition(Time::kNow), condition(Time::kBefore)})});
-  } else {
-    for (const ExprPtr& root : Expressions(*node)) {
-      plan::ForEachExpr(root, [&](const plan::Expr& expr) {
-        if (const auto* subquery = expr.As<plan::Subquery>())
-          is_affected = Either(is_affected, MayChange(*subquery));
-      });
-    }
+  ExprPtr is_affected =
+      ClockDiffers(node, view_.last_clock, false) ? plan::BoolLiteral(true) : nullptr;
+  for (const ExprPtr& root : Expressions(*node)) {
+    plan::ForEachExpr(root, [&](const plan::Expr& expr) {
+      const auto* subquery = expr.As<plan::Subquery>();
+      if (subquery != nullptr && !IsAlways(is_affected))
+        is_affected = Either(is_affected, MayChange(*subquery));
+    });
   }
   const PlanPtr now = OperatorAt(Time::kNow, node);
   const PlanPtr before = is_affected ? OperatorAt(Time::kBefore, node) : now;
+  if (IsAlways(is_affected) && node->As<plan::Filter>() != nullptr) {
+    is_affected = MakeCall("not", {MakeCall("<=>", {now->As<plan::Filter>()->condition,
+                                                    before->As<plan::Filter>()->condition})});
+  }
   Change passed =
       ChangeOf(input).Map([&](const PlanPtr& rows) { return WithInputs(before, {rows}); });
   const PlanPtr affected =

@@ -10,6 +10,7 @@
 #include "delta/scan.h"
 #include "flows/removal.h"
 #include "flows/views/table_changes.h"
+#include "plan/coercion.h"
 #include "plan/functions.h"
 
 namespace weir::flows::views {
@@ -22,14 +23,38 @@ using plan::PlanPtr;
 /// From here on, marking rows as deleted is cheaper than writing their files again.
 constexpr std::int64_t kFewestRowsForVectors = 50'000;
 
+/// Delta has no intervals and no untyped NULLs, so they are stored as text.
+Columns StoredColumns(const Keyed& keyed) {
+  Columns columns = Positional(keyed.top->output);
+  for (plan::Column& column : columns) {
+    if (column.type.IsInterval() || column.type.Is(TypeKind::kNull))
+      column.type = TypeKind::kString;
+  }
+  return columns;
+}
+
 Schema StoredSchema(const Keyed& keyed) {
   Schema schema;
-  for (const plan::Column& column : Positional(keyed.top->output))
+  for (const plan::Column& column : StoredColumns(keyed))
     schema.push_back({column.name, column.type});
   return schema;
 }
 
-ExprPtr Both(const ExprPtr& a, const ExprPtr& b) { return a ? MakeCall("and", {a, b}) : b; }
+/// The first columns of `rows`, cast to `columns`.
+plan::Project Converted(const PlanPtr& rows, const Columns& columns) {
+  plan::Project project;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const DataType& type = columns[i].type;
+    project.exprs.push_back(type.Is(TypeKind::kNull)
+                                ? plan::NullOf(type)
+                                : plan::MakeCast(Ref(rows->output[i]), type, {}));
+  }
+  return project;
+}
+
+PlanPtr CastAs(const PlanPtr& rows, const Columns& columns) {
+  return plan::MakePlan(Converted(rows, columns), {rows}, columns);
+}
 
 ExprPtr SameKeys(const Columns& columns, const PlanPtr& keys) {
   ExprPtr same;
@@ -45,7 +70,7 @@ Row BoundsOf(engine::Engine& engine, const PlanPtr& keys) {
   for (const plan::Column& key : keys->output) {
     for (const char* function : {"min", "max"}) {
       bounds.push_back(
-          key.type.IsNested() || key.type.IsFloating()
+          key.type.IsNested() || key.type.IsFloating() || key.type.IsInterval()
               ? "NULL"
               : fmt::format("if(count({0}) = count(*), {1}({0}), NULL)", key.name, function));
     }
@@ -167,11 +192,11 @@ Change KeyedStore::Update(const std::vector<Change>& changes) {
 PlanPtr KeyedStore::Now() const {
   std::vector<delta::DataFile> files = part_.KeptFiles();
   files.insert(files.end(), part_.added().begin(), part_.added().end());
-  return As(part_.Scan(files), keyed_.top->output);
+  return CastAs(part_.Scan(files), keyed_.top->output);
 }
 
 PlanPtr KeyedStore::Before() const {
-  return As(delta::Scan(part_.io(), part_.base(), part_.base().files, {}), keyed_.top->output);
+  return CastAs(delta::Scan(part_.io(), part_.base(), part_.base().files, {}), keyed_.top->output);
 }
 
 void KeyedStore::Reshape() {
@@ -186,7 +211,7 @@ Change KeyedStore::Adjust(const Change& change) {
   if (!differences) return {};
   const Columns& columns = keyed_.top->output;
   PlanPtr old = Take(differences);
-  const PlanPtr earlier = As(old ? old : part_.Scan({}), Positional(columns));
+  const PlanPtr earlier = CastAs(old ? old : part_.Scan({}), Positional(columns));
   PlanPtr groups = InternalQuery(AdjustedSql(keyed_), {{"d", differences}, {"o", earlier}});
   if (!change.removed) return {Put(groups), std::move(old)};
 
@@ -212,19 +237,21 @@ PlanPtr KeyedStore::Recompute(const PlanPtr& keys) const {
 PlanPtr KeyedStore::Take(const PlanPtr& keys) {
   const Columns& columns = keyed_.top->output;
   const Materialized taken = RemoveRows(part_, [&](const PlanPtr& rows) {
-    Columns stored_keys;
-    for (const plan::Column& key : keyed_.keys)
-      stored_keys.push_back(
-          rows->output[std::ranges::find(columns, key.id, &plan::Column::id) - columns.begin()]);
-    return stored_keys.empty() ? rows : SemiJoin(rows, keys, SameKeys(stored_keys, keys));
+    const std::vector<ExprPtr> values = Converted(rows, columns).exprs;
+    ExprPtr same;
+    for (std::size_t i = 0; i < keyed_.keys.size(); ++i) {
+      const auto key = std::ranges::find(columns, keyed_.keys[i].id, &plan::Column::id);
+      same = Both(same, MakeCall("<=>", {values[key - columns.begin()], Ref(keys->output[i])}));
+    }
+    return same ? SemiJoin(rows, keys, same) : rows;
   });
-  return taken.rows == 0 ? nullptr : As(taken.plan, columns);
+  return taken.rows == 0 ? nullptr : CastAs(taken.plan, columns);
 }
 
 PlanPtr KeyedStore::Put(const PlanPtr& rows) {
   const Columns& columns = keyed_.top->output;
-  if (part_.Append(As(rows, Positional(columns))) == 0) return nullptr;
-  return As(part_.Scan(part_.added()), columns);
+  if (part_.Append(CastAs(rows, StoredColumns(keyed_))) == 0) return nullptr;
+  return CastAs(part_.Scan(part_.added()), columns);
 }
 
 }  // namespace weir::flows::views

@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 #include "flows/views/adjustable.h"
-#include "plan/functions.h"
+#include "flows/views/join_conditions.h"
 #include "plan/inspect.h"
 
 namespace weir::flows::views {
@@ -20,7 +20,7 @@ using plan::ExprPtr;
 using plan::PlanPtr;
 using Needed = std::set<plan::ColumnId>;
 
-constexpr std::size_t kMostKeyed = 16;
+constexpr std::size_t kMostKeyed = 64;
 constexpr int kMostNodes = 20'000;
 constexpr const char* kNotIncrementalizable = "PLAN_NOT_INCREMENTALIZABLE";
 
@@ -55,15 +55,6 @@ PlanPtr Only(const PlanPtr& rows, const Needed& needed) {
   return plan::MakeProject(rows, {{"row", plan::BoolLiteral(true)}});
 }
 
-bool ReadsClockItself(const ExprPtr& root) {
-  bool reads = false;
-  plan::ForEachExpr(root, [&](const plan::Expr& expr) {
-    const auto* call = expr.As<plan::Call>();
-    reads = reads || (call != nullptr && plan::ReadsClock(call->name));
-  });
-  return reads;
-}
-
 bool IsCorrelated(const PlanPtr& node) { return !plan::FreeColumns(node).empty(); }
 
 bool HasSort(const PlanPtr& plan) {
@@ -79,6 +70,16 @@ Columns Compute(PlanPtr& rows, const std::vector<ExprPtr>& exprs) {
   for (const ExprPtr& expr : exprs) columns.push_back(plan::NewColumn("key", expr->type));
   rows = Extend(rows, exprs, columns);
   return columns;
+}
+
+/// `exprs` with each subquery replaced by a column that is added to `rows`.
+std::vector<ExprPtr> WithoutSubqueries(PlanPtr& rows, std::vector<ExprPtr> exprs) {
+  for (ExprPtr& expr : exprs) {
+    expr = plan::Rewrite(expr, [&](const ExprPtr& part) {
+      return part->As<plan::Subquery>() == nullptr ? nullptr : Ref(Compute(rows, {part})[0]);
+    });
+  }
+  return exprs;
 }
 
 /// `filter` moved down to a Window that only renaming lies between; else null. Then only the rows
@@ -106,16 +107,13 @@ class Normalizer {
   explicit Normalizer(const PlanPtr& query) {
     plan::ForEachNode(query, [&](const plan::Plan& node) {
       if (node.As<plan::Reference>() != nullptr) ++uses_[node.inputs[0].get()];
+      reads_tables_ = reads_tables_ || node.As<plan::TableScan>() != nullptr;
     });
   }
 
   /// The result has the needed columns of `node`, and may have others.
   PlanPtr Prune(const PlanPtr& node, const Needed& needed) {
     if (++nodes_ > kMostNodes) Block(*node, "its query is too large");
-    const bool is_row_by_row =
-        node->As<plan::Project>() != nullptr || node->As<plan::Filter>() != nullptr;
-    for (const ExprPtr& expr : is_row_by_row ? std::vector<ExprPtr>() : Expressions(*node))
-      RequirePlain(*node, expr);
     return std::visit([&](const auto& kind) { return Visit(kind, node, needed); }, node->node);
   }
 
@@ -127,10 +125,11 @@ class Normalizer {
       Block(node, "it reads the clock outside WHERE", "PLAN_NOT_DETERMINISTIC");
   }
 
-  static void RequirePlain(const plan::Plan& node, const ExprPtr& expr) {
-    RequireNoClock(node, expr);
-    if (!plan::SubqueryPlans(expr).empty())
-      Block(node, "it has a subquery outside WHERE and the select list");
+  static void RequirePlain(const plan::Plan& node) {
+    for (const ExprPtr& expr : Expressions(node)) {
+      RequireNoClock(node, expr);
+      if (!IsPlain(expr)) Block(node, "it has a subquery in ORDER BY, VALUES or a generator");
+    }
   }
 
   ExprPtr PruneSubqueries(const ExprPtr& expr) {
@@ -157,6 +156,7 @@ class Normalizer {
   /// Rows, Values and Range.
   template <class Leaf>
   PlanPtr Visit(const Leaf& /*leaf*/, const PlanPtr& node, const Needed& needed) {
+    RequirePlain(*node);
     return Only(node, needed);
   }
 
@@ -179,11 +179,13 @@ class Normalizer {
   }
 
   PlanPtr Visit(const plan::Project& project, const PlanPtr& node, const Needed& needed) {
+    // Such as a CTE that names the first day of a period.
+    const bool is_parameter = reads_tables_ && node->inputs[0]->As<plan::Values>() != nullptr;
     plan::Project kept;
     Columns output;
     for (std::size_t i = 0; i < project.exprs.size(); ++i) {
       if (!needed.contains(node->output[i].id)) continue;
-      RequireNoClock(*node, project.exprs[i]);
+      if (!is_parameter) RequireNoClock(*node, project.exprs[i]);
       kept.exprs.push_back(PruneSubqueries(project.exprs[i]));
       output.push_back(node->output[i]);
     }
@@ -192,8 +194,9 @@ class Normalizer {
   }
 
   PlanPtr Visit(const plan::Filter& filter, const PlanPtr& node, const Needed& needed) {
+    if (const PlanPtr joined = WithJoinKeys(node)) return Prune(joined, needed);
     const PlanPtr& input = node->inputs[0];
-    if (!ReadsClockItself(filter.condition) && plan::SubqueryPlans(filter.condition).empty()) {
+    if (IsPlain(filter.condition) && !IsCorrelated(node)) {
       if (input->As<plan::Window>() != nullptr) return VisitWindow(input, filter.condition, needed);
       if (const PlanPtr moved = MovedToWindow(filter.condition, input)) return Prune(moved, needed);
     }
@@ -202,11 +205,13 @@ class Normalizer {
   }
 
   PlanPtr Visit(const plan::Sort& sort, const PlanPtr& node, const Needed& needed) {
+    RequirePlain(*node);
     const PlanPtr input = Prune(node->inputs[0], With(needed, Expressions(*node)));
     return plan::MakePlan(sort, {input}, input->output, node->location);
   }
 
   PlanPtr Visit(const plan::Generate& generate, const PlanPtr& node, const Needed& needed) {
+    RequirePlain(*node);
     const PlanPtr input = Prune(node->inputs[0], With(needed, {generate.rows}));
     Columns output = input->output;
     output.insert(output.end(), node->output.begin() + std::ssize(node->inputs[0]->output),
@@ -216,6 +221,11 @@ class Normalizer {
 
   PlanPtr Visit(const plan::Join& join, const PlanPtr& node, const Needed& needed) {
     if (join.lateral) Block(*node, "it has a lateral join");
+    if (join.condition && !IsPlain(join.condition)) {
+      const PlanPtr plain = WithPlainCondition(node);
+      if (!plain) Block(*node, "a join tests a subquery or the clock on the side that it keeps");
+      return Prune(plain, needed);
+    }
     const Needed read = With(needed, Expressions(*node));
     const PlanPtr left = Prune(node->inputs[0], read);
     const PlanPtr right = Prune(node->inputs[1], read);
@@ -277,15 +287,21 @@ class Normalizer {
       aggregate.aggregates.push_back(original.aggregates[i]);
       output.push_back(column);
     }
-    PlanPtr input = Prune(node->inputs[0], With(With({}, original.keys), aggregate.aggregates));
-    const Columns input_keys = Compute(input, original.keys);
+    PlanPtr input = node->inputs[0];
+    const std::vector<ExprPtr> keys = WithoutSubqueries(input, original.keys);
+    aggregate.aggregates = WithoutSubqueries(input, aggregate.aggregates);
+    input = Prune(input, With(With({}, keys), aggregate.aggregates));
+    const Columns input_keys = Compute(input, keys);
     for (const Column& key : input_keys) aggregate.keys.push_back(Ref(key));
-    const PlanPtr pruned = plan::MakePlan(aggregate, {input}, output, node->location);
+    PlanPtr pruned = plan::MakePlan(aggregate, {input}, output, node->location);
 
-    const auto is_ordered = [](const ExprPtr& each) { return DependsOnOrder(*each); };
     const bool is_correlated = IsCorrelated(node);
-    if (std::ranges::any_of(aggregate.aggregates, is_ordered) && (is_correlated || HasSort(input)))
-      Block(*node, "it has an aggregate that depends on the order of a subquery's rows");
+    for (const ExprPtr& key : keys) RequireNoClock(*node, key);
+    for (const ExprPtr& function : aggregate.aggregates) {
+      RequireNoClock(*node, function);
+      if (is_correlated ? !IsRepeatable(*function) : ShowsOrder(*function) && HasSort(input))
+        Block(*node, "it has an aggregate that depends on the order of a subquery's rows");
+    }
     if (is_correlated) return pruned;
 
     Keyed keyed{.top = pruned, .core = pruned, .input_keys = {{}}};
@@ -310,20 +326,33 @@ class Normalizer {
   PlanPtr VisitWindow(const PlanPtr& node, const ExprPtr& condition, const Needed& needed) {
     const Needed read = condition ? With(needed, {condition}) : needed;
     const std::vector<ExprPtr>& functions = node->As<plan::Window>()->functions;
+    PlanPtr input = node->inputs[0];
+    std::vector<ExprPtr> partition;
     plan::Window window;
     Columns results;
+    // Those that share no key with the first go to a node of their own, below.
+    plan::Window others;
+    Columns other_results;
     for (std::size_t i = 0; i < functions.size(); ++i) {
       const Column& column = node->output[node->inputs[0]->output.size() + i];
       if (!read.contains(column.id)) continue;
-      RequirePlain(*node, window.functions.emplace_back(functions[i]));
-      results.push_back(column);
+      RequireNoClock(*node, functions[i]);
+      const ExprPtr function = WithoutSubqueries(input, {functions[i]})[0];
+      const std::vector<ExprPtr>& own = function->As<plan::WindowCall>()->partition_by;
+      if (own.empty()) Block(*node, "it has a window function with no PARTITION BY");
+      const std::vector<ExprPtr> common = results.empty() ? own : Common(partition, own);
+      if (!common.empty()) partition = common;
+      (common.empty() ? others : window).functions.push_back(function);
+      (common.empty() ? other_results : results).push_back(column);
     }
-    PlanPtr input = Prune(node->inputs[0], With(read, window.functions));
+    if (!other_results.empty()) {
+      other_results.insert(other_results.begin(), input->output.begin(), input->output.end());
+      input = plan::MakePlan(others, {input}, other_results, node->location);
+    }
+    input = Prune(input, With(read, window.functions));
     if (results.empty()) return condition ? plan::MakeFilter(input, condition) : input;
     if (IsCorrelated(node)) Block(*node, "it has a window function in a correlated subquery");
 
-    const std::vector<ExprPtr> partition = CommonPartition(window);
-    if (partition.empty()) Block(*node, "it has window functions with no PARTITION BY in common");
     const Columns keys = Compute(input, partition);
     results.insert(results.begin(), input->output.begin(), input->output.end());
     const PlanPtr core = plan::MakePlan(window, {input}, results, node->location);
@@ -335,23 +364,21 @@ class Normalizer {
                   .input_keys = {keys}});
   }
 
-  static std::vector<ExprPtr> CommonPartition(const plan::Window& window) {
+  static std::vector<ExprPtr> Common(std::vector<ExprPtr> keys,
+                                     const std::vector<ExprPtr>& others) {
     plan::ExprNumbering numbering;
-    std::vector<ExprPtr> common = window.functions[0]->As<plan::WindowCall>()->partition_by;
-    for (const ExprPtr& function : window.functions) {
-      std::set<std::size_t> own;
-      for (const ExprPtr& key : function->As<plan::WindowCall>()->partition_by)
-        own.insert(numbering.NumberOf(key));
-      std::erase_if(common,
-                    [&](const ExprPtr& key) { return !own.contains(numbering.NumberOf(key)); });
-    }
-    return common;
+    std::set<std::size_t> wanted;
+    for (const ExprPtr& key : others) wanted.insert(numbering.NumberOf(key));
+    std::erase_if(keys,
+                  [&](const ExprPtr& key) { return !wanted.contains(numbering.NumberOf(key)); });
+    return keys;
   }
 
   std::map<const plan::Plan*, int> uses_;
   std::map<const plan::Plan*, PlanPtr> shared_;
   std::vector<Keyed> keyed_;
   int nodes_ = 0;
+  bool reads_tables_ = false;
 };
 
 }  // namespace

@@ -83,6 +83,8 @@ PlanPtr SemiJoin(const PlanPtr& rows, const PlanPtr& others, const ExprPtr& cond
   return plan::MakePlan(plan::Join{plan::JoinKind::kSemi, condition}, {rows, others}, rows->output);
 }
 
+ExprPtr Both(const ExprPtr& a, const ExprPtr& b) { return a ? plan::MakeCall("and", {a, b}) : b; }
+
 Columns Positional(const Columns& columns) {
   Columns renamed;
   for (const plan::Column& column : columns)
@@ -108,6 +110,15 @@ ExprPtr AtTime(const ExprPtr& expr, Micros time) {
     call.args.back() = reading;
     return plan::MakeExpr(std::move(call), part->type, part->location);
   });
+}
+
+bool ReadsClockItself(const ExprPtr& root) {
+  bool reads = false;
+  plan::ForEachExpr(root, [&](const plan::Expr& expr) {
+    const auto* call = expr.As<plan::Call>();
+    reads = reads || (call != nullptr && plan::ReadsClock(call->name));
+  });
+  return reads;
 }
 
 bool ClockDiffers(const PlanPtr& node, Micros time, bool deep) {

@@ -30,6 +30,9 @@ plan::PlanPtr Concat(std::vector<plan::PlanPtr> parts, const Columns& columns);
 plan::PlanPtr SemiJoin(const plan::PlanPtr& rows, const plan::PlanPtr& others,
                        const plan::ExprPtr& condition);
 
+/// `a AND b`, where `a` may be null.
+plan::ExprPtr Both(const plan::ExprPtr& a, const plan::ExprPtr& b);
+
 /// Like `columns`, under new ids and called c0, c1, ...
 Columns Positional(const Columns& columns);
 
@@ -40,6 +43,8 @@ plan::ExprPtr WithSubqueries(const plan::ExprPtr& expr,
 /// same.
 plan::ExprPtr AtTime(const plan::ExprPtr& expr, Micros time);
 
+/// Leaving its subqueries aside.
+bool ReadsClockItself(const plan::ExprPtr& root);
 /// Whether the node itself, or with `deep` any below it, would read another value of the clock at
 /// `time`.
 bool ClockDiffers(const plan::PlanPtr& node, Micros time, bool deep);

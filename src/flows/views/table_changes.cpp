@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <map>
 #include <set>
@@ -22,6 +23,13 @@ using plan::PlanPtr;
 bool ChangesRows(const delta::Revision& revision) {
   return RemovesRows(revision.commit) ||
          std::ranges::any_of(revision.commit.added, &DataFile::data_change);
+}
+
+bool Overwrites(const delta::Revision& revision) {
+  constexpr std::array kRowByRow = {"MERGE", "UPDATE", "DELETE"};
+  const delta::Commit& commit = revision.commit;
+  return RemovesRows(commit) && std::ranges::count(kRowByRow, commit.operation) == 0 &&
+         !commit.parameters.contains(kIncrementalParameter);
 }
 
 }  // namespace
@@ -91,7 +99,11 @@ void TableChanges::Find(const sources::Position& since, const Context& context) 
     return;
   }
   const auto known = context.changes.Find(revisions.back().commit.id);
-  if (!known || std::ranges::count_if(revisions, ChangesRows) > 1) return CompareFiles(revisions);
+  if (!known || std::any_of(revisions.begin(), revisions.end() - 1, ChangesRows)) {
+    was_overwritten_ = std::ranges::any_of(revisions, Overwrites);
+    CompareFiles(revisions);
+    return;
+  }
   added_ = known->added;
   deleted_ = known->deletions;
   new_rows_ = known->rows;

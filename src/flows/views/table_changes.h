@@ -13,6 +13,9 @@
 
 namespace weir::flows::views {
 
+/// Marks the commit of a view that was not recomputed.
+inline constexpr const char* kIncrementalParameter = "incremental";
+
 class TableChanges {
  public:
   /// Reads the table's log, but no rows. Requires that `input` has a table, which must not be at
@@ -26,6 +29,8 @@ class TableChanges {
   [[nodiscard]] bool removes_rows() const;
   /// Whether Read gives rows that were only carried from one file to another.
   [[nodiscard]] bool has_carried_rows() const { return !added_.empty() && !removed_.empty(); }
+  /// Whether a commit replaced files outright, so that few of their rows need have been carried.
+  [[nodiscard]] bool was_overwritten() const { return was_overwritten_; }
 
   /// The plans begin with the table's columns.
   [[nodiscard]] Change Read() const;
@@ -45,6 +50,7 @@ class TableChanges {
   delta::Version since_ = delta::kNoVersion;
   std::optional<Obstacle> obstacle_;
   std::int64_t rows_ = 0;
+  bool was_overwritten_ = false;
   std::vector<delta::DataFile> added_;
   std::vector<delta::DataFile> removed_;
   std::vector<delta::RowDeletion> revived_;  ///< Rows that a vector no longer deletes.

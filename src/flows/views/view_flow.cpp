@@ -33,9 +33,8 @@ Materialized RemoveEqual(PartWriter& part, const PlanPtr& gone, std::size_t widt
       same.push_back(fmt::format("{} <=> k{}", value, i));
     }
     const std::string sql = fmt::format(
-        "SELECT stored.* FROM stored JOIN (SELECT {}, count(*) AS n FROM gone GROUP BY ALL) g ON "
-        "{} "
-        "QUALIFY row_number() OVER (PARTITION BY {} ORDER BY n) <= n",
+        "SELECT stored.* FROM stored JOIN (SELECT {}, count(*) AS n FROM gone GROUP BY ALL) g "
+        "ON {} QUALIFY row_number() OVER (PARTITION BY {} ORDER BY n) <= n",
         Join(values, ", "), AllOf(same), Join(keys, ", "));
     const Columns compared(columns.begin(), columns.begin() + static_cast<std::ptrdiff_t>(width));
     return As(InternalQuery(
@@ -110,6 +109,7 @@ void RunViewFlow(const FlowPlan& flow, const FlowTarget& target, FlowReport& rep
                  target, report);
   } else {
     for (const auto& [scan, changes] : view.changes) report.counts.read += changes.rows();
+    target.rows.SetParameter(kIncrementalParameter, "true");
     const Change change = derivation.Derive();
     const Materialized removed =
         change.removed ? Retract(change.removed, flow, target, counts) : Materialized();
@@ -123,15 +123,21 @@ void RunViewFlow(const FlowPlan& flow, const FlowTarget& target, FlowReport& rep
 bool MayRecompute(TablePlan& plan, const Error& failure) {
   constexpr std::array kOfEitherWay = {codes::kCancelled, codes::kTimedOut, codes::kIo,
                                        codes::kDiskFull};
-  if (plan.flows.empty() || !plan.flows[0].view || plan.flows[0].view->obstacle ||
+  if (plan.flows.empty() || !plan.flows[0].view ||
       std::ranges::any_of(kOfEitherWay, [&](ErrorCode code) { return failure.Is(code); })) {
     return false;
   }
-  ViewPlan view = *plan.flows[0].view;
+  FlowPlan& flow = plan.flows[0];
+  ViewPlan view = *flow.view;
+  if (view.obstacle) {
+    if (view.form.keyed.empty() || failure.Is(codes::kExpectationFailed)) return false;
+    view.form = {};
+    plan.next.flows.at(flow.flow->name).layout.clear();
+  }
   view.technique = kRecompute;
   // The cause may quote a row that is no longer there, so it stays out of the event log.
   view.obstacle = {"INCREMENTAL_PLAN_FAILED", "the incremental refresh ended in " + failure.code()};
-  plan.flows[0].view = std::make_shared<const ViewPlan>(std::move(view));
+  flow.view = std::make_shared<const ViewPlan>(std::move(view));
   plan.replaces_rows = true;
   return true;
 }

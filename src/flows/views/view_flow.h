@@ -11,8 +11,9 @@ namespace weir::flows::views {
 /// the inputs has, so it may fail where a recomputation would not; see MayRecompute.
 void RunViewFlow(const FlowPlan& flow, const FlowTarget& target, FlowReport& report);
 
-/// After `failure` of an incremental refresh, makes `plan` one for recomputing the view. False,
-/// with `plan` as it was, if it was no such refresh or a recomputation would fail too.
+/// After `failure`, makes `plan` one that is less likely to fail: an incremental refresh becomes a
+/// recomputation, and one by the normal form, which may evaluate more than the query does, becomes
+/// one by the query as written. False, with `plan` as it was, if that cannot help.
 bool MayRecompute(TablePlan& plan, const Error& failure);
 
 }  // namespace weir::flows::views

@@ -41,7 +41,8 @@ NormalForm FormOf(const FlowPlan& flow, const pipeline::Dataset& dataset, const 
   }
   for (const Keyed& keyed : form.keyed) {
     if (IsStorable(keyed)) continue;
-    return {.obstacle = {{kIssue, "it groups values that a table cannot store, such as intervals",
+    return {.obstacle = {{kIssue,
+                          "it groups values that a table cannot store, such as arrays of intervals",
                           keyed.core->location}}};
   }
   return form;
@@ -126,7 +127,9 @@ void PlanView(FlowPlan& flow, const FlowState& before, const pipeline::Dataset& 
   }
   if (!flow.has_work && !awaits_inputs) return;
 
-  const std::string layout = view.form.rows ? plan::Fingerprint(view.form.rows) : "";
+  std::string layout = view.form.rows ? plan::Fingerprint(view.form.rows) : "";
+  // The quarantine of a view is of its present rows, which it is not once it has missed a change.
+  if (view.form.rows && !dataset.properties.keeps_quarantine) layout += " without quarantine";
   if (flow.has_work) flow.next.layout = layout;
   view.obstacle = WhyAnew(flow, before);
   if (!view.obstacle) view.obstacle = view.form.obstacle;

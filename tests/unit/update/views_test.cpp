@@ -36,5 +36,26 @@ TEST(Views, V7AFilterOnTheClockFollowsItWithNoNewData) {
   EXPECT_EQ(pipeline.Query("TABLE v"), Lines{});
 }
 
+TEST(Views, TheClockIsFollowedInAJoinAndThroughACte) {
+  for (const std::string query :
+       {"WITH p AS (SELECT current_date() AS today) SELECT day FROM t, p WHERE day = today",
+        "SELECT day FROM t WHERE day = (SELECT current_date())",
+        "SELECT a.day FROM t a JOIN t b ON a.day = b.day AND a.day = current_date()",
+        "SELECT max(b.day) AS day FROM t a LEFT JOIN t b ON b.day = current_date()"}) {
+    SCOPED_TRACE(query);
+    TestPipeline pipeline(R"(
+      CREATE STREAMING TABLE t AS SELECT * FROM STREAM read_files(
+        'in', format => 'json', schema => 'day DATE');
+      CREATE MATERIALIZED VIEW v REFRESH POLICY INCREMENTAL STRICT AS )" +
+                          query);
+    pipeline.Write("in/1.json", R"({"day": "2026-05-10"} {"day": "2026-05-13"})");
+    TechniqueAt(pipeline, Noon<0>);
+    EXPECT_EQ(pipeline.Query("TABLE v"), Lines{"2026-05-10"});
+    pipeline.Write("in/2.json", R"({"day": "2026-05-10"})");
+    EXPECT_NE(TechniqueAt(pipeline, Noon<3>), "COMPLETE_RECOMPUTE");
+    EXPECT_EQ(pipeline.Query("TABLE v"), Lines{"2026-05-13"});
+  }
+}
+
 }  // namespace
 }  // namespace weir::update
