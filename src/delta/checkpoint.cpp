@@ -5,6 +5,7 @@
 #include "base/ids.h"
 #include "delta/action_json.h"
 #include "delta/properties.h"
+#include "delta/summary.h"
 #include "engine/engine.h"
 #include "storage/storage.h"
 
@@ -179,8 +180,6 @@ Commit LiveActions(const Snapshot& snapshot, Micros now) {
   return actions;
 }
 
-std::string HintPath(const std::string& root) { return LogFolder(root) + "/_last_checkpoint"; }
-
 /// Hadoop refuses a file that no longer matches the checksum which it keeps beside it.
 void PutOver(const Io& io, const std::string& path, std::string_view bytes) {
   io.storage.Remove(
@@ -249,16 +248,19 @@ Snapshot ReadCheckpoint(const Io& io, const std::string& root, const Checkpoint&
 void WriteCheckpoint(const Io& io, const Snapshot& snapshot, Micros now) {
   const Commit actions = LiveActions(snapshot, now);
   const Checkpoint checkpoint = PutCheckpoint(io, snapshot, actions, /*replace=*/false);
-  if (!checkpoint.paths.empty()) PutHint(io, snapshot.root, checkpoint, actions);
+  if (checkpoint.paths.empty()) return;
+  PutHint(io, snapshot.root, checkpoint, actions);
+  Summarise(io, snapshot);
 }
 
 Checkpoint ReplaceCheckpoint(const Io& io, const Snapshot& snapshot, Micros now) {
+  // First, since only the checkpoint shows the next attempt that erased values are left.
+  Summarise(io, snapshot);
   return PutCheckpoint(io, snapshot, LiveActions(snapshot, now), /*replace=*/true);
 }
 
 void PointAtCheckpoint(const Io& io, const std::string& root, const Checkpoint& checkpoint) {
-  const std::string hint = io.storage.Read(HintPath(root)).value_or("");
-  if (Json::PeekInteger(hint, "version") == checkpoint.version) return;
+  if (HintedCheckpoint(io, root) == checkpoint.version) return;
   PutHint(io, root, checkpoint, CheckpointReader(io, root).Read(checkpoint));
 }
 

@@ -11,6 +11,8 @@
 #include "delta/log_files.h"
 #include "delta/protocol.h"
 #include "delta/schema.h"
+#include "delta/summary.h"
+#include "delta/vacuum.h"
 #include "storage/storage.h"
 
 namespace weir::delta {
@@ -35,6 +37,9 @@ Snapshot History::SnapshotAt(Version version) const {
   if (version == table_.snapshot.version) return table_.snapshot;
   const std::string& root = table_.snapshot.root;
   const Version logged = std::min(version, LastLogged());
+  const auto unlogged =
+      std::span(table_.unlogged).first(static_cast<std::size_t>(version - logged));
+  if (auto quick = LoadFromSummary(io_, root, logged)) return ApplyAll(*std::move(quick), unlogged);
   const LogListing listing = ListLog(io_, root);
   const Version start = listing.RunStart(logged);
   const auto leads_there = [&](const Checkpoint& checkpoint) {
@@ -44,8 +49,7 @@ Snapshot History::SnapshotAt(Version version) const {
       std::none_of(listing.checkpoints.begin(), listing.checkpoints.end(), leads_there)) {
     FailGone(fmt::format("the log of '{}' no longer reaches back to version {}", label_, version));
   }
-  return ApplyAll(LoadSnapshot(io_, root, logged),
-                  std::span(table_.unlogged).first(static_cast<std::size_t>(version - logged)));
+  return ApplyAll(LoadSnapshot(io_, root, logged), unlogged);
 }
 
 std::vector<Revision> History::Revisions(Version first, Version last) const {
@@ -93,6 +97,17 @@ bool History::IsUnchangedSince(Version version) const {
     }
   }
   return at == version;
+}
+
+Version History::LastWithSameRows(Version version) const {
+  for (; version < table_.snapshot.version; ++version) {
+    ThrowIfCancelled();
+    const std::optional<Commit> next = version >= LastLogged()
+                                           ? CommitAt(version + 1)
+                                           : ReadCommit(io_, table_.snapshot.root, version + 1);
+    if (!next || !OnlyRearranges(*next)) break;
+  }
+  return version;
 }
 
 Version History::VersionAsOf(Micros time) const {

@@ -47,6 +47,10 @@ class History {
   /// after compaction or a rollback to it. False if that history is gone.
   [[nodiscard]] bool IsUnchangedSince(Version version) const;
 
+  /// The last version that only compactions lead to from `version`. It has the same rows, and may
+  /// be kept where `version` is not.
+  [[nodiscard]] Version LastWithSameRows(Version version) const;
+
   /// The last version that was committed at or before `time`.
   [[nodiscard]] Version VersionAsOf(Micros time) const;
   /// The first version that was committed at or after `time`, which may be the next one to come.

@@ -10,6 +10,7 @@
 #include "delta/log_files.h"
 #include "delta/properties.h"
 #include "delta/protocol.h"
+#include "delta/summary.h"
 #include "storage/storage.h"
 
 namespace weir::delta {
@@ -58,6 +59,20 @@ Snapshot LoadBase(const Io& io, const std::string& root, Version version) {
   FailMissing(root, start - 1, version);
 }
 
+/// The last commit of a log that weir keeps, if that is soon after the last checkpoint. Logs are
+/// cleaned up from their oldest end, so no gap can follow a commit that is still there.
+std::optional<Version> ProbeLatest(const Io& io, const std::string& root) {
+  constexpr Version kMostProbes = 32;
+  if (!io.storage.Stat(SummaryPath(root))) return std::nullopt;
+  const std::optional<Version> hinted = HintedCheckpoint(io, root);
+  for (Version ahead = 0; hinted && ahead < kMostProbes; ++ahead) {
+    if (io.storage.Stat(CommitPath(root, *hinted + ahead + 1))) continue;
+    const Version last = *hinted + ahead;
+    return io.storage.Stat(CommitPath(root, last)) ? std::optional(last) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
 /// What became of `commit`, going by the log; nothing if its version is still free.
 std::optional<CommitOutcome> FindOutcome(const Io& io, const std::string& root,
                                          const Commit& commit) {
@@ -82,7 +97,10 @@ std::optional<CommitOutcome> Recover(const Io& io, const std::string& root, cons
 
 }  // namespace
 
-Version LatestVersion(const Io& io, const std::string& root) { return ListLog(io, root).Latest(); }
+Version LatestVersion(const Io& io, const std::string& root) {
+  const std::optional<Version> probed = ProbeLatest(io, root);
+  return probed ? *probed : ListLog(io, root).Latest();
+}
 
 Snapshot LoadSnapshot(const Io& io, const std::string& root, Version version) {
   if (version == kNoVersion) return {.root = root};
@@ -135,7 +153,8 @@ void CheckpointIfDue(const Io& io, const Snapshot& snapshot, Micros now) {
       IntegerProperty(snapshot.metadata, kCheckpointIntervalProperty, kDefaultCheckpointInterval);
   if (snapshot.version <= 0 || interval <= 0 || snapshot.version % interval != 0) return;
   CheckWritable(snapshot);
-  WriteCheckpoint(io, snapshot, now);
+  // The caller's snapshot may come from the summary, which has no tombstones.
+  WriteCheckpoint(io, LoadSnapshot(io, snapshot.root, snapshot.version), now);
 }
 
 }  // namespace weir::delta

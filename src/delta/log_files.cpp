@@ -9,6 +9,7 @@
 
 #include "base/scanner.h"
 #include "base/text.h"
+#include "delta/json.h"
 #include "storage/storage.h"
 
 namespace weir::delta {
@@ -45,6 +46,12 @@ std::string CheckpointPath(const std::string& root, Version version, std::size_t
                            std::size_t parts) {
   const std::string numbers = parts == 1 ? "" : fmt::format(".{:010}.{:010}", part, parts);
   return fmt::format("{}/{:020}.checkpoint{}.parquet", LogFolder(root), version, numbers);
+}
+
+std::string HintPath(const std::string& root) { return LogFolder(root) + "/_last_checkpoint"; }
+
+std::optional<Version> HintedCheckpoint(const Io& io, const std::string& root) {
+  return Json::PeekInteger(io.storage.Read(HintPath(root)).value_or(""), "version");
 }
 
 Version LogListing::Latest() const {

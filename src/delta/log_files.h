@@ -3,6 +3,7 @@
 // The names of the files in a table's log.
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,9 @@ std::string CommitPath(const std::string& root, Version version);
 /// `part` counts from 1.
 std::string CheckpointPath(const std::string& root, Version version, std::size_t part = 1,
                            std::size_t parts = 1);
+std::string HintPath(const std::string& root);
+/// The version that `_last_checkpoint` names, which may be stale.
+std::optional<Version> HintedCheckpoint(const Io& io, const std::string& root);
 
 struct Checkpoint {
   Version version = kNoVersion;

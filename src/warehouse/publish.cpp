@@ -9,6 +9,7 @@
 
 #include "base/ids.h"
 #include "storage/storage.h"
+#include "warehouse/bookmark.h"
 #include "warehouse/kept.h"
 
 namespace weir::warehouse {
@@ -51,7 +52,9 @@ Release AppendRelease(const Warehouse& warehouse, const Author& author,
                .is_upkeep = author.is_upkeep,
                .restores = author.restores};
     change(release);
-    if (TryAppend(warehouse, release)) return release;
+    if (!TryAppend(warehouse, release)) continue;
+    MoveBookmarkIfDue(warehouse, release.number);
+    return release;
   }
 }
 

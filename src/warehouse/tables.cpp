@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "storage/storage.h"
+
 namespace weir::warehouse {
 
 Tables::Tables(const Warehouse& warehouse, Release release)
@@ -17,9 +19,11 @@ ViewPtr Tables::Part(const TableName& table, const std::string& part) {
 }
 
 ViewPtr Tables::AtPath(const std::string& folder) {
-  for (const auto& [name, entry] : release_->tables) {
-    if (warehouse_.PartFolder(name, kRows) == folder) return Part(name, kRows);
-  }
+  const std::string schema = storage::ParentPath(folder);
+  const TableName name{storage::BaseName(storage::ParentPath(schema)), storage::BaseName(schema),
+                       storage::BaseName(folder)};
+  if (release_->Find(name) != nullptr && warehouse_.PartFolder(name, kRows) == folder)
+    return Part(name, kRows);
   return Load(folder, nullptr, kRows);
 }
 

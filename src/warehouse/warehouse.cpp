@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "base/text.h"
+#include "delta/summary.h"
 #include "storage/storage.h"
+#include "warehouse/bookmark.h"
 #include "warehouse/kept.h"
 
 namespace weir::warehouse {
@@ -26,11 +28,18 @@ Error Missing(const TableName& table, const std::string& path) {
                table.ToString())}};
 }
 
+delta::Snapshot LoadLiveFiles(const delta::Io& io, const std::string& folder,
+                              delta::Version version) {
+  std::optional<delta::Snapshot> quick = delta::LoadFromSummary(io, folder, version);
+  return quick ? *std::move(quick) : delta::LoadSnapshot(io, folder, version);
+}
+
 }  // namespace
 
 Warehouse::Warehouse(delta::Io io, std::string root) : io_(io), root_(std::move(root)) {}
 
 Release Warehouse::Latest() const {
+  if (auto release = FollowBookmark(*this)) return *std::move(release);
   // A record that goes between the listing and the read has been superseded.
   for (std::int64_t missed = 0;;) {
     const std::vector<std::int64_t> numbers = ReleaseNumbers(*this);
@@ -61,11 +70,11 @@ delta::TableView Warehouse::Load(const TableEntry& entry, const std::string& par
 
   // A body is removed only after the log has its commit, so asking in this order cannot miss both.
   if (const auto commit = ReadCommitBody(found->second)) {
-    return {.snapshot = Apply(delta::LoadSnapshot(io_, folder, commit->read_version), *commit),
+    return {.snapshot = Apply(LoadLiveFiles(io_, folder, commit->read_version), *commit),
             .unlogged = {*commit}};
   }
   if (!storage().Stat(storage::JoinPath(folder, "_delta_log"))) throw Missing(entry.name, folder);
-  return {.snapshot = delta::LoadSnapshot(io_, folder, found->second.version)};
+  return {.snapshot = LoadLiveFiles(io_, folder, found->second.version)};
 }
 
 std::optional<delta::Commit> Warehouse::ReadCommitBody(const PartVersion& part) const {

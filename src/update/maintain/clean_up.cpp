@@ -10,6 +10,7 @@
 #include "update/maintain/records.h"
 #include "update/maintain/remover.h"
 #include "update/maintain/table_vacuum.h"
+#include "warehouse/bookmark.h"
 #include "warehouse/event_log.h"
 #include "warehouse/kept.h"
 
@@ -104,6 +105,7 @@ void RemoveReleases(Job& job, const Needs& needs) {
       return (later == nullptr || later->state != table.second.state) && is_restorable(table);
     });
   };
+  if (!job.options.dry_run) KeepBookmarkFrom(job.warehouse(), needs.oldest_release);
   Remover remover(job);
   for (const std::int64_t number : ReleaseNumbers(job.warehouse())) {
     if (number >= needs.oldest_release) break;
