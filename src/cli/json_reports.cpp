@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/profile.h"
+
 namespace weir::cli {
 namespace {
 
@@ -14,17 +16,6 @@ std::string Dump(const Json& json) {
 template <class T>
 Json OrNull(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
-}
-
-double Seconds(Micros duration) { return static_cast<double>(duration) / kMicrosPerSecond; }
-
-Json ErrorJson(const Error& error) {
-  const Location& location = error.location();
-  return {{"code", error.code()},
-          {"file", location.file ? Json(location.file->path) : Json()},
-          {"line", location.line > 0 ? Json(location.line) : Json()},
-          {"cause", error.cause()},
-          {"remedy", error.remedy()}};
 }
 
 void AddRules(Json& list, const std::vector<warehouse::RuleCount>& rules) {
@@ -64,10 +55,22 @@ Json TableJson(const update::TableReport& table) {
           {"notices", notices},
           {"late_feed", table.late ? Json(table.late->cause()) : Json()},
           {"columns", columns},
-          {"error", table.error ? ErrorJson(*table.error) : Json()}};
+          {"error", ErrorJson(table.error)}};
 }
 
 }  // namespace
+
+double Seconds(Micros duration) { return static_cast<double>(duration) / kMicrosPerSecond; }
+
+Json ErrorJson(const std::optional<Error>& error) {
+  if (!error) return {};
+  const Location& location = error->location();
+  return {{"code", error->code()},
+          {"file", location.file ? Json(location.file->path) : Json()},
+          {"line", location.line > 0 ? Json(location.line) : Json()},
+          {"cause", error->cause()},
+          {"remedy", error->remedy()}};
+}
 
 std::string ToJson(const update::UpdateReport& report) {
   Json tables = Json::array();
@@ -79,7 +82,7 @@ std::string ToJson(const update::UpdateReport& report) {
     checks.push_back({{"name", check.name},
                       {"state", StateName(check.state)},
                       {"rows", check.rows},
-                      {"error", check.error ? ErrorJson(*check.error) : Json()}});
+                      {"error", ErrorJson(check.error)}});
   }
   Json retries = Json::array();
   for (const update::RetryReport& retry : report.retries) {
@@ -89,7 +92,7 @@ std::string ToJson(const update::UpdateReport& report) {
                        {"error", ErrorJson(retry.error)}});
   }
   const char* failure = report.cancelled ? "cancelled" : "failed";
-  return Dump({{"pipeline", report.pipeline},
+  Json json = {{"pipeline", report.pipeline},
                {"update_id", report.id},
                {"state", report.Succeeded() ? "completed" : failure},
                {"release", OrNull(report.release)},
@@ -97,7 +100,9 @@ std::string ToJson(const update::UpdateReport& report) {
                {"tables", tables},
                {"checks", checks},
                {"retries", retries},
-               {"errors", errors}});
+               {"errors", errors}};
+  if (!report.phases.empty()) json["profile"] = ProfileJson(report);
+  return Dump(json);
 }
 
 std::string ToJson(const update::Status& status) {

@@ -2,6 +2,8 @@
 
 // What --json prints: one object on one line.
 
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 
 #include "update/status.h"
@@ -11,5 +13,9 @@ namespace weir::cli {
 
 std::string ToJson(const update::UpdateReport& report);
 std::string ToJson(const update::Status& status);
+
+double Seconds(Micros duration);
+/// Null for no error.
+nlohmann::ordered_json ErrorJson(const std::optional<Error>& error);
 
 }  // namespace weir::cli

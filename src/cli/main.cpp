@@ -117,6 +117,8 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
   run->add_flag("--development", arguments.update.development, "Fails at once, with no retries");
   run->add_option("--timeout", arguments.update.timeout, "Stops after this long, such as 2h")
       ->type_name("TIME");
+  run->add_flag("--profile", arguments.update.profile,
+                "Shows where the time went, with spills, skewed keys and small files");
   run->add_flag("--continuous", arguments.continuous)->group("");
   run->add_option("--remote", arguments.remote)->group("");
   run->footer(

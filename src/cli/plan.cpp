@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/json_reports.h"
 #include "cli/terminal.h"
 #include "update/forecast.h"
 
@@ -68,16 +69,6 @@ std::string PlanText(const Forecast& forecast) {
                      details, PlanVerdict(forecast));
 }
 
-PlanJson FaultJson(const std::optional<Error>& error) {
-  if (!error) return {};
-  const Location& location = error->location();
-  return {{"code", error->code()},
-          {"file", location.file ? PlanJson(location.file->path) : PlanJson()},
-          {"line", location.line > 0 ? PlanJson(location.line) : PlanJson()},
-          {"cause", error->cause()},
-          {"remedy", error->remedy()}};
-}
-
 PlanJson ForecastJson(const TableForecast& table) {
   const auto or_null = [](const std::string& text) {
     return text.empty() ? PlanJson() : PlanJson(text);
@@ -109,16 +100,16 @@ PlanJson ForecastJson(const TableForecast& table) {
           {"full_refresh",
            {{"allowed", table.allows_full_refresh},
             {"losses", table.full_refresh.losses},
-            {"error", FaultJson(table.full_refresh.error)}}},
+            {"error", ErrorJson(table.full_refresh.error)}}},
           {"notices", notices},
-          {"error", FaultJson(table.error)}};
+          {"error", ErrorJson(table.error)}};
 }
 
 std::string PlanJsonText(const Forecast& forecast) {
   PlanJson tables = PlanJson::array();
   for (const TableForecast& table : forecast.tables) tables.push_back(ForecastJson(table));
   PlanJson errors = PlanJson::array();
-  for (const Error& error : forecast.errors) errors.push_back(FaultJson(error));
+  for (const Error& error : forecast.errors) errors.push_back(ErrorJson(error));
   const char* fault = forecast.is_refused ? "refused" : "failing";
   const PlanJson json = {{"pipeline", forecast.pipeline},
                          {"state", forecast.errors.empty() ? "ready" : fault},

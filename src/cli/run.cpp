@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/json_reports.h"
+#include "cli/profile.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
 
@@ -131,6 +132,7 @@ UpdateReport RunQuietly(const update::Workspace& workspace, const update::Update
 
 int Run(const update::Workspace& workspace, const update::UpdateOptions& options, bool json) {
   const UpdateReport report = RunWithProgress(workspace, options);
+  if (options.profile && !json) Print(ProfileText(report));
   Print(json ? ToJson(report) : Summary(report, options));
   ReportOutcome(report, options, json ? nullptr : Print);
   return report.Succeeded() ? kDone : kFailed;

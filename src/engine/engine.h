@@ -71,7 +71,7 @@ Schema RejectSchema();
 
 struct WriteRequest {
   /// Its first `layout.schema.size()` columns are written; the rest are for the rules.
-  plan::PlanPtr plan;
+  plan::PlanPtr plan;  ///< With a Sort at its root and no partitions, it gives one ordered file.
   FileLayout layout;
   std::vector<Rule> rules;
   bool keep_dropped = false;

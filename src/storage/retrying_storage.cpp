@@ -6,6 +6,19 @@
 #include "storage/retry.h"
 
 namespace weir::storage {
+namespace {
+
+const SyncWatch*& InnermostWatch() {
+  thread_local const SyncWatch* watch = nullptr;
+  return watch;
+}
+
+}  // namespace
+
+SyncWatch::SyncWatch(std::function<void(std::size_t, Micros)> on_sync)
+    : on_sync_(std::move(on_sync)), outer_(std::exchange(InnermostWatch(), this)) {}
+
+SyncWatch::~SyncWatch() { InnermostWatch() = outer_; }
 
 template <class Call>
 auto RetryingStorage::Retried(const Call& call) -> decltype(call()) {
@@ -76,7 +89,11 @@ void RetryingStorage::Put(const std::string& path, std::string_view bytes) {
   Retried([&] { inner_.Put(path, bytes); });
 }
 
-void RetryingStorage::Sync(const std::vector<std::string>& paths) { inner_.Sync(paths); }
+void RetryingStorage::Sync(const std::vector<std::string>& paths) {
+  const Micros start = Now();
+  inner_.Sync(paths);
+  if (const SyncWatch* watch = InnermostWatch()) watch->on_sync_(paths.size(), Now() - start);
+}
 
 void RetryingStorage::CreateFolder(const std::string& folder) {
   Retried([&] { inner_.CreateFolder(folder); });

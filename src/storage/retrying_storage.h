@@ -9,6 +9,21 @@
 
 namespace weir::storage {
 
+/// While it lives, it is told how long each Sync took that its thread asked of a RetryingStorage.
+class SyncWatch {
+ public:
+  explicit SyncWatch(std::function<void(std::size_t files, Micros time)> on_sync);
+  ~SyncWatch();
+  SyncWatch(const SyncWatch&) = delete;
+  SyncWatch& operator=(const SyncWatch&) = delete;
+
+ private:
+  friend class RetryingStorage;
+
+  std::function<void(std::size_t, Micros)> on_sync_;
+  const SyncWatch* outer_;
+};
+
 /// Another storage, whose calls are made again after a passing failure. A wait ends with kCancelled
 /// on a request to stop.
 ///

@@ -11,6 +11,7 @@
 #include "update/read_check.h"
 #include "update/refusal.h"
 #include "update/scheduler.h"
+#include "update/table_profiler.h"
 
 namespace weir::update {
 namespace {
@@ -74,6 +75,7 @@ bool Planner::Prepare() {
       ThrowIfCancelled();
       const auto blocked = blocked_.find(task.dataset->stored_name);
       if (blocked != blocked_.end() && !task.report.full_refresh) throw Error(blocked->second);
+      const auto profiler = TableProfiler::Start(workspace_, options_, task);
       task.update->Prepare(*tables_, *preview_);
     });
     // A read out of order explains any other error, such as a table that does not exist yet.

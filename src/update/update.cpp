@@ -6,12 +6,12 @@
 #include <array>
 #include <mutex>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "base/cancel.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "engine/machine.h"
 #include "flows/table_update.h"
 #include "update/attempt.h"
 #include "update/checks.h"
@@ -21,6 +21,7 @@
 #include "update/retries.h"
 #include "update/scheduler.h"
 #include "update/table_gates.h"
+#include "update/table_profiler.h"
 #include "update/watchdog.h"
 
 namespace weir::update {
@@ -72,6 +73,7 @@ class Update {
         report_{.id = author_.update_id, .pipeline = author_.pipeline} {}
 
   UpdateReport Run() {
+    BeginPhase("loading");
     Note(Attempt([&] {
       if (!options_.dry_run) {
         recorder_.emplace(warehouse(), author_);
@@ -79,6 +81,7 @@ class Update {
                        author_.now);
       }
       planner_.Load();
+      BeginPhase("planning");
       refused_ = !planner_.Prepare();
       for (Task& task : tasks_) {
         if (task.report.error) Fail(task, *task.report.error);
@@ -88,20 +91,24 @@ class Update {
         Note(mistake);
       }
       if (options_.dry_run) return;
+      BeginPhase("tables");
       observer_.OnPlanned(Selected().size());
       RunInOrder(planner_.prerequisites(), Workers(), [&](std::size_t task) { RunTask(task); });
       ThrowIfCancelled();
       if (refused_) return;
+      BeginPhase("checks");
       report_.checks = checks_.Run(failed_components_);
       for (const CheckReport& check : report_.checks) {
         if (check.state == CheckState::kFailed) Note(check.error);
       }
+      BeginPhase("release");
       ReleaseTogether();
       // If this fails, the next update only runs the checks again.
       Attempt([&] { checks_.Remember(); });
     }));
     Settle();
     if (recorder_) Note(Attempt([&] { Record(); }));
+    EndPhase();
     for (Task& task : tasks_) {
       if (IsStored(task)) report_.tables.push_back(std::move(task.report));
     }
@@ -112,9 +119,20 @@ class Update {
   [[nodiscard]] const warehouse::Warehouse& warehouse() const { return workspace_.warehouse(); }
   static bool IsStored(const Task& task) { return !task.dataset->Is(DatasetKind::kTemporaryView); }
 
+  void BeginPhase(const char* name) {
+    EndPhase();
+    if (options_.profile) report_.phases.push_back({name});
+  }
+
+  void EndPhase() {
+    const Micros now = Now();
+    if (!report_.phases.empty()) report_.phases.back().time = now - phase_start_;
+    phase_start_ = now;
+  }
+
   [[nodiscard]] std::size_t Workers() const {
     const int threads = workspace_.project().engine.threads;
-    return std::clamp<std::size_t>(threads > 0 ? threads : std::thread::hardware_concurrency(), 1,
+    return std::clamp<std::size_t>(threads > 0 ? threads : engine::MachineAllowance().threads, 1,
                                    8);
   }
 
@@ -154,9 +172,13 @@ class Update {
   /// Runs the table's flows, and then its own gates.
   std::optional<Error> Stage(Task& task) {
     const std::shared_ptr<void> time_limit = LimitTime(*task.dataset);
+    const auto profiler = TableProfiler::Start(workspace_, options_, task);
     auto error = retries_.RunFlow(task, [&] {
       if (task.has_written) RemoveFilesOf(task);
-      task.staged = task.update->Run(planner_.tables(), [&] { BeginChange(task); });
+      task.staged = task.update->Run(planner_.tables(), [&] {
+        if (profiler) profiler->EndPlanning();
+        BeginChange(task);
+      });
     });
     if (error || !task.dataset->HasRows()) return error;
     return retries_.RunFlow(task, [&] {
@@ -340,6 +362,7 @@ class Update {
   UpdateReport report_;
   std::optional<Recorder> recorder_;
   std::set<std::size_t> failed_components_;
+  Micros phase_start_ = 0;
   bool refused_ = false;
 };
 

@@ -9,6 +9,7 @@
 
 #include "flows/repair.h"
 #include "flows/report.h"
+#include "update/profile.h"
 #include "update/workspace.h"
 
 namespace weir::update {
@@ -24,6 +25,7 @@ struct UpdateOptions {
   bool development = false;
   std::string timeout;   ///< As written on the command line; empty for none.
   bool dry_run = false;  ///< Resolves everything and writes nothing.
+  bool profile = false;
 };
 
 enum class TableState : std::uint8_t {
@@ -51,7 +53,8 @@ struct TableReport {
   Schema schema;
   std::vector<flows::FlowReport> flows;
   Micros duration = 0;
-  std::optional<Error> late;  ///< Its feed has missed its deadline.
+  std::optional<Error> late;              ///< Its feed has missed its deadline.
+  std::shared_ptr<TableProfile> profile;  ///< Null unless one was asked for.
 
   [[nodiscard]] flows::RowCounts Counts() const;
 };
@@ -92,6 +95,7 @@ struct UpdateReport {
   std::vector<Error> errors;        ///< The first failure first.
   std::vector<CheckReport> checks;
   std::vector<RetryReport> retries;
+  std::vector<PhaseProfile> phases;  ///< Empty unless a profile was asked for.
   std::optional<std::int64_t> release;
   bool cancelled = false;
   Micros duration = 0;

@@ -9,6 +9,7 @@
 
 #include "base/cancel.h"
 #include "base/text.h"
+#include "engine/duckdb/call_recorder.h"
 #include "engine/duckdb/database.h"
 #include "engine/duckdb/parquet_schema.h"
 #include "engine/duckdb/registration.h"
@@ -61,16 +62,22 @@ class LocalEngine final : public Engine {
                    const std::function<void(std::vector<Row>)>& consume) override {
     Schema schema;
     for (const plan::Column& column : plan->output) schema.push_back({column.name, column.type});
-    return Execute(plan, [&](duck::Execution& execution) {
+    duck::CallRecorder recorder(plan);
+    ScanReport report = Execute(plan, [&](duck::Execution& execution) {
       duck::Connection(execution.database()).Stream(RenderPlan(plan, execution), schema, consume);
       return execution.report();
     });
+    recorder.Finish();
+    return report;
   }
 
   WriteResult Write(const WriteRequest& request) override {
-    return Execute(request.plan, [&](duck::Execution& execution) {
+    duck::CallRecorder recorder(request.plan, &request);
+    WriteResult result = Execute(request.plan, [&](duck::Execution& execution) {
       return CheckAndWrite(execution, request, ScratchFolder());
     });
+    recorder.Finish(&result);
+    return result;
   }
 
   std::string ScratchFolder() override {
