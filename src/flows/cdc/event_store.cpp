@@ -207,26 +207,51 @@ void EventStore::Apply(FlowReport& report) {
 
   // A truncate touches every key.
   Scope scope;
-  PlanPtr events = Scan(all);
-  if (!truncated_ && (has_earlier || !target_.rows.KeptFiles().empty())) {
-    const PlanPtr keys = withdrawn_ ? plan::MakeUnion({fresh, withdrawn_}) : fresh;
-    scope = {.keys = keys, .ranges = KeyRanges(keys)};
-    const std::string touched =
-        fmt::format("SELECT * FROM earlier SEMI JOIN keys ON {} UNION ALL SELECT * FROM fresh",
-                    history_.SameKey("earlier", "keys"));
-    const Relations relations = {
-        {"earlier", Scan(EarlierFiles(scope.ranges))}, {"keys", keys}, {"fresh", fresh}};
-    events = Materialize(target_.engine(), InternalQuery(touched, relations)).plan;
+  PlanPtr events;
+  if (truncated_ || (!has_earlier && target_.rows.KeptFiles().empty())) {
+    events = WithoutTies(WithoutTruncated(Scan(all), Scan(all)), fresh, report);
+  } else {
+    scope.keys = withdrawn_ ? plan::MakeUnion({fresh, withdrawn_}) : fresh;
+    scope.ranges = KeyRanges(scope.keys);
+    const PlanPtr earlier = InternalQuery(
+        "SELECT * FROM earlier SEMI JOIN keys ON " + history_.SameKey("earlier", "keys"),
+        {{"earlier", Scan(EarlierFiles(scope.ranges))}, {"keys", scope.keys}});
+    events = Newest(earlier, fresh, report);
+    if (events) {
+      scope.keys = events;
+    } else {
+      const PlanPtr known = Materialize(target_.engine(), earlier).plan;
+      events =
+          WithoutTies(WithoutTruncated(plan::MakeUnion({known, fresh}), Scan(all)), fresh, report);
+      if (!withdrawn_ && !state.has_truncates) scope.expected = RowsOf(history_.BreakTies(known));
+    }
   }
-  events = WithoutTruncated(events, Scan(all));
-
-  const PlanPtr rows = history_.Rows(WithoutTies(events, fresh, report), state.kept_columns);
-  const Schema& schema = target_.rows.metadata().schema;
-  report.counts.written += Merge(
-      target_.rows, target_.engine(), history_,
-      ComputeColumns(history_.ToNamed(rows), target_.dataset, schema, {}, target_.context).plan,
-      scope);
+  report.counts.written += Merge(target_.rows, target_.engine(), history_, RowsOf(events), scope);
   Compact();
+}
+
+PlanPtr EventStore::RowsOf(const PlanPtr& events) const {
+  const PlanPtr rows = history_.ToNamed(history_.Rows(events, target_.state.cdc->kept_columns));
+  return ComputeColumns(rows, target_.dataset, target_.rows.metadata().schema, {}, target_.context)
+      .plan;
+}
+
+PlanPtr EventStore::Newest(const PlanPtr& earlier, const PlanPtr& fresh, FlowReport& report) const {
+  const CdcState& state = *target_.state.cdc;
+  if (state.scd_type != 1 || !state.kept_columns.empty() || state.has_truncates || withdrawn_)
+    return nullptr;
+  const std::string select =
+      fmt::format("SELECT {}, seq FROM earlier", Join(history_.keys(), ", "));
+  const PlanPtr seen =
+      Materialize(target_.engine(), InternalQuery(select, {{"earlier", earlier}})).plan;
+  const auto joined = [&](const PlanPtr& events, const char* kind, const char* order) {
+    return InternalQuery(
+        fmt::format("SELECT * FROM fresh {} JOIN seen ON {} AND seen.seq {} fresh.seq", kind,
+                    history_.SameKey("seen", "fresh"), order),
+        {{"fresh", events}, {"seen", seen}});
+  };
+  if (CountRows(target_.engine(), joined(fresh, "SEMI", "<=>")) > 0) return nullptr;
+  return joined(WithoutTies(fresh, fresh, report), "ANTI", ">");
 }
 
 PlanPtr EventStore::Scan(const std::vector<delta::DataFile>& files) const {

@@ -49,6 +49,13 @@ class EventStore {
       const std::vector<delta::ColumnRange>& ranges = {}) const;
   [[nodiscard]] std::vector<delta::DataFile> AllFiles() const;
   void ReviveSuperseded();
+  /// The target's rows, as Arrange gives them, for all events of their keys, without ties.
+  [[nodiscard]] plan::PlanPtr RowsOf(const plan::PlanPtr& events) const;
+  /// Those of the `fresh` events that come after all `earlier` ones of their key, without ties.
+  /// That reads no earlier values; it is null unless they cannot matter, as in a plain type 1
+  /// target.
+  [[nodiscard]] plan::PlanPtr Newest(const plan::PlanPtr& earlier, const plan::PlanPtr& fresh,
+                                     FlowReport& report) const;
   /// `events` without the truncates of `everything`, and without what those void.
   [[nodiscard]] plan::PlanPtr WithoutTruncated(const plan::PlanPtr& events,
                                                const plan::PlanPtr& everything) const;

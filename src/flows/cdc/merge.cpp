@@ -41,18 +41,22 @@ class Comparison {
                                         Comparable("old." + columns_[i], schema_[i].type),
                                         Comparable("new." + columns_[i], schema_[i].type)));
     }
+    std::string old = fmt::format("SELECT *, true AS is_known FROM stored {}",
+                                  scope.keys ? "SEMI JOIN touched ON " + AllOf(same_key) : "");
+    const bool is_expected = scope.expected && !with_old;
+    if (is_expected) old = WithExpectedValues(old);
     const std::string sql = fmt::format(
         "SELECT file, position, is_new <=> true AS is_new, {}{} "
-        "FROM (SELECT * FROM stored {}) old "
+        "FROM ({}) old "
         "FULL JOIN (SELECT *, true AS is_new FROM wanted) new ON {} "
-        "WHERE file IS NULL OR is_new IS NULL OR NOT ({})",
+        "WHERE file IS NULL OR is_new IS NULL OR is_known IS NULL OR NOT ({})",
         Each(columns_, "new.{0} AS {0}"),
-        with_old ? ", " + Each(columns_, "old.{0} AS old_{0}") : "",
-        scope.keys ? "SEMI JOIN touched ON " + AllOf(same_key) : "", AllOf(same_row),
+        with_old ? ", " + Each(columns_, "old.{0} AS old_{0}") : "", old, AllOf(same_row),
         AllOf(same_values));
-    return InternalQuery(
-        sql,
-        {{"stored", ToPositional(scan)}, {"wanted", ToPositional(rows)}, {"touched", scope.keys}});
+    return InternalQuery(sql, {{"stored", ToPositional(scan)},
+                               {"wanted", ToPositional(rows)},
+                               {"touched", scope.keys},
+                               {"expected", is_expected ? ToPositional(scope.expected) : nullptr}});
   }
 
   [[nodiscard]] PlanPtr NewRows(const PlanPtr& differences) const {
@@ -71,6 +75,18 @@ class Comparison {
   }
 
  private:
+  /// `stored`, which is SQL, with the values of the expected rows in place of its own.
+  [[nodiscard]] std::string WithExpectedValues(const std::string& stored) const {
+    std::vector<std::string> read;
+    for (const Field& key : history_.columns().keys) read.push_back(Positional(key.name));
+    if (history_.columns().scd_type == 2)
+      read.insert(read.end(), {Positional(kStartColumn), Positional(kEndColumn)});
+    return fmt::format(
+        "SELECT file, position, {}, e.* EXCEPT ({}) FROM ({}) s "
+        "LEFT JOIN (SELECT *, true AS is_known FROM expected) e ON {}",
+        Each(read, "s.{0}"), Join(read, ", "), stored, Each(read, "s.{0} <=> e.{0}", " AND "));
+  }
+
   [[nodiscard]] std::string Positional(std::string_view name) const {
     return columns_[FindField(schema_, name).value()];
   }

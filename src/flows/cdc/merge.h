@@ -13,6 +13,9 @@ namespace weir::flows::cdc {
 struct Scope {
   plan::PlanPtr keys;  ///< Those with one of these keys, by positional names; all, if null.
   std::vector<delta::ColumnRange> ranges;  ///< That hold all the keys.
+  /// If given, what those rows should be so far. Only keys and periods are then read of the table,
+  /// and a row that is not among these counts as changed.
+  plan::PlanPtr expected;
 };
 
 /// Makes the rows in `scope` equal to `rows`, which are as Arrange gives them. Only files with a
