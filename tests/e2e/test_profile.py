@@ -30,6 +30,42 @@ def profile(project, **options):
     return {table["name"].split(".")[-1]: table for table in report["profile"]["tables"]}
 
 
+def operators(table):
+    """Of the first write, which runs the table's query."""
+    step = next(step for step in table["steps"] if step["kind"] == "write")
+    return [
+        (o["kind"], o["detail"], o["rows"]) for o in step["operators"] if o["kind"] != "compute"
+    ]
+
+
+def test_rows_per_operator(project):
+    land_visits(project)
+    tables = profile(project)
+    assert operators(tables["visits"]) == [
+        ("write", "1 file", 2900),
+        ("expectations", "1 rule", 2900),
+        ("scan", "in (1 file)", 3000),
+    ]
+    write, aggregate, join, *scans = operators(tables["counted"])
+    assert (write, aggregate) == (("write", "1 file", 1451), ("aggregate", "by name", 1451))
+    assert join in [("join", "on who, name", 2900), ("join", "on name, who", 2900)]
+    assert sorted(scans) == [("scan", "people (1 file)", 1451), ("scan", "visits (1 file)", 2900)]
+    assert ("window", "by who", 2900) in operators(tables["ranked"])
+    assert ("aggregate", "by id", 2) in operators(tables["even"])
+
+
+def test_a_spill_is_shown_only_where_there_is_one(project):
+    sql = """CREATE MATERIALIZED VIEW few AS SELECT count(*) AS n FROM range(10);
+    CREATE MATERIALIZED VIEW many AS SELECT max(place) AS last FROM (
+      SELECT row_number() OVER (ORDER BY -id) AS place, id FROM few, range(6000000)) WHERE id > 0"""
+    settings = (project.path / "weir.yml").read_text() + "\nmemory_limit: 128MB\n"
+    project.write({"transformations/p.sql": sql, "weir.yml": settings})
+    tables = profile(project)
+    assert not any(step["spilled_bytes"] or step["advice"] for step in tables["few"]["steps"])
+    (step,) = (step for step in tables["many"]["steps"] if step["spilled_bytes"] > 0)
+    assert "memory_limit" in step["advice"]
+
+
 def test_skewed_keys(project):
     land_visits(project)
     found = {

@@ -7,6 +7,7 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
+#include "engine/duckdb/call_recorder.h"
 #include "engine/duckdb/callback.h"
 #include "engine/duckdb/explain.h"
 #include "engine/duckdb/vectors.h"
@@ -156,6 +157,7 @@ Connection::Connection(Database& database) : database_(database) {
           "DuckDB accepts a connection");
   // One level of a user's query becomes several of ours; weir's parser sets the real limit.
   Run("SET max_expression_depth = 10000");
+  CallRecorder::OnConnect(*this);
   const std::scoped_lock lock(database_.mutex_);
   database_.connections_.push_back(get());
 }
@@ -191,6 +193,7 @@ void Connection::Stream(const std::string& sql, const Schema& schema,
         {.cause = "the query failed, but did not when it was repeated", .remedy = "run it again"});
   }
   ThrowIfFailed(result);
+  CallRecorder::OnStatement(*this, sql);
 }
 
 std::vector<Row> Connection::Fetch(const std::string& sql, const Schema& schema) {
