@@ -189,7 +189,7 @@ class DeltaSource final : public Source {
     }
     std::vector<DataFile> files;
     if (!since.json.empty()) {
-      const Version version = LastRead(since);
+      const Version version = history_.LastWithSameRows(LastRead(since));
       if (history_.IsUnchangedSince(version)) {
         files = table_.files;
       } else {

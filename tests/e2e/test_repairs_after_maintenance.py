@@ -19,3 +19,17 @@ def test_a_rollback_works_after_maintenance(project):
         assert sorted(row["id"] for row in project.table(table)) == expected
     project.weir("run")
     assert (ids(project, "copied"), ids(project, "odd")) == ([0, 1, 2, 3], [1, 3])
+
+
+def test_a_backfill_of_a_stream_that_is_behind_a_compaction(project):
+    define(project, PIPELINE)
+    for key in range(3):
+        land(project, (key, "a"))
+    maintain(project, "raw")
+    project.write({"landing/late.json": '{"id": 3}'})
+    project.weir("run", "--refresh", "raw")
+    maintain(project, "--retain", "0")
+    project.weir("backfill", "copied", "--where", "id >= 1")
+    assert ids(project, "copied") == [0, 1, 2]
+    project.weir("run")
+    assert ids(project, "copied") == [0, 1, 2, 3]
