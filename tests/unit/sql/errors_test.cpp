@@ -129,7 +129,7 @@ TEST(Errors, WhatIsNotSupportedIsRefusedByName) {
           {"FROM t |> WHERE a", "UNSUPPORTED 1 [|>]", "pipe"},
           {"SELECT a::VARIANT", "UNSUPPORTED 1 [VARIANT]", "from_json"},
           {"SELECT a COLLATE UTF8_LCASE", "UNSUPPORTED 1 [COLLATE]", "lower"},
-          {"DELETE FROM t", "UNSUPPORTED 1 [DELETE]", "weir run"},
+          {"TRUNCATE TABLE t", "UNSUPPORTED 1 [TRUNCATE]", "weir run"},
       });
   ExpectFailures(FileFailure, {
                                   {"APPLY CHANGES INTO t FROM s KEYS (k) STORED AS BITEMPORAL",
