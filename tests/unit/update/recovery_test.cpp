@@ -11,7 +11,6 @@ namespace weir::update {
 namespace {
 
 using test::Fault;
-using testing::AnyOf;
 using testing::ElementsAre;
 
 constexpr const char* kPipeline = R"(
@@ -23,7 +22,6 @@ constexpr const char* kPipeline = R"(
 constexpr const char* kEverything = R"(
   SELECT (SELECT sum(id) FROM lines), (SELECT sum(id) FROM copies), (SELECT total FROM totals),
          (SELECT sum(id) FROM quarantine(TABLE(lines))))";
-constexpr const char* kBefore = "1|1|1|-1";
 constexpr const char* kAfter = "3|3|3|-3";
 
 class Recovery : public testing::Test {
@@ -41,30 +39,6 @@ class Recovery : public testing::Test {
     const std::string root = pipeline_.TableFolder(table);
     return delta::CountRows(delta::LoadSnapshot(io, root, delta::LatestVersion(io, root)).files)
         .value();
-  }
-
-  /// Meets `fault` at each storage call in turn.
-  void Sweep(Fault fault, const UpdateOptions& options) {
-    for (int call = 0;; ++call) {
-      SCOPED_TRACE(fmt::format("at storage call {}", call));
-      pipeline_.RestoreWarehouse();
-      pipeline_.storage().Arm(call, fault);
-      const UpdateReport report = pipeline_.Run(options);
-      const bool fired = pipeline_.storage().fired();
-      pipeline_.storage().Reset();
-      ASSERT_TRUE(fired || call > 20) << "the fault never fired";
-      if (!fired) return;
-
-      const std::string seen = pipeline_.Query(kEverything).at(0);
-      ASSERT_THAT(seen, AnyOf(kBefore, kAfter));
-      ASSERT_TRUE(seen == kAfter || !report.release);
-      ASSERT_TRUE(seen == kAfter || RowsInLog("lines") == 1) << "unreleased rows are in the log";
-
-      pipeline_.RunOk();
-      ASSERT_THAT(pipeline_.Query(kEverything), ElementsAre(kAfter));
-      ASSERT_EQ(RowsInLog("lines"), 2);
-      ASSERT_EQ(RowsInLog("copies"), 2);
-    }
   }
 
   /// Leaves a release whose commits are in no Delta log yet.
@@ -89,12 +63,6 @@ class Recovery : public testing::Test {
 
   TestPipeline pipeline_{kPipeline};
 };
-
-TEST_F(Recovery, R4ACrashAtAnyCallLeavesOneWholeRelease) { Sweep(Fault::kCrash, {}); }
-TEST_F(Recovery, R2ALostReplyToAnyCallRepeatsNothing) { Sweep(Fault::kLoseReply, {}); }
-TEST_F(Recovery, B1AFailedFullRefreshKeepsTheOldRows) {
-  Sweep(Fault::kFailBefore, {.full_refresh_all = true});
-}
 
 TEST_F(Recovery, R3WithoutTheLockTheSlowerRunIsRefused) {
   struct Overtaker : Observer {

@@ -59,7 +59,7 @@ class Swept {
   TestPipeline pipeline_;
 };
 
-TEST(StorageFaults, R1Append) {
+TEST(StorageFaults, R1R4Append) {
   Swept project(kCopied);
   project.sweep().Run({project.Update(), kOneFile, kTwoCopied, kThreeCopied});
 }
@@ -79,7 +79,7 @@ TEST(StorageFaults, R2RetriesRepeatNothing) {
                       {test::Fault::kFailBefore, test::Fault::kLoseReply});
 }
 
-TEST(StorageFaults, FullRefresh) {
+TEST(StorageFaults, B1FullRefresh) {
   Swept project(kCopied);
   project.sweep().Run(
       {project.Update({.full_refresh_all = true}), kOneFile, kTwoCopied, kThreeCopied});
