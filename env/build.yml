@@ -17,5 +17,6 @@ dependencies:
   - fmt=12.1.0
   - icu=78.3
   - zlib=1.3.2
+  - zstd=1.5.7
   - pcre2=10.47
   - openssl=3.6.2
