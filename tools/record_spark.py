@@ -5,13 +5,16 @@ usage: .deps/test/bin/python tools/record_spark.py FILE.jsonl...
 
 Add a line such as {"sql": "SELECT 7 DIV 2 AS r"} to a file. It gains an `id`, an `area` (the file's
 name), and either `error` or `columns`, `types`, `rows` and `ordered`: the format that
-acceptance/spark_sql.py reads. Answers that are already there are kept.
+acceptance/spark_sql.py reads. Answers that are already there are kept. A case may give Spark's
+settings as `conf`, such as {"spark.sql.ansi.enabled": "false"}.
 """
 
 import json
 import logging
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +55,18 @@ def answer(spark: SparkSession, sql: str) -> Case:
         return {"error": error.java_exception.getClass().getSimpleName()}
 
 
+@contextmanager
+def settings(spark: SparkSession, conf: dict[str, str]) -> Iterator[None]:
+    before = {key: spark.conf.get(key) for key in conf}
+    try:
+        for key, value in conf.items():
+            spark.conf.set(key, value)
+        yield
+    finally:
+        for key, old in before.items():
+            spark.conf.set(key, str(old))
+
+
 def record(spark: SparkSession, path: Path) -> None:
     cases: list[Case] = [json.loads(line) for line in path.read_text().split("\n") if line]
     last_id = max((case.get("id", 0) for case in cases), default=0)
@@ -60,7 +75,8 @@ def record(spark: SparkSession, path: Path) -> None:
             continue
         if "id" not in case:
             last_id += 1
-        found = answer(spark, case["sql"])
+        with settings(spark, case.get("conf", {})):
+            found = answer(spark, case["sql"])
         cases[index] = {"id": last_id, "area": path.stem} | case | found
         if "error" in found:  # Shown because it may be a slip in the query.
             print(f"Spark raises {found['error']}: {case['sql']}")

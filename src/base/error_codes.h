@@ -51,6 +51,7 @@ inline constexpr ErrorCode kUnknownFunction{"UNKNOWN_FUNCTION"};
 inline constexpr ErrorCode kWrongArgumentCount{"WRONG_ARGUMENT_COUNT"};
 
 // Values that an expression cannot work on, under Spark's names.
+inline constexpr ErrorCode kAesCrypto{"AES_CRYPTO_ERROR"};
 inline constexpr ErrorCode kArithmeticOverflow{"ARITHMETIC_OVERFLOW"};
 inline constexpr ErrorCode kCannotParseTimestamp{"CANNOT_PARSE_TIMESTAMP"};
 inline constexpr ErrorCode kCastInvalidInput{"CAST_INVALID_INPUT"};
@@ -67,6 +68,10 @@ inline constexpr ErrorCode kInvalidIndexOfZero{"INVALID_INDEX_OF_ZERO"};
 inline constexpr ErrorCode kInvalidParameterValue{"INVALID_PARAMETER_VALUE"};
 inline constexpr ErrorCode kInvalidRegex{"INVALID_REGEX"};
 inline constexpr ErrorCode kInvalidTimezone{"INVALID_TIMEZONE"};
+inline constexpr ErrorCode kInvalidUtf8{"INVALID_UTF8_STRING"};
+inline constexpr ErrorCode kInvalidVariantCast{"INVALID_VARIANT_CAST"};
+inline constexpr ErrorCode kInvalidVariantPath{"INVALID_VARIANT_GET_PATH"};
+inline constexpr ErrorCode kMalformedVariant{"MALFORMED_VARIANT"};
 inline constexpr ErrorCode kNullMapKey{"NULL_MAP_KEY"};
 inline constexpr ErrorCode kNumericValueOutOfRange{"NUMERIC_VALUE_OUT_OF_RANGE"};
 inline constexpr ErrorCode kRemainderByZero{"REMAINDER_BY_ZERO"};
@@ -76,6 +81,7 @@ inline constexpr ErrorCode kUserRaised{"USER_RAISED_EXCEPTION"};
 inline constexpr ErrorCode kDiskFull{"DISK_FULL"};
 inline constexpr ErrorCode kInvalidValue{"INVALID_VALUE"};
 inline constexpr ErrorCode kOutOfMemory{"OUT_OF_MEMORY"};
+inline constexpr ErrorCode kRecursionLimit{"RECURSION_LEVEL_LIMIT_EXCEEDED"};
 inline constexpr ErrorCode kSubqueryTooManyRows{"SUBQUERY_TOO_MANY_ROWS"};
 
 // Delta tables.

@@ -120,6 +120,10 @@ std::string DataType::ToString() const {
       return "string";
     case TypeKind::kBinary:
       return "binary";
+    case TypeKind::kCalendarInterval:
+      return "interval";
+    case TypeKind::kVariant:
+      return "variant";
     case TypeKind::kDate:
       return "date";
     case TypeKind::kTimestamp:

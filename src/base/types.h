@@ -29,6 +29,8 @@ enum class TypeKind : std::uint8_t {
   kTimestampNtz,
   kYearMonthInterval,
   kDayTimeInterval,
+  kCalendarInterval,  ///< Months, days and microseconds together.
+  kVariant,
   kArray,
   kMap,
   kStruct,

@@ -25,8 +25,13 @@ struct Context {
   mutable std::atomic<std::int64_t> origins{now * 1000};
   mutable HandedChanges changes;
 
-  [[nodiscard]] plan::Session SessionIn(const warehouse::Namespace& defaults) const {
-    return {.now = now, .catalog = defaults.catalog, .schema = defaults.schema, .user = user};
+  [[nodiscard]] plan::Session SessionIn(const pipeline::Defaults& defaults) const {
+    return {.now = now,
+            .catalog = defaults.catalog,
+            .schema = defaults.schema,
+            .user = user,
+            .settings = defaults.settings,
+            .functions = defaults.functions.get()};
   }
 };
 

@@ -62,8 +62,8 @@ Inputs::Inputs(const Context& context, warehouse::Tables& tables, Progress& prog
                ViewChecker checker)
     : context_(context), tables_(tables), progress_(progress), checker_(std::move(checker)) {}
 
-PlanPtr Inputs::Resolve(const sql::RelationPtr& query, const warehouse::Namespace& defaults) {
-  const warehouse::Namespace outer = std::exchange(defaults_, defaults);
+PlanPtr Inputs::Resolve(const sql::RelationPtr& query, const pipeline::Defaults& defaults) {
+  const pipeline::Defaults outer = std::exchange(defaults_, defaults);
   PlanPtr plan = plan::ResolveQuery(query, *this, context_.SessionIn(defaults));
   defaults_ = outer;
   return plan;
@@ -118,8 +118,8 @@ plan::Table Inputs::FindTable(const plan::TableRequest& request) {
   if (dataset == nullptr && entry != nullptr && entry->kind == warehouse::TableKind::kView) {
     const auto resolve = [&] {
       const sql::RelationPtr query = sql::ParseQuery(entry->view.query, request.name.location);
-      return Rename(Resolve(query, entry->view.defaults), entry->view.columns,
-                    request.name.location);
+      return Rename(Resolve(query, {entry->view.defaults, defaults_.settings, defaults_.functions}),
+                    entry->view.columns, request.name.location);
     };
     return {ReadView(request, resolve), full_name};
   }
@@ -359,7 +359,7 @@ TableName Inputs::StoredName(const sql::Name& name) const {
 }
 
 Error Inputs::UnknownTable(const sql::Name& name) const {
-  const warehouse::Namespace& defaults = context_.project.defaults;
+  const pipeline::Defaults& defaults = context_.project.defaults;
   const TableName full = Qualify(name, defaults_);
   const std::string label = full.ShortIn(defaults);
   if (context_.graph != nullptr && context_.graph->Find(name, defaults_) != nullptr) {

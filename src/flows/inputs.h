@@ -58,7 +58,7 @@ class Inputs : private plan::Catalog {
   void Bind(BoundRows rows) { bound_ = std::move(rows); }
   /// See sources::FileRequest::text_columns.
   void ReadAsText(std::vector<std::string> columns) { text_columns_ = std::move(columns); }
-  plan::PlanPtr Resolve(const sql::RelationPtr& query, const warehouse::Namespace& defaults);
+  plan::PlanPtr Resolve(const sql::RelationPtr& query, const pipeline::Defaults& defaults);
   /// The columns of `rows`, hidden ones too, and then `values`, of those rows for which `where`
   /// holds, if it is given. `table` is the name by which the expressions may qualify a column.
   plan::PlanPtr SelectFrom(const plan::PlanPtr& rows, const std::vector<std::string>& table,
@@ -109,7 +109,7 @@ class Inputs : private plan::Catalog {
   BoundRows bound_;
   plan::Table selected_from_;
   std::vector<std::string> text_columns_;
-  warehouse::Namespace defaults_;
+  pipeline::Defaults defaults_;
   int view_depth_ = 0;
   int views_read_ = 0;
   std::map<std::string, int> occurrences_;

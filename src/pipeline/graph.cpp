@@ -92,8 +92,8 @@ Graph::Graph(const Project& project, const std::vector<std::vector<sql::Statemen
           Overloaded{[&](const sql::CreateDataset& each) { AddDataset(project, each, scope); },
                      [&](const sql::CreateFlow& flow) { flows.emplace_back(&flow, scope); },
                      [&](const sql::Use& use) {
-                       scope.defaults = {use.catalog.value_or(scope.defaults.catalog),
-                                         use.schema.value_or(scope.defaults.schema)};
+                       scope.defaults.catalog = use.catalog.value_or(scope.defaults.catalog);
+                       scope.defaults.schema = use.schema.value_or(scope.defaults.schema);
                      },
                      [&](const sql::Set& set) {
                        const Option setting{set.key, set.value, statement.location};
@@ -144,7 +144,7 @@ std::vector<std::string> Graph::Labels() const {
 
 void Graph::AddDataset(const Project& project, const sql::CreateDataset& definition,
                        const Scope& scope) {
-  const Namespace& defaults = scope.defaults;
+  const Defaults& defaults = scope.defaults;
   auto dataset = std::make_unique<Dataset>();
   dataset->name = warehouse::Qualify(definition.name, defaults);
   dataset->stored_name =
@@ -174,7 +174,7 @@ void Graph::AddDataset(const Project& project, const sql::CreateDataset& definit
 }
 
 void Graph::AddFlow(const sql::CreateFlow& flow, const Scope& scope) {
-  const Namespace& defaults = scope.defaults;
+  const Defaults& defaults = scope.defaults;
   const Dataset* found = Find(flow.target, defaults);
   if (found == nullptr) {
     const std::string label = warehouse::Qualify(flow.target, defaults).ShortIn(defaults_);

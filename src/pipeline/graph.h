@@ -15,7 +15,7 @@ namespace weir::pipeline {
 struct Flow {
   std::string name;  ///< Its progress is kept under this name.
   sql::FlowBody body;
-  warehouse::Namespace defaults;
+  Defaults defaults;
   std::optional<int> retries;  ///< If a SET in its file overrides the project's.
 };
 
@@ -32,7 +32,7 @@ struct Dataset {
   warehouse::TableName stored_name;  ///< Differs for a private table.
   std::string label;                 ///< The shortest name that means it in the project.
   sql::CreateDataset definition;
-  warehouse::Namespace defaults;
+  Defaults defaults;
   TableProperties properties;
   std::vector<Flow> flows;  ///< Exactly one, except for a streaming table.
   std::vector<Dependency> dependencies;
@@ -68,7 +68,7 @@ class Graph {
  private:
   /// What USE and SET have chosen, at one point of a file.
   struct Scope {
-    warehouse::Namespace defaults;
+    Defaults defaults;
     std::optional<int> flow_retries;
   };
 

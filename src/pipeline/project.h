@@ -9,6 +9,7 @@
 
 #include "base/options.h"
 #include "engine/engine.h"
+#include "pipeline/defaults.h"
 #include "pipeline/retry_settings.h"
 #include "sql/parser.h"
 #include "warehouse/table_name.h"
@@ -42,7 +43,7 @@ struct Project {
   std::string name;     ///< Empty for a query outside any project.
   std::string folder;   ///< Absolute. Relative paths start here.
   std::string storage;  ///< Absolute.
-  warehouse::Namespace defaults;
+  Defaults defaults;
   std::vector<Option> libraries;  ///< Each value is a file, a folder or a glob.
   sql::Parameters parameters;
   Options table_properties;

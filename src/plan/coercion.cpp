@@ -7,6 +7,7 @@
 
 #include "base/decimal.h"
 #include "base/text.h"
+#include "plan/functions/variant.h"
 
 namespace weir::plan {
 namespace {
@@ -82,6 +83,7 @@ bool ChildrenSatisfy(const DataType& from, const DataType& to,
 
 bool CanCast(const DataType& from, const DataType& to) {
   if (from == to || from.Is(kNull) || to.Is(kString)) return true;
+  if (from.Is(kVariant) || to.Is(kVariant)) return CanCastVariant(from, to);
   if (from.Is(kString)) return !to.IsNested() && !to.Is(kNull);
   if (from.IsNumeric()) {
     return to.IsNumeric() || to.Is(kBoolean) || to.Is(kTimestamp) ||
@@ -261,7 +263,7 @@ ExprPtr AsCondition(const ExprPtr& expr, const char* clause) {
                .remedy = "compare the value with something"});
 }
 
-bool IsOrderable(const DataType& type) { return !type.Contains(kMap); }
+bool IsOrderable(const DataType& type) { return !type.Contains(kMap) && !type.Contains(kVariant); }
 
 std::string TypeName(const DataType& type) {
   // The names of a struct's fields keep their case.

@@ -31,6 +31,13 @@ FunctionTable BuildTable() {
            functions::CollectionFunctions,
            functions::HigherOrderFunctions,
            functions::JsonFunctions,
+           functions::IntervalFunctions,
+           functions::VariantFunctions,
+           functions::CsvFunctions,
+           functions::XmlFunctions,
+           functions::CipherFunctions,
+           functions::EventTimeFunctions,
+           functions::StatisticsFunctions,
        }) {
     for (const Function& function : family()) {
       for (std::string& name : Split(function.names, ' ')) {

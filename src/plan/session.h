@@ -1,10 +1,25 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <string>
 
 #include "base/time.h"
 
+namespace weir::sql {
+struct CreateFunction;
+}  // namespace weir::sql
+
 namespace weir::plan {
+
+/// The Spark settings that change what a query means.
+struct Settings {
+  std::string time_zone = "UTC";
+  bool ansi = true;
+};
+
+/// A pipeline's SQL functions, by their full names in lower case.
+using UserFunctions = std::map<std::string, std::shared_ptr<const sql::CreateFunction>>;
 
 /// What a query may depend on beside its inputs.
 struct Session {
@@ -12,6 +27,8 @@ struct Session {
   std::string catalog = "main";
   std::string schema = "default";
   std::string user;
+  Settings settings;
+  const UserFunctions* functions = nullptr;
 };
 
 }  // namespace weir::plan

@@ -20,18 +20,11 @@ namespace {
 std::map<std::string_view, Renderer> BuildTable() {
   std::map<std::string_view, Renderer> table;
   for (const auto family : {
-           ArithmeticFunctions,
-           DatetimeFunctions,
-           EncodingFunctions,
-           HashFunctions,
-           JsonPathFunctions,
-           JsonValueFunctions,
-           LogicFunctions,
-           PatternFunctions,
-           StringFunctions,
-           MathFunctions,
-           CollectionFunctions,
-           HigherOrderFunctions,
+           ArithmeticFunctions, DatetimeFunctions,  EncodingFunctions,   HashFunctions,
+           JsonPathFunctions,   JsonValueFunctions, LogicFunctions,      PatternFunctions,
+           StringFunctions,     MathFunctions,      CollectionFunctions, HigherOrderFunctions,
+           IntervalFunctions,   VariantFunctions,   CsvFunctions,        XmlFunctions,
+           CipherFunctions,     EventTimeFunctions, StatisticsFunctions, LenientFunctions,
        }) {
     for (Function& function : family()) {
       const bool is_new = table.emplace(function.name, std::move(function.render)).second;

@@ -75,6 +75,8 @@ std::string RenderUncast(const Value& value, const DataType& type) {
     case TypeKind::kString:
       return QuoteString(value.AsString());
     case TypeKind::kBinary:
+    case TypeKind::kCalendarInterval:
+    case TypeKind::kVariant:
       return RenderBytes(value.AsString());
     case TypeKind::kDate:
       return fmt::format("make_date({})", value.AsInt());
@@ -130,6 +132,8 @@ std::string RenderTypeWith(const DataType& type, std::string_view timestamp) {
     case TypeKind::kString:
       return "VARCHAR";
     case TypeKind::kBinary:
+    case TypeKind::kCalendarInterval:
+    case TypeKind::kVariant:
       return "BLOB";
     case TypeKind::kDate:
       return "DATE";

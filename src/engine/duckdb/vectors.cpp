@@ -31,6 +31,8 @@ duckdb_type ScalarTypeId(TypeKind kind) {
     case TypeKind::kString:
       return DUCKDB_TYPE_VARCHAR;
     case TypeKind::kBinary:
+    case TypeKind::kCalendarInterval:
+    case TypeKind::kVariant:
       return DUCKDB_TYPE_BLOB;
     case TypeKind::kDate:
       return DUCKDB_TYPE_DATE;
@@ -172,6 +174,8 @@ Value ReadValue(duckdb_vector vector, idx_t row, const DataType& type) {
       return {VectorData<double>(vector)[row]};
     case TypeKind::kString:
     case TypeKind::kBinary:
+    case TypeKind::kCalendarInterval:
+    case TypeKind::kVariant:
       return {std::string(ViewOf(VectorData<duckdb_string_t>(vector)[row]))};
     case TypeKind::kArray:
     case TypeKind::kMap:
@@ -253,6 +257,8 @@ void WriteValue(duckdb_vector vector, idx_t row, const Value& value, const DataT
     case TypeKind::kString:
       return WriteString(vector, row, ToValidUtf8(value.AsString()));
     case TypeKind::kBinary:
+    case TypeKind::kCalendarInterval:
+    case TypeKind::kVariant:
       return WriteString(vector, row, value.AsString());
     case TypeKind::kArray:
     case TypeKind::kMap:

@@ -132,5 +132,12 @@ std::vector<Function> MathFunctions();
 std::vector<Function> CollectionFunctions();
 std::vector<Function> HigherOrderFunctions();
 std::vector<Function> JsonFunctions();
+std::vector<Function> IntervalFunctions();
+std::vector<Function> VariantFunctions();
+std::vector<Function> CsvFunctions();
+std::vector<Function> XmlFunctions();
+std::vector<Function> CipherFunctions();
+std::vector<Function> EventTimeFunctions();
+std::vector<Function> StatisticsFunctions();
 
 }  // namespace weir::plan::functions

@@ -10,6 +10,7 @@
 #include "plan/coercion.h"
 #include "plan/inspect.h"
 #include "plan/resolve/binder.h"
+#include "plan/resolve/event_time.h"
 #include "plan/resolve/select.h"
 
 namespace weir::plan::resolve {
@@ -54,13 +55,6 @@ Relation Use(CommonTable& table, const Location& location) {
 bool SeesOuterColumns(const Environment& environment) {
   return environment.columns != nullptr ||
          (environment.parent != nullptr && SeesOuterColumns(*environment.parent));
-}
-
-void RefuseWatermark(const std::optional<sql::Watermark>& watermark) {
-  if (!watermark) return;
-  throw Error(codes::kUnsupported, watermark->time->location,
-              {.cause = "WATERMARK is not supported",
-               .remedy = "read the stream without it, and aggregate in a materialized view"});
 }
 
 DataType Widen(const DataType& a, const DataType& b, std::string_view what,
@@ -122,7 +116,6 @@ std::size_t Resolver::Depth(const PlanPtr& plan) {
 }
 
 Relation Resolver::ResolveNode(const sql::TableRef& table, Place place) {
-  RefuseWatermark(table.watermark);
   if (CommonTable* common = FindCommonTable(table.name, place.environment)) {
     if (table.stream || !table.options.empty()) {
       throw Invalid(
@@ -131,14 +124,14 @@ Relation Resolver::ResolveNode(const sql::TableRef& table, Place place) {
                       common->name),
           "put them on the table that its query reads");
     }
-    return Use(*common, place.location);
+    return WithWatermark(*this, place.environment, Use(*common, place.location), table.watermark);
   }
   const Table found = catalog_.FindTable({table.name, table.stream, table.options});
-  return {found.plan, Scope(found.plan->output, found.full_name)};
+  return WithWatermark(*this, place.environment,
+                       {found.plan, Scope(found.plan->output, found.full_name)}, table.watermark);
 }
 
 Relation Resolver::ResolveNode(const sql::TableFunction& function, Place place) {
-  RefuseWatermark(function.watermark);
   const std::string name = ToLower(function.name.text);
   const bool is_generator = IsGenerator(name);
   if (function.stream && (is_generator || name == "range")) {
@@ -159,7 +152,8 @@ Relation Resolver::ResolveNode(const sql::TableFunction& function, Place place) 
     request.args.push_back(FoldArgument(arg, place.environment));
   }
   const PlanPtr plan = catalog_.CallTableFunction(request);
-  return {plan, Scope(plan->output, {})};
+  return WithWatermark(*this, place.environment, {plan, Scope(plan->output, {})},
+                       function.watermark);
 }
 
 Relation Resolver::ResolveRange(const sql::TableFunction& function,

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "plan/resolve/binder.h"
+#include "plan/resolve/event_time.h"
 #include "plan/resolve/grouping.h"
 
 namespace weir::plan::resolve {
@@ -365,6 +366,11 @@ class SelectBuilder {
 
 Relation ResolveSelect(Resolver& resolver, const Environment& environment, const Relation& input,
                        const sql::Select& select, const sql::Ordered& ordered) {
+  if (const std::unique_ptr<WindowedSelect> windowed =
+          ExpandTimeWindows(resolver, environment, input, select, ordered)) {
+    return ResolveSelect(resolver, environment, windowed->input, windowed->select,
+                         windowed->ordered);
+  }
   // On the heap, because subqueries nest this call deeply.
   return std::make_unique<SelectBuilder>(resolver, environment, input, select)->Build(ordered);
 }

@@ -235,6 +235,7 @@ std::string RenderCast(Rendering& call, const Sql& operand, const DataType& to, 
     // The operand may be a raise_error.
     return CastTo(operand.traits.can_fail ? operand.text : "NULL", to);
   }
+  if (from.Is(kVariant) || to.Is(kVariant)) return RenderVariantCast(call, operand, to, is_try);
   if (to.Is(kArray)) return CastTo(CastArray(call, operand, to.element(), is_try), to);
   if (to.Is(kStruct)) return CastTo(CastStruct(call, operand, to, is_try), to);
   if (to.Is(kMap)) return CastMap(call, operand, to, is_try);

@@ -151,6 +151,8 @@ std::string ZipArrays(Rendering& call, const std::vector<Sql>& arrays, const Dat
 /// array_contains.
 std::string HasElement(Rendering& call, const Sql& array, const Sql& element);
 std::string RenderCast(Rendering& call, const Sql& operand, const DataType& to, bool is_try);
+/// RenderCast, where one of the two types is VARIANT.
+std::string RenderVariantCast(Rendering& call, const Sql& operand, const DataType& to, bool is_try);
 
 // The families, each in the file of its name.
 std::vector<Function> ArithmeticFunctions();
@@ -165,5 +167,13 @@ std::vector<Function> StringFunctions();
 std::vector<Function> MathFunctions();
 std::vector<Function> CollectionFunctions();
 std::vector<Function> HigherOrderFunctions();
+std::vector<Function> IntervalFunctions();
+std::vector<Function> VariantFunctions();
+std::vector<Function> CsvFunctions();
+std::vector<Function> XmlFunctions();
+std::vector<Function> CipherFunctions();
+std::vector<Function> EventTimeFunctions();
+std::vector<Function> StatisticsFunctions();
+std::vector<Function> LenientFunctions();
 
 }  // namespace weir::engine::duck::functions

@@ -1,0 +1,7 @@
+#include "engine/duckdb/functions/table.h"
+
+namespace weir::engine::duck::functions {
+
+std::vector<Function> XmlFunctions() { return {}; }
+
+}  // namespace weir::engine::duck::functions

@@ -1,0 +1,7 @@
+#include "plan/functions/table.h"
+
+namespace weir::plan::functions {
+
+std::vector<Function> CsvFunctions() { return {}; }
+
+}  // namespace weir::plan::functions
