@@ -15,7 +15,7 @@ include(cmake/Modules.cmake)
 # Lowest first: a module links only to those above it.
 weir_module(base USES OpenSSL::Crypto ICU::i18n ICU::uc pcre2)
 weir_module(storage ON base)
-weir_module(formats ON storage USES simdjson::simdjson ZLIB::ZLIB ICU::uc)
+weir_module(formats ON storage USES simdjson::simdjson ZLIB::ZLIB ICU::uc LibXml2::LibXml2)
 weir_module(sql ON base)
 weir_module(plan ON sql formats)
 weir_module(engine ON plan USES duckdb zstd simdjson::simdjson OpenSSL::Crypto ZLIB::ZLIB ICU::uc)

@@ -10,8 +10,8 @@ install(CODE [[
   file(RPATH_SET FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/bin/weir" NEW_RPATH "$ORIGIN/../lib/weir")
 ]])
 
-foreach(package cli11 croaring fmt gcc-libs icu libduckdb libstdc++ libzlib nlohmann_json
-                openssl pcre2 simdjson yaml-cpp zstd)
+foreach(package cli11 croaring fmt gcc-libs icu libduckdb libiconv liblzma libstdc++ libxml2-16
+                libzlib nlohmann_json openssl pcre2 simdjson yaml-cpp zstd)
   install(DIRECTORY "${WEIR_LIBRARY_DIR}/../share/licenses/${package}"
           DESTINATION share/weir/licenses)
 endforeach()

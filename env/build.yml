@@ -16,6 +16,7 @@ dependencies:
   - simdjson=4.6.4
   - fmt=12.1.0
   - icu=78.3
+  - libxml2-devel=2.15.4
   - zlib=1.3.2
   - zstd=1.5.7
   - pcre2=10.47

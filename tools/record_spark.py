@@ -67,7 +67,9 @@ def settings(spark: SparkSession, conf: dict[str, str]) -> Iterator[None]:
             spark.conf.set(key, str(old))
 
 
-def record(spark: SparkSession, path: Path) -> None:
+def record(spark: SparkSession, path: Path) -> list[Case]:
+    """Returns the cases that it answered."""
+    answered = []
     cases: list[Case] = [json.loads(line) for line in path.read_text().split("\n") if line]
     last_id = max((case.get("id", 0) for case in cases), default=0)
     for index, case in enumerate(cases):
@@ -78,9 +80,9 @@ def record(spark: SparkSession, path: Path) -> None:
         with settings(spark, case.get("conf", {})):
             found = answer(spark, case["sql"])
         cases[index] = {"id": last_id, "area": path.stem} | case | found
-        if "error" in found:  # Shown because it may be a slip in the query.
-            print(f"Spark raises {found['error']}: {case['sql']}")
+        answered.append(cases[index])
     path.write_text("".join(json.dumps(case, ensure_ascii=False) + "\n" for case in cases))
+    return answered
 
 
 def main() -> None:
@@ -89,7 +91,9 @@ def main() -> None:
     logging.disable()  # PySpark logs each failed query with its Java stack.
     with local_spark() as spark:
         for name in sys.argv[1:]:
-            record(spark, Path(name))
+            for case in record(spark, Path(name)):
+                if "error" in case:  # Shown because it may be a slip in the query.
+                    print(f"Spark raises {case['error']}: {case['sql']}")
 
 
 if __name__ == "__main__":
