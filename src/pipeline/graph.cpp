@@ -10,6 +10,7 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "pipeline/definition_rules.h"
+#include "pipeline/functions.h"
 #include "pipeline/gate_rules.h"
 #include "pipeline/libraries.h"
 #include "pipeline/references.h"
@@ -38,6 +39,16 @@ void AllowNullOutsideKey(sql::CreateDataset& definition) {
     };
     if (std::none_of(definition.primary_key.begin(), definition.primary_key.end(), is_column))
       column.not_null = false;
+  }
+}
+
+/// Other pipelines read a published view by its text, and do not have this one's functions.
+void RefuseSqlFunctions(const sql::RelationPtr& query, const Defaults& defaults) {
+  for (const sql::Identifier& name : FindAllReferences(query).functions) {
+    if (CalledFunctions({.functions = {name}}, defaults).empty()) continue;
+    throw Error(codes::kUnsupported, name.location,
+                {.cause = fmt::format("a published view cannot call the function '{}'", name.text),
+                 .remedy = "make it a MATERIALIZED VIEW or a TEMPORARY VIEW"});
   }
 }
 
@@ -84,23 +95,21 @@ std::vector<const Dataset*> SortByDependencies(
 
 Graph::Graph(const Project& project, const std::vector<std::vector<sql::Statement>>& files)
     : defaults_(project.defaults) {
+  defaults_.functions = FunctionsOf(project, files);
   std::vector<std::pair<const sql::CreateFlow*, Scope>> flows;
   for (const std::vector<sql::Statement>& statements : files) {
-    Scope scope{project.defaults};
+    Scope scope{defaults_};
     for (const sql::Statement& statement : statements) {
+      ApplyUseOrSet(statement, scope.defaults);
       std::visit(
           Overloaded{[&](const sql::CreateDataset& each) { AddDataset(project, each, scope); },
                      [&](const sql::CreateFlow& flow) { flows.emplace_back(&flow, scope); },
-                     [&](const sql::Use& use) {
-                       scope.defaults.catalog = use.catalog.value_or(scope.defaults.catalog);
-                       scope.defaults.schema = use.schema.value_or(scope.defaults.schema);
-                     },
                      [&](const sql::Set& set) {
                        const Option setting{set.key, set.value, statement.location};
-                       CheckSetting(setting);
                        if (const auto retries = FlowRetriesIn(setting))
                          scope.flow_retries = retries;
-                     }},
+                     },
+                     [](const auto&) {}},
           statement.node);
     }
   }
@@ -206,7 +215,8 @@ void Graph::AddFlow(const sql::CreateFlow& flow, const Scope& scope) {
 void Graph::Link(Dataset& dataset) const {
   for (const Flow& flow : dataset.flows) {
     for (const sql::RelationPtr& query : QueriesOf(flow.body)) {
-      for (const TableReference& reference : FindReferences(query)) {
+      if (dataset.Is(DatasetKind::kView)) RefuseSqlFunctions(query, flow.defaults);
+      for (const TableReference& reference : FindReferences(query, flow.defaults)) {
         if (const Dataset* other = Find(reference.name, flow.defaults)) {
           dataset.dependencies.push_back({other, reference.stream, reference.name.location});
         } else if (!IsPathName(reference.name)) {
@@ -214,6 +224,15 @@ void Graph::Link(Dataset& dataset) const {
         }
       }
     }
+  }
+}
+
+void ApplyUseOrSet(const sql::Statement& statement, Defaults& defaults) {
+  if (const auto* use = std::get_if<sql::Use>(&statement.node)) {
+    defaults.catalog = use->catalog.value_or(defaults.catalog);
+    defaults.schema = use->schema.value_or(defaults.schema);
+  } else if (const auto* set = std::get_if<sql::Set>(&statement.node)) {
+    CheckSetting({set->key, set->value, statement.location});
   }
 }
 

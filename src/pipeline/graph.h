@@ -64,6 +64,8 @@ class Graph {
   [[nodiscard]] const Dataset& Get(const sql::Name& name,
                                    const warehouse::Namespace& defaults) const;
   [[nodiscard]] std::vector<std::string> Labels() const;
+  /// The project's, with the pipeline's SQL functions.
+  [[nodiscard]] const Defaults& defaults() const { return defaults_; }
 
  private:
   /// What USE and SET have chosen, at one point of a file.
@@ -76,12 +78,15 @@ class Graph {
   void AddFlow(const sql::CreateFlow& flow, const Scope& scope);
   void Link(Dataset& dataset) const;
 
-  warehouse::Namespace defaults_;
+  Defaults defaults_;
   std::vector<std::unique_ptr<Dataset>> declared_;
   std::map<warehouse::TableName, Dataset*> by_name_;
   std::map<std::string, Dataset*> temporary_views_;
   std::vector<const Dataset*> ordered_;
 };
+
+/// Changes `defaults` for the rest of the statement's file, if it is a USE or a SET.
+void ApplyUseOrSet(const sql::Statement& statement, Defaults& defaults);
 
 /// Reads and parses the project's libraries. Adds to `notices` what it passes over.
 Graph LoadGraph(storage::Storage& storage, const Project& project,

@@ -13,20 +13,22 @@ namespace {
 class ReferenceFinder {
  public:
   std::vector<TableReference> found;
+  std::vector<sql::Identifier> functions;
 
   void Visit(const sql::RelationPtr& relation) {
     if (relation) std::visit([&](const auto& node) { Node(node); }, relation->node);
   }
 
- private:
   void Visit(const sql::ExprPtr& expr) {
     if (!expr) return;
     std::visit(Overloaded{[&](const sql::Call& call) {
+                            functions.push_back({call.name, expr->location});
                             VisitAll(call.args);
                             Visit(call.filter);
                             VisitAll(call.within_group);
                             if (call.over) Visit(*call.over);
                           },
+                          [&](const sql::Star& star) { Visit(star.replacement); },
                           [&](const sql::Cast& cast) { Visit(cast.operand); },
                           [&](const sql::FieldAccess& access) { Visit(access.base); },
                           [&](const sql::Lambda& lambda) { Visit(lambda.body); },
@@ -41,6 +43,7 @@ class ReferenceFinder {
                expr->node);
   }
 
+ private:
   void Visit(const sql::SortKey& key) { Visit(key.expr); }
 
   void Visit(const sql::WindowSpec& window) {
@@ -63,6 +66,7 @@ class ReferenceFinder {
     const std::string name = ToLower(function.name.text);
     // The event log holds past updates, so reading it waits for no table.
     if (name == "event_log") return;
+    functions.push_back({name, function.name.location});
     VisitAll(function.args);
     const bool names_table =
         name == "table_changes" || name == "read_stream" || name == "quarantine";
@@ -89,6 +93,16 @@ class ReferenceFinder {
   void Node(const sql::LateralView& view) {
     Visit(view.input);
     Visit(view.generator);
+  }
+
+  void Node(const sql::Watermarked& watermarked) { Visit(watermarked.input); }
+  void Node(const sql::Sample& sample) { Visit(sample.input); }
+  void Node(const sql::Unpivot& unpivot) { Visit(unpivot.input); }
+
+  void Node(const sql::Pivot& pivot) {
+    Visit(pivot.input);
+    VisitAll(pivot.aggregates);
+    VisitAll(pivot.values);
   }
 
   void Node(const sql::Select& select) {
@@ -127,9 +141,21 @@ class ReferenceFinder {
 }  // namespace
 
 std::vector<TableReference> FindReferences(const sql::RelationPtr& query) {
+  return FindAllReferences(query).tables;
+}
+
+References FindAllReferences(const sql::RelationPtr& query) {
   ReferenceFinder finder;
   finder.Visit(query);
-  return finder.found;
+  return {finder.found, finder.functions};
+}
+
+References FindAllReferences(const sql::CreateFunction& function) {
+  ReferenceFinder finder;
+  for (const auto& parameter : function.parameters) finder.Visit(parameter.default_value);
+  finder.Visit(function.value);
+  finder.Visit(function.query);
+  return {finder.found, finder.functions};
 }
 
 }  // namespace weir::pipeline

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "sql/ast.h"
+#include "sql/statement.h"
 
 namespace weir::pipeline {
 
@@ -13,5 +13,13 @@ struct TableReference {
 
 /// The tables and views that `query` reads by name, its own CTEs aside.
 std::vector<TableReference> FindReferences(const sql::RelationPtr& query);
+
+struct References {
+  std::vector<TableReference> tables;
+  std::vector<sql::Identifier> functions;  ///< Of all kinds, in lower case.
+};
+
+References FindAllReferences(const sql::RelationPtr& query);
+References FindAllReferences(const sql::CreateFunction& function);
 
 }  // namespace weir::pipeline

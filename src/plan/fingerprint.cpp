@@ -98,6 +98,12 @@ std::string PlanLabel(const Plan& plan) {
           [](const Generate& generate) {
             return Text(generate.outer ? "generate outer" : "generate");
           },
+          [](const Recursion& recursion) {
+            return fmt::format("recursion to level {}, {} at {} rows", recursion.max_level,
+                               recursion.stops ? "stopping" : "failing",
+                               recursion.max_rows.value_or(-1));
+          },
+          [](const PreviousRows&) { return Text("previous rows"); },
           [](const Reference&) { return Text("reference"); }},
       plan.node);
 }

@@ -154,9 +154,25 @@ struct Generate {
 /// gives the same rows to all its uses.
 struct Reference {};
 
+/// The rows of the first input, which are level 1, and then those that the second gives for each
+/// level, until it gives none. Inputs are matched by position, and have the output's types. It
+/// reads no column of an enclosing query, and no other Recursion's PreviousRows.
+struct Recursion {
+  std::int64_t id = 0;
+  std::int64_t max_level = 0;  ///< A row of a deeper level is an error.
+  /// Having this many rows is an error or, with `stops`, the end.
+  std::optional<std::int64_t> max_rows;
+  bool stops = false;
+};
+
+/// The rows of the level before, within the second input of the Recursion that has this id.
+struct PreviousRows {
+  std::int64_t recursion = 0;
+};
+
 struct Plan {
   std::variant<TableScan, FileScan, Rows, Values, Range, Project, Filter, Aggregate, Window, Join,
-               SetOperation, Distinct, Sort, Limit, Generate, Reference>
+               SetOperation, Distinct, Sort, Limit, Generate, Reference, Recursion, PreviousRows>
       node;
   std::vector<PlanPtr> inputs;
   std::vector<Column> output;

@@ -6,10 +6,6 @@
 
 #include "base/time.h"
 
-namespace weir::sql {
-struct CreateFunction;
-}  // namespace weir::sql
-
 namespace weir::plan {
 
 /// The Spark settings that change what a query means.
@@ -18,8 +14,9 @@ struct Settings {
   bool ansi = true;
 };
 
+struct UserFunction;
 /// A pipeline's SQL functions, by their full names in lower case.
-using UserFunctions = std::map<std::string, std::shared_ptr<const sql::CreateFunction>>;
+using UserFunctions = std::map<std::string, std::shared_ptr<const UserFunction>>;
 
 /// What a query may depend on beside its inputs.
 struct Session {

@@ -37,6 +37,7 @@ using RelationPtr = std::shared_ptr<const Relation>;
 struct Literal {
   Value value;
   DataType type;
+  bool is_local = false;  ///< A TIMESTAMP that gave no zone: the value is what the clocks show.
 };
 
 /// A column, a lambda's variable, a path into a struct, or a bare `current_date`.
@@ -48,6 +49,7 @@ struct ColumnName {
 struct Star {
   std::vector<std::string> qualifier;
   std::vector<Name> except;
+  ExprPtr replacement;  ///< From `|> SET`: takes the place of the one column in `except`.
 };
 
 struct SortKey {
@@ -201,11 +203,44 @@ struct Join {
 };
 
 struct LateralView {
-  RelationPtr input;
+  RelationPtr input;  ///< Null without FROM.
   ExprPtr generator;
   bool outer = false;
   Identifier name;
   std::vector<Identifier> columns;
+};
+
+/// WATERMARK on a relation other than a bare table or table function.
+struct Watermarked {
+  RelationPtr input;
+  Watermark watermark;
+};
+
+/// TABLESAMPLE.
+struct Sample {
+  RelationPtr input;
+  ExprPtr rows;  ///< If null, each row is kept with the chance `fraction`.
+  double fraction = 1;
+};
+
+struct Pivot {
+  RelationPtr input;
+  std::vector<ExprPtr> aggregates;  ///< Each may be an Alias, and so may each value.
+  ExprPtr column;                   ///< A struct of them, if there are several.
+  std::vector<ExprPtr> values;
+};
+
+struct Unpivot {
+  /// The columns that make one row of the result.
+  struct Group {
+    std::vector<Name> columns;
+    std::optional<Identifier> label;
+  };
+  RelationPtr input;
+  bool include_nulls = false;
+  std::vector<Identifier> value_columns;
+  Identifier label_column;
+  std::vector<Group> groups;
 };
 
 struct GroupBy {
@@ -221,6 +256,13 @@ struct NamedWindow {
 };
 
 struct Select {
+  /// Most operators after `|>` are a Select of the query before them.
+  enum class Pipe : std::uint8_t {
+    kNone,
+    kRows,       ///< No item may aggregate.
+    kAggregate,  ///< The first items are the keys, where a number is a position in the input.
+  };
+  Pipe pipe = Pipe::kNone;
   bool distinct = false;
   std::vector<ExprPtr> items;
   RelationPtr from;  ///< Null without FROM.
@@ -245,12 +287,14 @@ struct Ordered {
   std::vector<SortKey> order_by;
   bool order_by_all = false;  ///< Then order_by holds one key, with no expr, for the direction.
   ExprPtr limit;
+  bool limit_all = false;  ///< Lifts the limit on the rows of a recursive query.
   ExprPtr offset;
 };
 
 struct CommonTable {
   Identifier name;
   std::vector<Identifier> columns;
+  std::optional<std::int64_t> max_level;  ///< MAX RECURSION LEVEL.
   RelationPtr query;
 };
 
@@ -261,8 +305,8 @@ struct With {
 };
 
 struct Relation {
-  std::variant<TableRef, TableFunction, Values, Aliased, Join, LateralView, Select, SetOperation,
-               Ordered, With>
+  std::variant<TableRef, TableFunction, Values, Aliased, Join, LateralView, Watermarked, Sample,
+               Pivot, Unpivot, Select, SetOperation, Ordered, With>
       node;
   Location location;
 };

@@ -190,6 +190,7 @@ ExprPtr ParseCall(Cursor& in, const Name& name, std::size_t start) {
   ParseCallArguments(in, call);
   if (!in.Accept(")")) in.Fail("',' or ')'");
   NameTheUnit(call);
+  call.args = ArrangeBuiltInArguments({call.name, in.From(start)}, std::move(call.args));
   ParseCallClauses(in, call);
   return MakeExpr(std::move(call), in.From(start));
 }

@@ -159,6 +159,18 @@ void Cursor::ExpectEnd() {
 }
 
 Identifier Cursor::ExpectIdentifier(std::string_view what) {
+  if (At("IDENTIFIER (") && (At(TokenKind::kString, 2) || At(":", 2))) {
+    const std::size_t start = position_;
+    Expect("IDENTIFIER (");
+    std::string text = AcceptParameter().value_or("");
+    while (At(TokenKind::kString)) text += Take().value;
+    Expect(")");
+    const Name name = ParseName(text, From(start));
+    if (name.parts.size() == 1) return {name.parts.front(), From(start)};
+    throw Error(codes::kSyntax, From(start),
+                {.cause = fmt::format("expected {}, which has only one part", what),
+                 .remedy = "put a name that has a dot in backticks"});
+  }
   if (!AtName()) {
     Fail(what, At(TokenKind::kString) ? "quote a name with backticks; other quotes make text" : "");
   }

@@ -45,6 +45,8 @@ auto ParenthesizedList(Cursor& in, Parse parse) {
 // names.cpp
 
 Identifier ParseColumnName(Cursor& in);
+/// Adds to `name` one identifier, or the parts that `IDENTIFIER('a.b')` gives.
+void ParseNameParts(Cursor& in, std::string_view what, Name& name);
 /// `a.b.c`, or `IDENTIFIER('a.b' || :c)`.
 Name ParseQualifiedName(Cursor& in);
 /// Whether that token is a keyword that ends what comes before it, and so is not an alias.
@@ -97,6 +99,11 @@ ExprPtr ParseCall(Cursor& in, const Name& name, std::size_t start);
 std::vector<ExprPtr> ParseArguments(Cursor& in);
 WindowSpec ParseWindowSpec(Cursor& in);
 
+// named_arguments.cpp
+
+/// `args` by position, if the built-in `function` is one whose parameters have names.
+std::vector<ExprPtr> ArrangeBuiltInArguments(const Identifier& function, std::vector<ExprPtr> args);
+
 // queries.cpp and relations.cpp
 
 RelationPtr MakeRelation(decltype(Relation::node) node, Location location);
@@ -112,8 +119,26 @@ RelationPtr ParseValues(Cursor& in);
 /// A table or a table function, streamed or not, without its alias.
 RelationPtr ParseSource(Cursor& in);
 RelationPtr ParseAliasOf(Cursor& in, RelationPtr input);
+/// `left` joined to one more table.
+RelationPtr AcceptJoin(Cursor& in, const RelationPtr& left);
+/// A SELECT, VALUES, TABLE or a query in parentheses.
+RelationPtr ParseQueryTerm(Cursor& in);
+/// UNION, EXCEPT or INTERSECT, still without its inputs.
+std::optional<SetOperation> AcceptSetOperator(Cursor& in);
+void ParseSelectList(Cursor& in, Select& select);
+std::vector<NamedWindow> AcceptWindows(Cursor& in);
+/// `query` with the ORDER BY, LIMIT and their kin that follow, if any do.
+RelationPtr ParseOrderingOf(Cursor& in, RelationPtr query);
 
-// statements.cpp and flows.cpp
+// table_operators.cpp and pipes.cpp
+
+/// PIVOT or UNPIVOT.
+RelationPtr AcceptPivot(Cursor& in, const RelationPtr& input);
+RelationPtr AcceptSample(Cursor& in, const RelationPtr& input);
+/// After `|>`.
+RelationPtr ParsePipeOperator(Cursor& in, const RelationPtr& input);
+
+// statements.cpp, functions.cpp and flows.cpp
 
 /// Clauses in any order, each at most once. `accept_clause` takes one and gives its name, or an
 /// empty name if none is next.
@@ -122,6 +147,8 @@ void ParseClauses(Cursor& in, const std::function<std::string_view()>& accept_cl
 Statement ParseStatement(Cursor& in);
 /// The name of a dataset that is being defined or written, without the legacy `LIVE.`.
 Name ParseDatasetName(Cursor& in);
+/// After CREATE FUNCTION.
+CreateFunction ParseCreateFunction(Cursor& in, bool temporary);
 /// After CREATE FLOW.
 CreateFlow ParseCreateFlow(Cursor& in);
 /// From APPLY CHANGES or AUTO CDC.

@@ -1,17 +1,29 @@
+#include <utility>
+
 #include "base/text.h"
 #include "sql/grammar.h"
 
 namespace weir::sql::grammar {
 namespace {
 
-/// A name that is given as text, which is how a named parameter can choose a table.
-Name ParseIdentifierClause(Cursor& in) {
-  const std::size_t start = in.position();
-  in.Expect("IDENTIFIER (");
-  std::string text = ParseString(in);
-  while (in.Accept("||")) text += ParseString(in);
-  in.Expect(")");
-  return ParseName(text, in.From(start));
+/// Names decide the order of a pipeline's tables, so they are worked out before anything can run.
+std::string NameText(const Expr& expr) {
+  const auto* literal = std::get_if<Literal>(&expr.node);
+  if (literal != nullptr && !literal->value.IsNull()) {
+    return FormatValue(literal->value, literal->type);
+  }
+  if (const auto* call = std::get_if<Call>(&expr.node); call != nullptr && !call->args.empty()) {
+    std::vector<std::string> args;
+    for (const ExprPtr& arg : call->args) args.push_back(NameText(*arg));
+    if (call->name == "concat") return weir::Join(args, "");
+    if (call->name == "concat_ws") return weir::Join({args.begin() + 1, args.end()}, args.front());
+    if (call->name == "lower" && args.size() == 1) return ToLower(args.front());
+    if (call->name == "upper" && args.size() == 1) return ToUpper(args.front());
+  }
+  throw Error(codes::kUnsupported, expr.location,
+              {.cause = "IDENTIFIER of this expression is not supported",
+               .remedy = "make the name from strings and parameters, with ||, concat, concat_ws, "
+                         "lower and upper"});
 }
 
 std::string ParseOptionKey(Cursor& in) {
@@ -34,11 +46,24 @@ std::string ParseOptionValue(Cursor& in) {
 
 Identifier ParseColumnName(Cursor& in) { return in.ExpectIdentifier("a column name"); }
 
-Name ParseQualifiedName(Cursor& in) {
-  if (in.At("IDENTIFIER (")) return ParseIdentifierClause(in);
+void ParseNameParts(Cursor& in, std::string_view what, Name& name) {
   const std::size_t start = in.position();
-  Name name = {.parts = {in.ExpectIdentifier("a name").text}};
-  while (in.Accept(".")) name.parts.push_back(in.ExpectIdentifier("a name").text);
+  if (!in.Accept("IDENTIFIER (")) {
+    name.parts.push_back(in.ExpectIdentifier(what).text);
+    return;
+  }
+  const std::string text = NameText(*ParseExpr(in));
+  in.Expect(")");
+  for (std::string& part : ParseName(text, in.From(start)).parts) {
+    name.parts.push_back(std::move(part));
+  }
+}
+
+Name ParseQualifiedName(Cursor& in) {
+  const std::size_t start = in.position();
+  Name name;
+  ParseNameParts(in, "a name", name);
+  while (in.Accept(".")) ParseNameParts(in, "a name", name);
   if (in.At("-") && in.Touches(0) && in.Touches(1)) {
     in.Fail("the end of the name", "put a name that has a hyphen in backticks");
   }

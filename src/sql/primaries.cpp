@@ -77,14 +77,10 @@ ExprPtr ParseStar(Cursor& in, std::vector<std::string> qualifier, std::size_t st
 ExprPtr ParseNamed(Cursor& in) {
   const std::size_t start = in.position();
   Name name;
-  if (in.At("IDENTIFIER (")) {
-    name = ParseQualifiedName(in);
-  } else {
-    name.parts.push_back(in.ExpectIdentifier("an expression").text);
-  }
+  ParseNameParts(in, "an expression", name);
   while (in.Accept(".")) {
     if (in.At("*")) return ParseStar(in, std::move(name.parts), start);
-    name.parts.push_back(in.ExpectIdentifier("a name").text);
+    ParseNameParts(in, "a name", name);
   }
   if (in.At("(")) return ParseCall(in, name, start);
   return MakeExpr(ColumnName{std::move(name.parts)}, in.From(start));

@@ -127,15 +127,6 @@ NamedWindow ParseNamedWindow(Cursor& in) {
   return {std::move(name), ParseWindowSpec(in)};
 }
 
-void ParseSelectList(Cursor& in, Select& select) {
-  if (in.At("TRANSFORM (") && in.At("USING", in.PastParentheses(1))) {
-    in.Refuse("TRANSFORM with a script", "do the work with SQL functions");
-  }
-  if (!in.AtAny({",", ".", "FROM"}, 1))
-    select.distinct = in.AcceptAny({"DISTINCT", "ALL"}) == "DISTINCT";
-  select.items = CommaList(in, ParseNamedExpr);
-}
-
 void ParseSelectClauses(Cursor& in, Select& select) {
   if (in.Accept("WHERE")) select.where = ParseExpr(in);
   if (in.Accept("GROUP")) {
@@ -143,7 +134,7 @@ void ParseSelectClauses(Cursor& in, Select& select) {
     select.group_by = GroupByParser(in).Parse();
   }
   if (in.Accept("HAVING")) select.having = ParseExpr(in);
-  if (in.Accept("WINDOW")) select.windows = CommaList(in, ParseNamedWindow);
+  select.windows = AcceptWindows(in);
   if (in.Accept("QUALIFY")) select.qualify = ParseExpr(in);
 }
 
@@ -153,7 +144,7 @@ RelationPtr ParseSelect(Cursor& in) {
   Select select;
   if (in.Accept("SELECT")) {
     ParseSelectList(in, select);
-    if (in.Accept("FROM")) select.from = ParseFrom(in);
+    if (in.Accept("FROM") || in.At("LATERAL VIEW")) select.from = ParseFrom(in);
   } else {
     if (!in.Accept("FROM")) in.Fail("a query", "start it with SELECT or WITH");
     select.from = ParseFrom(in);
@@ -164,31 +155,18 @@ RelationPtr ParseSelect(Cursor& in) {
   return MakeRelation(std::move(select), location);
 }
 
-RelationPtr ParseQueryTerm(Cursor& in) {
-  if (in.At("(")) return Parenthesized(in, ParseQuery);
-  if (in.At("VALUES")) return SelectAll(ParseValues(in));
-  if (in.Accept("TABLE")) return SelectAll(ParseSource(in));
-  return ParseSelect(in);
-}
-
-/// INTERSECT binds more tightly than UNION and EXCEPT.
-std::optional<SetOperation> AcceptSetOperator(Cursor& in, bool tight) {
-  const std::string_view word =
-      tight ? in.AcceptAny({"INTERSECT"}) : in.AcceptAny({"UNION", "EXCEPT", "MINUS"});
-  if (word.empty()) return std::nullopt;
-  const SetKind loose_kind = word == "UNION" ? SetKind::kUnion : SetKind::kExcept;
-  return SetOperation{.kind = tight ? SetKind::kIntersect : loose_kind,
-                      .all = in.AcceptAny({"ALL", "DISTINCT"}) == "ALL"};
-}
-
-RelationPtr ParseSetOperations(Cursor& in, bool tight) {
+/// INTERSECT binds more tightly than UNION and EXCEPT. `left` is the first input, if it is parsed.
+RelationPtr ParseSetOperations(Cursor& in, bool tight, RelationPtr left = nullptr) {
   Cursor::Subtree chain(in, 0);
   const auto parse_input = [&in, tight] {
     return tight ? ParseQueryTerm(in) : ParseSetOperations(in, true);
   };
-  RelationPtr left = parse_input();
+  const auto accept_operator = [&in, tight] {
+    return tight && !in.At("INTERSECT") ? std::nullopt : AcceptSetOperator(in);
+  };
+  if (!left) left = parse_input();
   Location location = in.Here();
-  auto next = AcceptSetOperator(in, tight);
+  auto next = accept_operator();
   while (next) {
     SetOperation operation = *next;
     const Location operator_location = location;
@@ -196,7 +174,7 @@ RelationPtr ParseSetOperations(Cursor& in, bool tight) {
     do {
       operation.inputs.push_back(parse_input());
       location = in.Here();
-      next = AcceptSetOperator(in, tight);
+      next = accept_operator();
     } while (next && next->kind == SetKind::kUnion && operation.kind == SetKind::kUnion &&
              next->all == operation.all);
     left = MakeRelation(std::move(operation), operator_location);
@@ -229,23 +207,19 @@ RelationPtr AcceptLateWindows(Cursor& in, const RelationPtr& query) {
 }
 
 RelationPtr ParseOrderedQuery(Cursor& in) {
-  Ordered ordered = {.input = ParseSetOperations(in, false)};
-  const Location location = in.Here();
-  ParseOrdering(in, ordered);
-  ordered.input = AcceptLateWindows(in, ordered.input);
-  if (in.Accept("LIMIT") && !in.Accept("ALL")) ordered.limit = ParseExpr(in);
-  if (in.Accept("OFFSET")) ordered.offset = ParseExpr(in);
-  if (in.At("|>")) in.Refuse("the pipe operator |>", "write each step as a query in a WITH");
-  if (ordered.order_by.empty() && !ordered.limit && !ordered.offset) return ordered.input;
-  return MakeRelation(std::move(ordered), location);
+  Cursor::Subtree chain(in, 0);
+  RelationPtr query = ParseOrderingOf(in, ParseSetOperations(in, false));
+  while (in.Accept("|>")) {
+    query = ParseOrderingOf(in, ParseSetOperations(in, false, ParsePipeOperator(in, query)));
+    chain.Grow();
+  }
+  return query;
 }
 
 CommonTable ParseCommonTable(Cursor& in) {
   CommonTable table = {.name = in.ExpectIdentifier("a name for the query")};
   if (in.At("(") && !AtQuery(in)) table.columns = ParenthesizedList(in, ParseColumnName);
-  if (in.At("MAX RECURSION LEVEL")) {
-    in.Refuse("MAX RECURSION LEVEL", "count the levels in a column, and stop with a WHERE");
-  }
+  if (in.Accept("MAX RECURSION LEVEL")) table.max_level = ParseWholeNumber(in);
   if (!in.Accept("AS") && !in.At("("))
     in.Fail("AS", "look for a comma too many after the last query");
   table.query = Parenthesized(in, ParseQuery);
@@ -270,6 +244,49 @@ RelationPtr SelectAll(RelationPtr from) {
   const Location location = from->location;
   return MakeRelation(Select{.items = {MakeExpr(Star{}, location)}, .from = std::move(from)},
                       location);
+}
+
+void ParseSelectList(Cursor& in, Select& select) {
+  if (in.At("TRANSFORM (") && in.At("USING", in.PastParentheses(1))) {
+    in.Refuse("TRANSFORM with a script", "do the work with SQL functions");
+  }
+  if (!in.AtAny({",", ".", "FROM"}, 1))
+    select.distinct = in.AcceptAny({"DISTINCT", "ALL"}) == "DISTINCT";
+  select.items = CommaList(in, ParseNamedExpr);
+}
+
+std::vector<NamedWindow> AcceptWindows(Cursor& in) {
+  return in.Accept("WINDOW") ? CommaList(in, ParseNamedWindow) : std::vector<NamedWindow>();
+}
+
+RelationPtr ParseQueryTerm(Cursor& in) {
+  if (in.At("(")) return Parenthesized(in, ParseQuery);
+  if (in.At("VALUES")) return SelectAll(ParseValues(in));
+  if (in.Accept("TABLE")) return SelectAll(ParseSource(in));
+  return ParseSelect(in);
+}
+
+std::optional<SetOperation> AcceptSetOperator(Cursor& in) {
+  const std::string_view word = in.AcceptAny({"UNION", "INTERSECT", "EXCEPT", "MINUS"});
+  if (word.empty()) return std::nullopt;
+  SetOperation operation = {.kind = SetKind::kExcept,
+                            .all = in.AcceptAny({"ALL", "DISTINCT"}) == "ALL"};
+  if (word == "UNION") operation.kind = SetKind::kUnion;
+  if (word == "INTERSECT") operation.kind = SetKind::kIntersect;
+  return operation;
+}
+
+RelationPtr ParseOrderingOf(Cursor& in, RelationPtr query) {
+  Ordered ordered = {.input = std::move(query)};
+  const Location location = in.Here();
+  ParseOrdering(in, ordered);
+  ordered.input = AcceptLateWindows(in, ordered.input);
+  ordered.limit_all = in.Accept("LIMIT ALL");
+  if (!ordered.limit_all && in.Accept("LIMIT")) ordered.limit = ParseExpr(in);
+  if (in.Accept("OFFSET")) ordered.offset = ParseExpr(in);
+  const bool is_plain =
+      ordered.order_by.empty() && !ordered.limit && !ordered.limit_all && !ordered.offset;
+  return is_plain ? ordered.input : MakeRelation(std::move(ordered), location);
 }
 
 bool AtQuery(const Cursor& in, std::size_t ahead) {

@@ -77,7 +77,7 @@ Relation ParseTableOrFunction(Cursor& in, bool stream) {
   }
   const Identifier function = {weir::Join(name.parts, "."), location};
   return {TableFunction{.name = function,
-                        .args = ParseArguments(in),
+                        .args = ArrangeBuiltInArguments(function, ParseArguments(in)),
                         .stream = stream || EqualsIgnoreCase(function.text, "cloud_files")},
           location};
 }
@@ -94,14 +94,6 @@ Relation ParseStream(Cursor& in) {
   return source;
 }
 
-void RefuseTableOperators(const Cursor& in) {
-  if (!AtClauseKeyword(in)) return;
-  if (in.At("PIVOT"))
-    in.Refuse("PIVOT", "write an aggregate with FILTER (WHERE ...) for each column");
-  if (in.At("UNPIVOT")) in.Refuse("UNPIVOT", "use stack(), or UNION ALL");
-  if (in.At("TABLESAMPLE")) in.Refuse("TABLESAMPLE", "use WHERE rand() < fraction, or LIMIT");
-}
-
 RelationPtr ParseUnaliasedTable(Cursor& in) {
   if (!in.At("(")) return ParseSource(in);
   if (AtQuery(in)) return Parenthesized(in, ParseQuery);
@@ -112,19 +104,26 @@ RelationPtr ParseUnaliasedTable(Cursor& in) {
   return joins;
 }
 
+/// The alias and the WATERMARK, in either order. The watermark sees the alias.
+RelationPtr ParseTableEnd(Cursor& in, const RelationPtr& table, bool hides_names) {
+  std::optional<Watermark> watermark = AcceptWatermark(in);
+  RelationPtr aliased = ParseAliasOf(in, table);
+  if (aliased == table && hides_names) {
+    aliased = MakeRelation(Aliased{.input = table}, table->location);
+  }
+  if (!watermark) watermark = AcceptWatermark(in);
+  if (!watermark) return aliased;
+  return MakeRelation(Watermarked{aliased, *watermark}, watermark->time->location);
+}
+
 RelationPtr ParseTable(Cursor& in) {
   if (in.At("VALUES") && AtQuery(in) && !AtClauseKeyword(in, 1) && !in.At(TokenKind::kEnd, 1)) {
     return ParseValues(in);
   }
   const bool is_subquery = in.At("(") && AtQuery(in);
-  const RelationPtr table = ParseUnaliasedTable(in);
-  RefuseTableOperators(in);
-  if (in.At("WATERMARK") && in.At("DELAY OF", 2)) {
-    in.Refuse("WATERMARK on a subquery", "put it on the table that the subquery streams");
-  }
-  RelationPtr aliased = ParseAliasOf(in, table);
-  if (aliased != table || !is_subquery) return aliased;
-  return MakeRelation(Aliased{.input = table}, table->location);
+  RelationPtr table = ParseUnaliasedTable(in);
+  if (RelationPtr sample = AcceptSample(in, table)) table = std::move(sample);
+  return ParseTableEnd(in, table, /*hides_names=*/is_subquery);
 }
 
 /// Takes the words up to and including JOIN.
@@ -146,22 +145,15 @@ std::optional<Join> AcceptJoinOperator(Cursor& in) {
 
 /// The joins that follow `left`; or, if that is null, a table and those that follow it.
 RelationPtr ParseJoins(Cursor& in, RelationPtr left, Cursor::Subtree& chain) {
-  if (!left) left = ParseTable(in);
+  if (!left) {
+    if (AtClauseKeyword(in) && !in.At(TokenKind::kEnd, 1)) in.Accept("LATERAL");
+    left = ParseTable(in);
+  }
   while (true) {
-    RefuseTableOperators(in);
-    const std::size_t start = in.position();
-    auto join = AcceptJoinOperator(in);
-    if (!join) return left;
-    const Location location = in.From(start);
-    join->left = std::move(left);
-    join->lateral = in.Accept("LATERAL");
-    join->right = ParseTable(in);
-    if (!join->natural && in.Accept("ON")) {
-      join->condition = ParseExpr(in);
-    } else if (!join->natural && in.Accept("USING")) {
-      join->using_columns = ParenthesizedList(in, ParseColumnName);
-    }
-    left = MakeRelation(*std::move(join), location);
+    RelationPtr longer = AcceptJoin(in, left);
+    if (!longer) longer = AcceptPivot(in, left);
+    if (!longer) return left;
+    left = std::move(longer);
     chain.Grow();
   }
 }
@@ -169,7 +161,7 @@ RelationPtr ParseJoins(Cursor& in, RelationPtr left, Cursor::Subtree& chain) {
 /// After LATERAL VIEW.
 RelationPtr ParseLateralView(Cursor& in, RelationPtr input) {
   LateralView view = {.input = std::move(input), .outer = in.Accept("OUTER")};
-  if (!in.AtName() || !in.At("(", 1)) in.Fail("a generator, such as explode(...)");
+  if (!in.AtName() || !in.AtAny({"(", "."}, 1)) in.Fail("a generator, such as explode(...)");
   view.generator = ParsePrimary(in);
   if (!in.At("AS")) view.name = in.ExpectIdentifier("a name for the view");
   if (in.Accept("AS") || (in.AtName() && !AtClauseKeyword(in))) {
@@ -181,9 +173,25 @@ RelationPtr ParseLateralView(Cursor& in, RelationPtr input) {
 
 }  // namespace
 
+RelationPtr AcceptJoin(Cursor& in, const RelationPtr& left) {
+  const std::size_t start = in.position();
+  auto join = AcceptJoinOperator(in);
+  if (!join) return nullptr;
+  const Location location = in.From(start);
+  join->left = left;
+  join->lateral = in.Accept("LATERAL");
+  join->right = ParseTable(in);
+  if (!join->natural && in.Accept("ON")) {
+    join->condition = ParseExpr(in);
+  } else if (!join->natural && in.Accept("USING")) {
+    join->using_columns = ParenthesizedList(in, ParseColumnName);
+  }
+  return MakeRelation(*std::move(join), location);
+}
+
 RelationPtr ParseFrom(Cursor& in) {
   Cursor::Subtree chain(in, 0);
-  RelationPtr from = ParseJoins(in, nullptr, chain);
+  RelationPtr from = in.At("LATERAL VIEW") ? nullptr : ParseJoins(in, nullptr, chain);
   // As in Spark, a comma binds no more loosely than JOIN: `a, b JOIN c` is `(a, b) JOIN c`.
   while (in.Accept(",")) {
     const Location location = in.From(in.position() - 1);
@@ -196,14 +204,14 @@ RelationPtr ParseFrom(Cursor& in) {
     from = ParseLateralView(in, std::move(from));
     chain.Grow();
   }
-  RefuseTableOperators(in);
   return from;
 }
 
 RelationPtr ParseValues(Cursor& in) {
   const Location location = in.Here();
   in.Expect("VALUES");
-  return ParseAliasOf(in, MakeRelation(Values{CommaList(in, ParseRow)}, location));
+  const RelationPtr values = MakeRelation(Values{CommaList(in, ParseRow)}, location);
+  return ParseTableEnd(in, values, /*hides_names=*/false);
 }
 
 RelationPtr ParseSource(Cursor& in) {

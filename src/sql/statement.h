@@ -119,6 +119,23 @@ struct CreateFlow {
   FlowBody body;
 };
 
+struct FunctionParameter {
+  Identifier name;
+  DataType type;
+  ExprPtr default_value;  ///< May be null.
+};
+
+/// A function that is written in SQL.
+struct CreateFunction {
+  Name name;
+  bool temporary = false;
+  std::vector<FunctionParameter> parameters;
+  std::optional<DataType> returns;  ///< For a table function, a struct of its columns.
+  ExprPtr value;                    ///< The body of a scalar function.
+  RelationPtr query;                ///< The body of a table function.
+  std::string text;                 ///< All that follows the name, parameters filled in.
+};
+
 /// USE CATALOG c, USE [SCHEMA] s, or USE c.s.
 struct Use {
   std::optional<std::string> catalog;
@@ -131,7 +148,7 @@ struct Set {
 };
 
 struct Statement {
-  std::variant<CreateDataset, CreateFlow, Use, Set> node;
+  std::variant<CreateDataset, CreateFlow, CreateFunction, Use, Set> node;
   Location location;
 };
 

@@ -233,7 +233,9 @@ Node ParseCreate(Cursor& in) {
     in.Accept("IF NOT EXISTS");
     return ParseCreateFlow(in);
   }
-  if (in.At("FUNCTION")) in.Refuse("CREATE FUNCTION", "write the function's body where it is used");
+  if (modifiers.size() == modifiers.count("PRIVATE") && in.Accept("FUNCTION")) {
+    return ParseCreateFunction(in, /*temporary=*/!modifiers.empty());
+  }
 
   CreateDataset dataset = {.kind = ParseDatasetKind(in, modifiers)};
   if (replaces && dataset.kind == DatasetKind::kStreamingTable && !modifiers.contains("LIVE")) {
@@ -275,8 +277,11 @@ bool AtStatementOnNewLine(const Cursor& in) {
 
 /// After SET. The value is the rest of the statement, quotes and all.
 Set ParseSet(Cursor& in) {
-  if (in.At("TIME ZONE")) {
-    in.Refuse("SET TIME ZONE", "times are in UTC; convert them with from_utc_timestamp()");
+  if (in.Accept("TIME ZONE")) {
+    if (in.AtAny({"LOCAL", "INTERVAL"})) {
+      in.Refuse("this form of SET TIME ZONE", "name the zone, as in 'Asia/Tokyo' or '+09:00'");
+    }
+    return {.key = "spark.sql.session.timeZone", .value = ParseString(in)};
   }
   const std::size_t key_start = in.position();
   Set set = {.key = in.ExpectIdentifier("a key").text};

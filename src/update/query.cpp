@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "flows/inputs.h"
 #include "flows/report.h"
+#include "pipeline/functions.h"
 #include "warehouse/journal.h"
 
 namespace weir::update {
@@ -87,7 +88,8 @@ std::vector<Notice> RunQuery(const Workspace& workspace, const std::string& text
   const flows::Context context{.project = project, .now = now, .user = CurrentUser()};
   flows::Progress from_the_start;
   flows::Inputs inputs(context, tables, from_the_start);
-  const plan::PlanPtr plan = inputs.Resolve(command.query, project.defaults);
+  const plan::PlanPtr plan =
+      inputs.Resolve(command.query, WithFunctionsFor(command.query, workspace.storage(), project));
   if (command.kind == sql::Command::Kind::kDescribe) {
     Describe(VisibleSchema(*plan), sink);
     return notices;

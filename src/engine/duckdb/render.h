@@ -64,6 +64,12 @@ std::string RenderCondition(const plan::Expr& condition, const plan::Plan& node,
 /// A whole SELECT, whose columns are the plan's output, in order.
 std::string RenderPlan(const plan::PlanPtr& plan, Execution& execution);
 
+// render_recursion.cpp
+/// A SELECT of the output of `plan`, a Recursion, given a SELECT of exactly each of its inputs.
+std::string RenderRecursion(const plan::Plan& plan, std::string_view anchor, std::string_view step,
+                            Execution& execution);
+std::string RenderPreviousRows(const plan::Plan& plan);
+
 // Each of these gives a SELECT for one kind of leaf, in the file of its name.
 std::string RenderTableScan(const plan::PlanPtr& plan, Execution& execution);
 std::string RenderFileScan(const plan::PlanPtr& plan, Execution& execution);

@@ -379,15 +379,28 @@ class PlanRenderer {
 
   void EmitNode(const plan::Reference& /*reference*/, Step step) {
     const PlanPtr& input = step.input();
-    if (!shared_names_.contains(input.get())) {
-      const std::string query = Detached(input);
-      const std::string name = fmt::format("shared{}", shared_tables_.size());
-      shared_tables_.push_back(fmt::format("{} AS MATERIALIZED ({})", name, query));
-      shared_names_[input.get()] = name;
-    }
+    if (!shared_names_.contains(input.get())) shared_names_[input.get()] = Share(Detached(input));
     Append(fmt::format("SELECT {} FROM {}",
                        SelectList(AsLastColumns(Names(input->output), *step.plan)),
                        shared_names_[input.get()]));
+  }
+
+  // It counts its rows, so it must run once, wherever it is read.
+  void EmitNode(const plan::Recursion& /*recursion*/, Step step) {
+    const std::string anchor = Detached(step.input());
+    const std::string next = Detached(step.plan->inputs.back());
+    Append("SELECT * FROM " + Share(RenderRecursion(*step.plan, anchor, next, context_.execution)));
+  }
+
+  void EmitNode(const plan::PreviousRows& /*rows*/, Step step) {
+    Append(RenderPreviousRows(*step.plan));
+  }
+
+  /// The name of a table that holds the rows of `query`.
+  std::string Share(std::string_view query) {
+    std::string name = fmt::format("shared{}", shared_tables_.size());
+    shared_tables_.push_back(fmt::format("{} AS MATERIALIZED ({})", name, query));
+    return name;
   }
 
   RenderContext context_;

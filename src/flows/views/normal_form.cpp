@@ -178,6 +178,11 @@ class Normalizer {
     Block(*node, "it has a LIMIT or an OFFSET");
   }
 
+  static PlanPtr Visit(const plan::Recursion& /*recursion*/, const PlanPtr& node,
+                       const Needed& /*needed*/) {
+    Block(*node, "it has a recursive query");
+  }
+
   PlanPtr Visit(const plan::Project& project, const PlanPtr& node, const Needed& needed) {
     // Such as a CTE that names the first day of a period.
     const bool is_parameter = reads_tables_ && node->inputs[0]->As<plan::Values>() != nullptr;

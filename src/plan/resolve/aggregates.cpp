@@ -136,11 +136,12 @@ ExprPtr Binder::BindAggregate(const sql::Call& call, const Location& location,
   if (!clause.aggregates) throw Misplaced(call, location, clause);
   const CallSite site =
       BindArguments(call, location, {.name = "another aggregate", .items = clause.items});
-  return Rewrite(ResolveCall(site, session_), [&](const ExprPtr& part) -> ExprPtr {
+  return Rewrite(ResolveFolding(site), [&](const ExprPtr& part) -> ExprPtr {
     if (part->As<AggregateCall>() == nullptr) return nullptr;
     RefuseParameters(part, location);
     CheckAggregateInputs(part, location);
-    return select_->derived.Share(Kind::kAggregate, part);
+    return select_->derived.Share(Kind::kAggregate,
+                                  SettleInSubqueries(part, /*is_condition=*/false));
   });
 }
 
@@ -201,7 +202,7 @@ ExprPtr Binder::BindWindow(const sql::Call& call, const Location& location, cons
     throw Invalid(location, "a window function cannot have FILTER",
                   "move the condition into the argument: sum(if(condition, x, NULL))");
   }
-  const ExprPtr function = ResolveCall(BindArguments(call, location, clause), session_);
+  const ExprPtr function = ResolveFolding(BindArguments(call, location, clause));
   WindowCall window = BindWindowSpec(FindWindow(*call.over, select_->windows), location, clause);
   if (FindFunction(call.name) == FunctionKind::kWindow) CheckWindowFunction(call, window, location);
   return Rewrite(function, [&](const ExprPtr& part) -> ExprPtr {
@@ -210,7 +211,8 @@ ExprPtr Binder::BindWindow(const sql::Call& call, const Location& location, cons
     window.function = *aggregate;
     const ExprPtr windowed = MakeExpr(window, part->type, location);
     RefuseParameters(windowed, location);
-    return select_->derived.Share(Kind::kWindow, windowed);
+    return select_->derived.Share(Kind::kWindow,
+                                  SettleInSubqueries(windowed, /*is_condition=*/false));
   });
 }
 

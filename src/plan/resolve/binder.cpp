@@ -8,6 +8,7 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "plan/coercion.h"
+#include "plan/resolve/sql_functions.h"
 
 namespace weir::plan::resolve {
 namespace {
@@ -90,7 +91,17 @@ Binder::Binder(Resolver& resolver, const Environment& environment, const Scope& 
 
 Binder::Binder(const Session& session, const Scope& scope) : session_(session), scope_(scope) {}
 
+Binder::Binder(const Session& session, const Scope& scope, const Environment* environment,
+               Resolver* resolver)
+    : session_(session), resolver_(resolver), environment_(environment), scope_(scope) {}
+
 ExprPtr Binder::Bind(const sql::Expr& expr, const Clause& clause) {
+  ExprPtr bound = BindNode(expr, clause);
+  if (select_ != nullptr) spellings_[&expr].type = bound->type;
+  return bound;
+}
+
+ExprPtr Binder::BindNode(const sql::Expr& expr, const Clause& clause) {
   const Location& location = expr.location;
   const auto misplaced = [&](const char* what, const char* remedy) -> ExprPtr {
     throw Invalid(location, fmt::format("{} cannot be used here", what), remedy);
@@ -103,7 +114,11 @@ ExprPtr Binder::Bind(const sql::Expr& expr, const Clause& clause) {
           [&](const sql::ColumnName& name) {
             return BindName(expr, {name.parts, location}, clause);
           },
-          [&](const sql::Call& call) { return BindCall(call, location, clause); },
+          [&](const sql::Call& call) {
+            const UserFunction* own = FindUserFunction(call.name, session_);
+            return own != nullptr ? BindSqlFunction(expr, *own, clause)
+                                  : BindCall(call, location, clause);
+          },
           [&](const sql::Cast& cast) {
             return MakeCast(Bind(*cast.operand, clause), cast.type, location, cast.is_try);
           },
@@ -136,7 +151,7 @@ ExprPtr Binder::BindCondition(const sql::Expr& expr, const Clause& clause) {
 
 Generator Binder::BindGenerator(const sql::Call& call, const Location& location,
                                 const Clause& clause) {
-  const ExprPtr rows = ResolveCall(BindArguments(call, location, clause), session_);
+  const ExprPtr rows = ResolveFolding(BindArguments(call, location, clause));
   return {.rows = rows,
           .outer = call.name.ends_with("_outer"),
           .columns = NewColumns(rows->type.element().fields()),
@@ -168,6 +183,12 @@ ExprPtr Binder::BindName(const sql::Expr& expr, const sql::Name& name, const Cla
     if (const std::optional<Match> match = level->columns->Find(name)) {
       spellings_[&expr] = {fmt::format("outer({})", Dotted(name.parts)), name.parts.back()};
       return FollowFields(RefAt(match->column, name.location), name, match->part + 1);
+    }
+  }
+  if (const FunctionCall* call = EnclosingCall(environment_)) {
+    if (ExprPtr argument = FindArgument(*call, name)) {
+      spellings_[&expr] = {fmt::format("outer({})", Dotted(name.parts)), name.parts.back()};
+      return argument;
     }
   }
   std::vector<std::string> others = ColumnNames(parameters_);
@@ -215,7 +236,11 @@ ExprPtr Binder::BindLocalName(const sql::Expr& expr, const sql::Name& name, cons
 }
 
 ExprPtr Binder::BindCall(const sql::Call& call, const Location& location, const Clause& clause) {
-  if (call.name == "input_file_name" && call.args.empty()) return BindInputFileName(location);
+  if (call.args.empty() &&
+      (call.name == "input_file_name" || call.name == "input_file_block_start" ||
+       call.name == "input_file_block_length")) {
+    return BindInputFile(call.name, location);
+  }
   if (call.name == "grouping" || call.name == "grouping_id") {
     return BindGrouping(call, location, clause);
   }
@@ -241,7 +266,7 @@ ExprPtr Binder::BindCall(const sql::Call& call, const Location& location, const 
     throw Invalid(location, fmt::format("{}() makes rows, so it cannot be used here", call.name),
                   "make it a whole select item, or use LATERAL VIEW");
   }
-  return ResolveCall(BindArguments(call, location, clause), session_);
+  return ResolveFolding(BindArguments(call, location, clause));
 }
 
 CallSite Binder::BindArguments(const sql::Call& call, const Location& location,
@@ -296,7 +321,9 @@ ExprPtr Binder::BindLambda(const sql::Lambda& lambda, const CallSite& site, cons
   return MakeExpr(Lambda{std::move(parameters), body}, body->type, lambda.body->location);
 }
 
-ExprPtr Binder::BindInputFileName(const Location& location) const {
+ExprPtr Binder::BindInputFile(const std::string& function, const Location& location) const {
+  const std::string field =
+      function == "input_file_name" ? "file_path" : function.substr(function.find('_') + 1);
   std::vector<Column> sources;
   for (const ScopeColumn& entry : scope_.columns()) {
     if (entry.column.hidden && !entry.merged_key && entry.column.name == "_metadata") {
@@ -304,15 +331,15 @@ ExprPtr Binder::BindInputFileName(const Location& location) const {
     }
   }
   if (sources.size() == 1) {
-    return ResolveField(RefAt(sources.front(), location), "file_path", location);
+    return ResolveField(RefAt(sources.front(), location), field, location);
   }
   if (sources.empty()) {
     throw Error(codes::kUnsupported, location,
-                {.cause = "input_file_name() is not directly above a read of files",
+                {.cause = function + "() is not directly above a read of files",
                  .remedy = "call it in the SELECT whose FROM reads the files"});
   }
-  throw Invalid(location, "input_file_name() could mean the files of more than one source",
-                "write t._metadata.file_path, where t is the source's alias");
+  throw Invalid(location, function + "() could mean the files of more than one source",
+                fmt::format("write t._metadata.{}, where t is the source's alias", field));
 }
 
 }  // namespace weir::plan::resolve

@@ -55,6 +55,9 @@ class Binder {
          SelectState* select = nullptr);
   /// For an expression outside any query, which can have no subqueries.
   Binder(const Session& session, const Scope& scope);
+  /// For the body of a SQL function, which can have them if it is given a resolver.
+  Binder(const Session& session, const Scope& scope, const Environment* environment,
+         Resolver* resolver);
 
   ExprPtr Bind(const sql::Expr& expr, const Clause& clause);
   ExprPtr BindCondition(const sql::Expr& expr, const Clause& clause);
@@ -68,6 +71,7 @@ class Binder {
 
  private:
   // binder.cpp
+  ExprPtr BindNode(const sql::Expr& expr, const Clause& clause);
   ExprPtr BindName(const sql::Expr& expr, const sql::Name& name, const Clause& clause);
   ExprPtr BindParameter(const sql::Expr& expr, const sql::Name& name);
   ExprPtr BindLocalName(const sql::Expr& expr, const sql::Name& name, const Clause& clause);
@@ -75,7 +79,15 @@ class Binder {
   CallSite BindArguments(const sql::Call& call, const Location& location, const Clause& clause);
   ExprPtr BindLambda(const sql::Lambda& lambda, const CallSite& site, const Clause& clause);
 
-  [[nodiscard]] ExprPtr BindInputFileName(const Location& location) const;
+  [[nodiscard]] ExprPtr BindInputFile(const std::string& function, const Location& location) const;
+
+  // constants.cpp
+  /// ResolveCall, after computing the arguments that the function needs to know.
+  ExprPtr ResolveFolding(CallSite site);
+
+  // sql_functions.cpp
+  ExprPtr BindSqlFunction(const sql::Expr& expr, const UserFunction& function,
+                          const Clause& clause);
 
   // subqueries.cpp
   ExprPtr BindSubquery(const sql::Expr& expr, const sql::Subquery& subquery, const Clause& clause);

@@ -81,7 +81,26 @@ ExprPtr WithoutTablelessSubqueries(const ExprPtr& expr) {
   return is_constant ? NullOf(expr->type) : expr;
 }
 
+/// A constant that only the engine can compute. One that reads the clock must stay in the plan.
+bool NeedsFolding(const ExprPtr& arg) {
+  return arg->As<Lambda>() == nullptr && !ConstantValue(*arg) && IsConstant(arg) &&
+         !IsVolatile(MakeProject(SingleRow(), {{"value", arg}}));
+}
+
 }  // namespace
+
+ExprPtr Binder::ResolveFolding(CallSite site) {
+  try {
+    return ResolveCall(site, session_);
+  } catch (const Error& error) {
+    const bool may_mend = error.Is(codes::kTypeMismatch) && resolver_ != nullptr;
+    if (!may_mend || std::ranges::none_of(site.args, NeedsFolding)) throw;
+  }
+  for (ExprPtr& arg : site.args) {
+    if (NeedsFolding(arg)) arg = resolver_->Evaluate(arg);
+  }
+  return ResolveCall(site, session_);
+}
 
 ExprPtr Resolver::Evaluate(const ExprPtr& constant) {
   if (std::optional<Value> value = ConstantValue(*constant)) {

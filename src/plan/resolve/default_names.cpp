@@ -167,7 +167,12 @@ class Namer {
   [[nodiscard]] std::string Text(const sql::Expr& expr) const {
     return std::visit(
         Overloaded{[&](const sql::Literal& literal) { return LiteralText(literal); },
-                   [&](const sql::Call& call) { return CallText(call); },
+                   [&](const sql::Call& call) {
+                     const auto own = spellings_.find(&expr);
+                     if (own == spellings_.end() || !own->second.arguments) return CallText(call);
+                     return fmt::format("{}({})", own->second.text,
+                                        weir::Join(All(*own->second.arguments), ", "));
+                   },
                    [&](const sql::Cast& cast) {
                      if (cast.type.IsNested()) return Text(*cast.operand);
                      return fmt::format("{}({} AS {})", cast.is_try ? "TRY_CAST" : "CAST",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -13,6 +14,9 @@ struct Spelling {
   std::string text;    ///< Within a larger expression.
   std::string column;  ///< As a whole select item, if that differs.
   bool is_field = false;
+  /// For a call of a SQL function, whose name is the text: its arguments by position.
+  std::optional<std::vector<sql::ExprPtr>> arguments;
+  DataType type;
 };
 using Spellings = std::unordered_map<const sql::Expr*, Spelling>;
 

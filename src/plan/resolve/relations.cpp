@@ -10,52 +10,14 @@
 #include "plan/coercion.h"
 #include "plan/inspect.h"
 #include "plan/resolve/binder.h"
+#include "plan/resolve/common_tables.h"
 #include "plan/resolve/event_time.h"
 #include "plan/resolve/select.h"
+#include "plan/resolve/sql_functions.h"
 
 namespace weir::plan::resolve {
 
-struct CommonTable {
-  std::string name;
-  PlanPtr plan;
-  /// One that reads an enclosing query's columns has no rows of its own to share.
-  bool correlated = false;
-  /// The Reference nodes made so far. They stay changeable until the WITH is resolved.
-  std::vector<std::shared_ptr<Plan>> uses;
-};
-
 namespace {
-
-/// Turns a Reference into a plain renaming of its input.
-void Inline(Plan& use) {
-  Project project;
-  for (const Column& column : use.inputs.front()->output) project.exprs.push_back(Ref(column));
-  use.node = std::move(project);
-}
-
-CommonTable* FindCommonTable(const sql::Name& name, const Environment& environment) {
-  if (name.parts.size() != 1) return nullptr;
-  for (const Environment* level = &environment; level != nullptr; level = level->parent) {
-    if (level->tables == nullptr) continue;
-    for (CommonTable& table : *level->tables) {
-      if (EqualsIgnoreCase(table.name, name.parts.front())) return &table;
-    }
-  }
-  return nullptr;
-}
-
-Relation Use(CommonTable& table, const Location& location) {
-  const auto use = std::make_shared<Plan>(
-      Plan{Reference{}, {table.plan}, NewColumns(VisibleSchema(*table.plan)), location});
-  if (table.correlated) Inline(*use);
-  table.uses.push_back(use);
-  return {use, Scope(use->output, {table.name})};
-}
-
-bool SeesOuterColumns(const Environment& environment) {
-  return environment.columns != nullptr ||
-         (environment.parent != nullptr && SeesOuterColumns(*environment.parent));
-}
 
 DataType Widen(const DataType& a, const DataType& b, std::string_view what,
                const Location& location) {
@@ -66,33 +28,10 @@ DataType Widen(const DataType& a, const DataType& b, std::string_view what,
                .remedy = "CAST the values to one type"});
 }
 
-/// As Widen, but in VALUES text is never read as another type.
-DataType WidenValue(const DataType& so_far, const ExprPtr& value, const Location& location) {
-  const bool mixes_text = so_far.Is(TypeKind::kString) != value->type.Is(TypeKind::kString) &&
-                          !so_far.Is(TypeKind::kNull) && !value->type.Is(TypeKind::kNull);
-  if (!mixes_text) return Widen(so_far, value->type, "a column of VALUES", location);
-  throw Error(codes::kTypeMismatch, location,
-              {.cause = fmt::format("a column of VALUES mixes {} and {}", so_far.ToString(),
-                                    value->type.ToString()),
-               .remedy = "quote all of its values, or none"});
-}
-
 std::pair<SetKind, const char*> SetKindAndName(sql::SetKind kind) {
   if (kind == sql::SetKind::kUnion) return {SetKind::kUnion, "UNION"};
   if (kind == sql::SetKind::kIntersect) return {SetKind::kIntersect, "INTERSECT"};
   return {SetKind::kExcept, "EXCEPT"};
-}
-
-Relation Requalify(Relation relation, const sql::Identifier& name,
-                   const std::vector<sql::Identifier>& columns, bool keep_hidden) {
-  const NameParts qualifier = name.text.empty() ? NameParts{} : NameParts{name.text};
-  Scope scope(Rename(relation.scope.Visible(), columns), qualifier);
-  for (const ScopeColumn& entry : relation.scope.columns()) {
-    if (keep_hidden && entry.column.hidden && !entry.merged_key) {
-      scope.Add({entry.column, qualifier});
-    }
-  }
-  return {std::move(relation.plan), std::move(scope)};
 }
 
 }  // namespace
@@ -147,6 +86,9 @@ Relation Resolver::ResolveNode(const sql::TableFunction& function, Place place) 
                            {.name = "a table function's argument"});
     return {ApplyGenerator(SingleRow(), generator), Scope(generator.columns, {})};
   }
+  if (const UserFunction* own = FindUserFunction(name, session_)) {
+    return CallSqlTableFunction(*this, place.environment, *own, function);
+  }
   TableFunctionRequest request{.name = function.name, .stream = function.stream};
   for (const sql::ExprPtr& arg : function.args) {
     request.args.push_back(FoldArgument(arg, place.environment));
@@ -198,7 +140,8 @@ Relation Resolver::ResolveNode(const sql::Values& values, Place place) {
     auto& exprs = bound.rows.emplace_back();
     for (std::size_t i = 0; i < row.size(); ++i) {
       exprs.push_back(binder.Bind(WithoutAlias(row[i]), {.name = "VALUES"}));
-      output[i].type = WidenValue(output[i].type, exprs.back(), row[i]->location);
+      output[i].type = WidenWithoutText(output[i].type, exprs.back()->type, "a column of VALUES",
+                                        row[i]->location);
     }
   }
   for (auto& row : bound.rows) {
@@ -216,7 +159,7 @@ Relation Resolver::ResolveNode(const sql::Aliased& aliased, Place place) {
 }
 
 Relation Resolver::ResolveNode(const sql::LateralView& view, Place place) {
-  Relation input = Resolve(*view.input, place.environment);
+  Relation input = view.input ? Resolve(*view.input, place.environment) : Relation{SingleRow()};
   const sql::Call* call = AsGenerator(*view.generator);
   if (call == nullptr) {
     throw Invalid(view.generator->location, "LATERAL VIEW needs a generator",
@@ -233,6 +176,27 @@ Relation Resolver::ResolveNode(const sql::LateralView& view, Place place) {
   return input;
 }
 
+Relation Resolver::ResolveNode(const sql::Watermarked& watermarked, Place place) {
+  return WithWatermark(*this, place.environment, Resolve(*watermarked.input, place.environment),
+                       watermarked.watermark);
+}
+
+Relation Resolver::ResolveNode(const sql::Sample& sample, Place place) {
+  Relation result = Resolve(*sample.input, place.environment);
+  const PlanPtr input = result.plan;
+  if (sample.rows) {
+    const Limit limit{.count = FoldRowCount(sample.rows, "TABLESAMPLE", place.environment)};
+    result.plan = MakePlan(limit, {input}, input->output, place.location);
+    return result;
+  }
+  // As a column, the number is drawn for each row of a join, not for each row of one side.
+  const Column draw = NewColumn("draw", TypeKind::kDouble);
+  const ExprPtr fraction = MakeLiteral({sample.fraction}, TypeKind::kDouble);
+  result.plan = MakeFilter(Extend(input, {draw}, {MakeCall("rand", {}, place.location)}),
+                           MakeCall("<", {Ref(draw), fraction}, place.location));
+  return result;
+}
+
 Relation Resolver::ResolveFrom(const sql::Select& select, const Environment& environment) {
   return select.from ? Resolve(*select.from, environment) : Relation{SingleRow()};
 }
@@ -242,44 +206,67 @@ Relation Resolver::ResolveNode(const sql::Select& select, Place place) {
                        {});
 }
 
-Relation Resolver::ResolveNode(const sql::Ordered& ordered, Place place) {
+Relation Resolver::ResolveSorted(const sql::Ordered& ordered, Place place) {
   const Environment& environment = place.environment;
-  Relation result;
   if (const auto* select = std::get_if<sql::Select>(&ordered.input->node)) {
-    result = ResolveSelect(*this, environment, ResolveFrom(*select, environment), *select, ordered);
-  } else {
-    const sql::Select all{.items = {std::make_shared<sql::Expr>(sql::Star{}, place.location)}};
-    result = ResolveSelect(*this, environment, Resolve(*ordered.input, environment), all, ordered);
+    return ResolveSelect(*this, environment, ResolveFrom(*select, environment), *select, ordered);
   }
+  Relation input = Resolve(*ordered.input, environment);
+  if (ordered.order_by.empty() && !ordered.limit && !ordered.offset) return input;
+  const sql::Select all{.items = {std::make_shared<sql::Expr>(sql::Star{}, place.location)}};
+  return ResolveSelect(*this, environment, input, all, ordered);
+}
+
+std::int64_t Resolver::FoldRowCount(const sql::ExprPtr& expr, const char* clause,
+                                    const Environment& environment) {
+  const std::int64_t count = FoldInteger(expr, clause, environment);
+  if (count >= 0) return count;
+  throw Invalid(expr->location, fmt::format("{} is {}", clause, count), "use 0 or more");
+}
+
+Relation Resolver::ResolveNode(const sql::Ordered& ordered, Place place) {
+  Relation result = ResolveSorted(ordered, place);
+  if (ordered.limit_all) result.plan = WithoutRowLimits(result.plan);
   if (!ordered.limit && !ordered.offset) return result;
 
-  const auto row_count = [&](const sql::ExprPtr& expr, const char* clause) {
-    const std::int64_t count = FoldInteger(expr, clause, environment);
-    if (count >= 0) return count;
-    throw Invalid(expr->location, fmt::format("{} is {}", clause, count), "use 0 or more");
-  };
   Limit limit;
-  if (ordered.limit) limit.count = row_count(ordered.limit, "LIMIT");
-  if (ordered.offset) limit.offset = row_count(ordered.offset, "OFFSET");
-  result.plan = MakePlan(limit, {result.plan}, result.plan->output, place.location);
+  if (ordered.limit) limit.count = FoldRowCount(ordered.limit, "LIMIT", place.environment);
+  if (ordered.offset) limit.offset = FoldRowCount(ordered.offset, "OFFSET", place.environment);
+  result.plan =
+      MakePlan(limit, {StoppingAt(result.plan, limit)}, result.plan->output, place.location);
   return result;
 }
 
 Relation Resolver::ResolveNode(const sql::SetOperation& operation, Place place) {
-  const auto [kind, name] = SetKindAndName(operation.kind);
+  CommonTable* recursive = FindRecursiveUnion(operation, place.environment);
   std::vector<PlanPtr> inputs;
-  std::vector<DataType> types;
   for (const sql::RelationPtr& input : operation.inputs) {
+    if (recursive != nullptr && &input == &operation.inputs.back()) {
+      recursive->anchor =
+          inputs.size() == 1 ? inputs.front() : Combine(operation, inputs, place.location);
+    }
     inputs.push_back(Finish(Resolve(*input, place.environment)));
-    const std::vector<Column>& first = inputs.front()->output;
-    const std::vector<Column>& columns = inputs.back()->output;
+  }
+  const PlanPtr plan = recursive != nullptr && recursive->reads_itself
+                           ? MakeRecursion(*recursive, inputs.back(), place.location)
+                           : Combine(operation, std::move(inputs), place.location);
+  return {plan, Scope(plan->output, {})};
+}
+
+PlanPtr Combine(const sql::SetOperation& operation, std::vector<PlanPtr> inputs,
+                const Location& location) {
+  const auto [kind, name] = SetKindAndName(operation.kind);
+  const std::vector<Column> first = inputs.front()->output;
+  std::vector<DataType> types(first.size());
+  for (std::size_t side = 0; side < inputs.size(); ++side) {
+    const sql::RelationPtr& input = operation.inputs[side];
+    const std::vector<Column>& columns = inputs[side]->output;
     if (columns.size() != first.size()) {
       throw Invalid(input->location,
                     fmt::format("this side of the {} has {}, but the first has {}", name,
                                 Count(std::ssize(columns), "column"), first.size()),
                     "select the same columns on every side, in the same order");
     }
-    types.resize(first.size());
     for (std::size_t i = 0; i < types.size(); ++i) {
       // Structs that differ only in the names of their fields match by position.
       if (types[i].IsNested() && ComparisonType(types[i], columns[i].type) == types[i]) continue;
@@ -291,42 +278,26 @@ Relation Resolver::ResolveNode(const sql::SetOperation& operation, Place place) 
   std::vector<Column> output;
   for (std::size_t i = 0; i < types.size(); ++i) {
     if (kind != SetKind::kUnion || !operation.all) {
-      RequireComparable(types[i], name, place.location);
+      RequireComparable(types[i], name, location);
     }
-    output.push_back(NewColumn(inputs.front()->output[i].name, types[i]));
+    output.push_back(NewColumn(first[i].name, types[i]));
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     inputs[i] = ConvertColumns(inputs[i], types, operation.inputs[i]->location);
   }
-  return {MakePlan(SetOperation{kind, operation.all}, std::move(inputs), output, place.location),
-          Scope(output, {})};
+  return MakePlan(SetOperation{kind, operation.all}, std::move(inputs), output, location);
 }
 
-Relation Resolver::ResolveNode(const sql::With& with, Place place) {
-  if (with.recursive) {
-    throw Error(
-        codes::kUnsupported, place.location,
-        {.cause = "WITH RECURSIVE is not supported",
-         .remedy = "join once for each level, or make a series with sequence() or range()"});
-  }
-  std::vector<CommonTable> tables;
-  const Environment inner{.parent = &place.environment, .tables = &tables};
-  for (const sql::CommonTable& table : with.tables) {
-    if (FindCommonTable({{table.name.text}}, {.tables = &tables}) != nullptr) {
-      throw Invalid(table.name.location, fmt::format("WITH defines '{}' twice", table.name.text),
-                    "rename one of them");
+Relation Requalify(Relation relation, const sql::Identifier& name,
+                   const std::vector<sql::Identifier>& columns, bool keep_hidden) {
+  const NameParts qualifier = name.text.empty() ? NameParts{} : NameParts{name.text};
+  Scope scope(Rename(relation.scope.Visible(), columns), qualifier);
+  for (const ScopeColumn& entry : relation.scope.columns()) {
+    if (keep_hidden && entry.column.hidden && !entry.merged_key) {
+      scope.Add({entry.column, qualifier});
     }
-    const PlanPtr plan = Finish(
-        Requalify(Resolve(*table.query, inner), table.name, table.columns, /*keep_hidden=*/false));
-    tables.push_back({.name = table.name.text,
-                      .plan = plan,
-                      .correlated = SeesOuterColumns(inner) && !FreeColumns(plan).empty()});
   }
-  Relation body = Resolve(*with.body, inner);
-  for (const CommonTable& table : tables) {
-    if (table.uses.size() == 1) Inline(*table.uses.front());
-  }
-  return body;
+  return {std::move(relation.plan), std::move(scope)};
 }
 
 PlanPtr Finish(const Relation& relation) {
@@ -385,6 +356,16 @@ std::vector<Column> Rename(std::vector<Column> columns, const std::vector<sql::I
   }
   for (std::size_t i = 0; i < names.size(); ++i) columns[i].name = names[i].text;
   return columns;
+}
+
+DataType WidenWithoutText(const DataType& a, const DataType& b, std::string_view what,
+                          const Location& location) {
+  const bool mixes_text = a.Is(TypeKind::kString) != b.Is(TypeKind::kString) &&
+                          !a.Is(TypeKind::kNull) && !b.Is(TypeKind::kNull);
+  if (!mixes_text) return Widen(a, b, what, location);
+  throw Error(codes::kTypeMismatch, location,
+              {.cause = fmt::format("{} mixes {} and {}", what, a.ToString(), b.ToString()),
+               .remedy = "make all of its values text, or none"});
 }
 
 void RequireComparable(const DataType& type, const char* purpose, const Location& location) {

@@ -24,12 +24,14 @@ struct Relation {
 };
 
 struct CommonTable;
+struct FunctionCall;
 
 /// What a query sees of the queries around it, innermost first.
 struct Environment {
   const Environment* parent = nullptr;
   const Scope* columns = nullptr;              ///< For correlated and lateral references.
   std::vector<CommonTable>* tables = nullptr;  ///< Those of one WITH.
+  const FunctionCall* call = nullptr;          ///< Outermost in the body of a SQL function.
 };
 
 /// Turns relations into plans.
@@ -48,6 +50,7 @@ class Resolver {
   ExprPtr Evaluate(const ExprPtr& constant);
 
   [[nodiscard]] const Session& session() const { return session_; }
+  [[nodiscard]] Catalog& catalog() const { return catalog_; }
 
  private:
   /// Where a relation stands.
@@ -62,12 +65,19 @@ class Resolver {
   Relation ResolveNode(const sql::Aliased& aliased, Place place);
   Relation ResolveNode(const sql::Join& join, Place place);
   Relation ResolveNode(const sql::LateralView& view, Place place);
+  Relation ResolveNode(const sql::Watermarked& watermarked, Place place);
+  Relation ResolveNode(const sql::Sample& sample, Place place);
+  Relation ResolveNode(const sql::Pivot& pivot, Place place);
+  Relation ResolveNode(const sql::Unpivot& unpivot, Place place);
   Relation ResolveNode(const sql::Select& select, Place place);
   Relation ResolveNode(const sql::SetOperation& operation, Place place);
   Relation ResolveNode(const sql::Ordered& ordered, Place place);
   Relation ResolveNode(const sql::With& with, Place place);
 
   Relation ResolveFrom(const sql::Select& select, const Environment& environment);
+  Relation ResolveSorted(const sql::Ordered& ordered, Place place);
+  std::int64_t FoldRowCount(const sql::ExprPtr& expr, const char* clause,
+                            const Environment& environment);
   Relation ResolveRange(const sql::TableFunction& function, const Environment& environment);
   TableFunctionArgument FoldArgument(const sql::ExprPtr& arg, const Environment& environment);
   std::size_t Depth(const PlanPtr& plan);
@@ -79,6 +89,14 @@ class Resolver {
 
 /// A plan whose output is exactly the relation's visible columns.
 PlanPtr Finish(const Relation& relation);
+
+/// `relation` under an alias, which may be empty.
+Relation Requalify(Relation relation, const sql::Identifier& name,
+                   const std::vector<sql::Identifier>& columns, bool keep_hidden);
+
+/// `operation` on `inputs`, which are the plans of its first inputs.
+PlanPtr Combine(const sql::SetOperation& operation, std::vector<PlanPtr> inputs,
+                const Location& location);
 
 /// One row of no columns.
 PlanPtr SingleRow();
@@ -93,6 +111,10 @@ PlanPtr ConvertColumns(const PlanPtr& input, const std::vector<DataType>& types,
 
 /// `columns` under `names`, which must be as many, or none to keep the names they have.
 std::vector<Column> Rename(std::vector<Column> columns, const std::vector<sql::Identifier>& names);
+
+/// The common type of two values of `what`, where text is never read as another type.
+DataType WidenWithoutText(const DataType& a, const DataType& b, std::string_view what,
+                          const Location& location);
 
 /// Throws kTypeMismatch unless values of `type` can be compared, as `purpose` needs.
 void RequireComparable(const DataType& type, const char* purpose, const Location& location);

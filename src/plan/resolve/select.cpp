@@ -42,7 +42,9 @@ class SelectBuilder {
 
   Relation Build(const sql::Ordered& ordered) {
     CheckWindowNames();
-    for (const sql::ExprPtr& item : select_.items) BindItem(item);
+    for (const sql::ExprPtr& item : select_.items) {
+      select_.pipe == sql::Select::Pipe::kAggregate ? BindPipedAggregateItem(item) : BindItem(item);
+    }
     if (select_.where) ApplyFilter(binder_.BindCondition(*select_.where, {.name = "WHERE"}));
     BindGroupBy();
     if (select_.having) BindHaving();
@@ -63,7 +65,7 @@ class SelectBuilder {
       ApplySort();
       ApplyProjection();
     }
-    return {plan_, std::move(output_)};
+    return {plan_, QualifiedOutput()};
   }
 
  private:
@@ -77,14 +79,67 @@ class SelectBuilder {
     }
   }
 
+  /// A column that is passed on keeps its table's name, for the operators after `|>`.
+  [[nodiscard]] Scope QualifiedOutput() const {
+    std::unordered_map<ColumnId, const NameParts*> qualifiers;
+    for (const ScopeColumn& entry : input_.columns()) {
+      qualifiers.emplace(entry.column.id, &entry.qualifier);
+    }
+    Scope scope;
+    for (ScopeColumn entry : output_.columns()) {
+      const auto found = qualifiers.find(entry.column.id);
+      if (found != qualifiers.end()) entry.qualifier = *found->second;
+      scope.Add(std::move(entry));
+    }
+    return scope;
+  }
+
   // The select list.
 
+  [[nodiscard]] Clause ItemClause() const {
+    const bool by_row = select_.pipe == sql::Select::Pipe::kRows;
+    return {.name = by_row ? "an operator other than |> AGGREGATE" : "the select list",
+            .aggregates = !by_row,
+            .windows = select_.pipe != sql::Select::Pipe::kAggregate,
+            .items = &aliases_};
+  }
+
+  void BindPipedAggregateItem(const sql::ExprPtr& item) {
+    const bool is_key = select_.group_by && OutputCount() < select_.group_by->keys.size();
+    const std::optional<std::int64_t> ordinal = is_key ? AsOrdinal(*item) : std::nullopt;
+    if (!ordinal) {
+      BindItem(item);
+      if (is_key || derived_.Needs(UseOutput(OutputCount() - 1), Kind::kAggregate)) return;
+      throw Invalid(item->location, "this item of AGGREGATE has no aggregate",
+                    "move it to GROUP BY, whose keys are columns of the result too");
+    }
+    const std::vector<Column> columns = input_.Visible();
+    if (*ordinal < 1 || *ordinal > std::ssize(columns)) {
+      throw Invalid(item->location, fmt::format("the input has no column {}", *ordinal),
+                    fmt::format("use a position from 1 to {}, or a name", columns.size()));
+    }
+    AddOutput(columns[static_cast<std::size_t>(*ordinal - 1)], item->location);
+  }
+
+  void BindReplacement(const sql::Star& star, const Location& location) {
+    const std::optional<Match> replaced = input_.Find(star.except.front());
+    if (!replaced || replaced->column.hidden) throw input_.Unknown(star.except.front());
+    const ExprPtr value = binder_.Bind(*star.replacement, ItemClause());
+    for (const Column& column : input_.Visible()) {
+      if (column.id == replaced->column.id) {
+        AddComputed(star.except.front().parts.front(), value, location);
+      } else {
+        AddOutput(column, location);
+      }
+    }
+  }
+
   void BindItem(const sql::ExprPtr& item) {
-    const Clause clause{
-        .name = "the select list", .aggregates = true, .windows = true, .items = &aliases_};
+    const Clause clause = ItemClause();
     const auto* alias = std::get_if<sql::Alias>(&item->node);
     const sql::Expr& expr = WithoutAlias(item);
     if (const auto* star = std::get_if<sql::Star>(&item->node)) {
+      if (star->replacement) return BindReplacement(*star, item->location);
       for (const NamedExpr& column : ExpandStar(*star, input_, item->location)) {
         AddUnaliased(column.name, column.expr, item->location);
       }
@@ -191,7 +246,7 @@ class SelectBuilder {
   }
 
   [[nodiscard]] ExprPtr AsKey(const ExprPtr& expr, const Location& location) const {
-    ExprPtr key = SpellOut(expr);
+    ExprPtr key = SpellOut(SettleInSubqueries(expr, /*is_condition=*/false));
     if (const DerivedColumns::Entry* entry = FirstDerived(key)) {
       throw Invalid(
           location,
@@ -258,9 +313,10 @@ class SelectBuilder {
                         .windows = true,
                         .items = &output_,
                         .items_first = true};
-    const auto add = [&](ExprPtr expr, const sql::SortKey& key, const Location& location) {
+    const auto add = [&](const ExprPtr& expr, const sql::SortKey& key, const Location& location) {
       RequireComparable(expr->type, "ORDER BY", location);
-      order_.push_back({std::move(expr), key.descending, key.nulls_first});
+      order_.push_back(
+          {SettleInSubqueries(expr, /*is_condition=*/false), key.descending, key.nulls_first});
       order_locations_.push_back(location);
     };
     for (const sql::SortKey& key : ordered.order_by) {

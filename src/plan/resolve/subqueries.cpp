@@ -55,6 +55,7 @@ ExprPtr Settle(const ExprPtr& root, bool negated, bool null_is_false) {
       if (negated || null_is_false) return Settle(expr, /*negated=*/false, /*null_is_false=*/false);
       return nullptr;
     }
+    if (in->operands.size() == 1 && ConstantValue(*in->operands.front()) == Value()) return expr;
     if (negated && in->operands.size() > 1) return MightMatch(*in, expr->location);
     return null_is_false ? expr
                          : MakeCall("coalesce", {expr, BoolLiteral(negated)}, expr->location);

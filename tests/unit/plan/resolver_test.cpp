@@ -103,8 +103,7 @@ TEST_F(ResolverTest, MisplacedFunctionsNameTheRightClause) {
 
 TEST_F(ResolverTest, WhatIsNotSupportedIsRefusedByName) {
   for (const char* query : {
-           "WITH RECURSIVE r AS (SELECT 1) SELECT * FROM r",
-           "SELECT * FROM STREAM(orders) WATERMARK id DELAY OF INTERVAL 1 MINUTE",
+           "SELECT (WITH RECURSIVE r AS (SELECT id UNION ALL TABLE r) TABLE r) FROM orders",
            "SELECT id FROM orders GROUP BY id HAVING EXISTS (SELECT sum(amount))",
            "SELECT input_file_name() FROM (SELECT * FROM read_files('a'))",
        }) {

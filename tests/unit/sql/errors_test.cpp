@@ -123,11 +123,8 @@ TEST(Errors, WhatIsNotSupportedIsRefusedByName) {
   ExpectFailures(
       QueryFailure,
       {
-          {"SELECT * FROM t PIVOT (sum(a) FOR b IN (1))", "UNSUPPORTED 1 [PIVOT]", "FILTER"},
-          {"SELECT * FROM t x UNPIVOT (a FOR b IN (c))", "UNSUPPORTED 1 [UNPIVOT]", "stack"},
-          {"SELECT * FROM t TABLESAMPLE (1 ROWS)", "UNSUPPORTED 1 [TABLESAMPLE]", "LIMIT"},
-          {"FROM t |> WHERE a", "UNSUPPORTED 1 [|>]", "pipe"},
-          {"SELECT a::VARIANT", "UNSUPPORTED 1 [VARIANT]", "from_json"},
+          {"FROM t TABLESAMPLE (1 PERCENT) REPEATABLE (1)", "UNSUPPORTED 1 [REPEATABLE]", "keys"},
+          {"FROM IDENTIFIER(reverse('t'))", "UNSUPPORTED 1 [reverse('t')]", "concat"},
           {"SELECT a COLLATE UTF8_LCASE", "UNSUPPORTED 1 [COLLATE]", "lower"},
           {"TRUNCATE TABLE t", "UNSUPPORTED 1 [TRUNCATE]", "weir run"},
       });

@@ -192,6 +192,9 @@ TEST(Queries, Sources) {
        "{t stream watermark ts INTERVAL '5' DAY as s()}"},
       {"delta.`/a b` VERSION AS OF 3", "delta./a b[versionAsOf=3]"},
       {"t FOR TIMESTAMP AS OF '2024-01-01'", "t[timestampAsOf=2024-01-01]"},
+      {"(TABLE t) WATERMARK ts DELAY OF INTERVAL 5 DAYS s",
+       "{{{select * from t} as s()} watermark ts INTERVAL '5' DAY}"},
+      {"t TABLESAMPLE (BUCKET 1 OUT OF 4) s", "{{t sample 0.25} as s()}"},
       {"IDENTIFIER('a.' || 'b')", "a.b"},
   });
 }

@@ -163,6 +163,21 @@ std::string Show(const RelationPtr& relation) {
             return fmt::format("{} view{} {} {}({})", Show(node.input), Flag(node.outer, "outer"),
                                Show(node.generator), node.name.text, Show(node.columns));
           },
+          [](const Watermarked& node) {
+            return Show(node.input) + Show(std::optional(node.watermark));
+          },
+          [](const Sample& node) {
+            return fmt::format("{} sample {}", Show(node.input),
+                               node.rows ? Show(node.rows) : fmt::to_string(node.fraction));
+          },
+          [](const Pivot& node) {
+            return fmt::format("{} pivot {} for {} in {}", Show(node.input), List(node.aggregates),
+                               Show(node.column), List(node.values));
+          },
+          [](const Unpivot& node) {
+            return fmt::format("{} unpivot {} for {}", Show(node.input), Show(node.value_columns),
+                               node.label_column.text);
+          },
           [&](const SetOperation& node) {
             return kSets.at(static_cast<std::size_t>(node.kind)) + Flag(node.all, "all") + " " +
                    List(node.inputs);
