@@ -1,8 +1,12 @@
 // Aggregate and window functions.
 
+#include "plan/functions/aggregate.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "plan/coercion.h"
@@ -79,16 +83,39 @@ ExprPtr ResolveCollect(Binding& call) {
 
 ExprPtr ResolveApproxCount(Binding& call) {
   call.Expect({Any(), Optional(kDouble)});
-  call.args().resize(1);
+  if (call.size() == 1) return call.AggregateResult(kLong);
+  const double deviation = call.RequiredConstant(1).AsDouble();
+  const double bits = std::ceil(2 * std::log(1.106 / deviation) / std::numbers::ln2);
+  if (!(bits >= 4 && bits <= 30)) {
+    call.Fail(codes::kInvalidParameterValue,
+              fmt::format("{} cannot have the deviation {}", call.name(), FormatDouble(deviation)),
+              "use one from 0.0001 to 0.39");
+  }
+  call.args()[1] = IntLiteral(static_cast<int>(bits));
+  if (bits == kDefaultCountingBits) call.args().resize(1);
   return call.AggregateResult(kLong);
 }
 
-ExprPtr ResolveListAgg(Binding& call) {
-  call.Expect({OneOf({kString, kBinary}), Optional(Exactly(kString))});
-  if (call.type(0).Is(kBinary)) {
-    call.Fail(codes::kUnsupported, fmt::format("{} of BINARY is not supported", call.site().name),
-              "CAST the values to STRING");
+/// Joins the values as hexadecimal text, which sorts as their bytes do.
+ExprPtr ListBytes(Binding& call) {
+  AggregateCall aggregate = call.AsAggregate();
+  aggregate.args.front() = call.Rewrite("hex", {call.arg(0)});
+  if (aggregate.distinct) {
+    for (SortKey& key : aggregate.order_by) key.expr = aggregate.args.front();
   }
+  const Value bytes = call.Constant(1);
+  std::string delimiter;
+  for (const char byte : bytes.AsString()) {
+    delimiter += fmt::format("{:02X}", static_cast<unsigned char>(byte));
+  }
+  aggregate.args.back() = StringLiteral(delimiter);
+  return call.Rewrite("unhex", {MakeExpr(std::move(aggregate), kString, call.location())});
+}
+
+ExprPtr ResolveListAgg(Binding& call) {
+  call.ExpectCount(1, 2);
+  const TypeKind kind = call.type(0).Is(kBinary) ? kBinary : kString;
+  call.Expect({kind, Optional(Exactly(kind))});
   ExprNumbering numbering;
   const auto is_other = [&](const SortKey& key) {
     return numbering.NumberOf(key.expr) != numbering.NumberOf(call.arg(0));
@@ -99,79 +126,24 @@ ExprPtr ResolveListAgg(Binding& call) {
               "write the same STRING expression in both places");
   }
   const Value delimiter = call.size() == 2 ? call.Constant(1) : Value();
-  call.args() = {call.arg(0), StringLiteral(delimiter.IsNull() ? "" : delimiter.AsString())};
-  return call.AggregateResult(kString);
+  call.args() = {call.arg(0),
+                 MakeLiteral(delimiter.IsNull() ? Value{std::string()} : delimiter, kind)};
+  return kind == kBinary ? ListBytes(call) : call.AggregateResult(kString);
 }
 
-/// Makes the argument at `index` a literal: a fraction, or an array of them.
-void ExpectFractions(Binding& call, std::size_t index) {
-  const bool is_array = call.type(index).Is(kArray);
-  call.CastArg(index, is_array ? DataType::Array(kDouble) : kDouble);
-  const Value value = call.RequiredConstant(index);
-  const Row fractions = is_array ? value.AsList() : Row{value};
-  const auto is_fraction = [](const Value& number) {
-    return !number.IsNull() && number.AsDouble() >= 0 && number.AsDouble() <= 1;
-  };
-  if (fractions.empty() || !std::ranges::all_of(fractions, is_fraction)) {
-    call.Fail(codes::kTypeMismatch,
-              fmt::format("{} needs fractions from 0 to 1, not {}", call.site().name,
-                          FormatValue(value, call.type(index))),
-              "write 0.95 for the 95th percentile");
-  }
-  call.args()[index] = MakeLiteral(value, call.type(index));
-}
-
-/// Plans hold percentiles as `name(value, fractions)`.
-ExprPtr Percentile(Binding& call, std::string name, const DataType& type) {
-  ExpectFractions(call, 1);
-  AggregateCall aggregate = call.AsAggregate();
-  aggregate.name = std::move(name);
-  aggregate.args.resize(2);
-  aggregate.order_by.clear();
-  return MakeExpr(std::move(aggregate), call.type(1).Is(kArray) ? DataType::Array(type) : type,
-                  call.location());
-}
-
-ExprPtr ResolvePercentile(Binding& call) {
-  if (call.size() == 3) {
-    call.Fail(codes::kUnsupported, "percentile with a frequency is not supported",
-              "repeat each value that many times, with explode(array_repeat(...))");
-  }
-  call.Expect({kDouble, Any()});
-  return Percentile(call, "percentile", kDouble);
-}
-
-ExprPtr ResolveMedian(Binding& call) {
-  call.ExpectCount(1, 1);
-  call.args().push_back(MakeLiteral({0.5}, kDouble));
-  return ResolvePercentile(call);
-}
-
-ExprPtr ResolveApproxPercentile(Binding& call) {
-  call.ExpectCount(2, 3);
-  const DataType type = call.type(0);
-  if (!type.Is(kDate) && !type.IsTimestamp() && !type.IsInterval()) {
-    call.Expect({Numeric(), Any(), Optional(Integral())});
-  }
-  return Percentile(call, "percentile_disc", call.type(0));
-}
-
-ExprPtr ResolveOrderedPercentile(Binding& call) {
-  const std::vector<SortKey>& order = call.site().within_group;
-  if (order.size() != 1 || call.site().distinct) {
-    call.Fail(codes::kTypeMismatch,
-              fmt::format("{} needs one value to order by, and no DISTINCT", call.name()),
-              fmt::format("write {}(0.5) WITHIN GROUP (ORDER BY value)", call.name()));
-  }
-  call.Expect({kDouble});
-  call.args().insert(call.args().begin(), order.front().expr);
+ExprPtr ResolveCorrelation(Binding& call) {
   call.Expect({kDouble, kDouble});
-  const std::string name = call.name() == "percentile_cont" ? "percentile" : call.name();
-  if (!order.front().descending) return Percentile(call, name, kDouble);
-  // Subtracting from zero reverses the order, and makes no negative zero.
-  const ExprPtr zero = MakeLiteral({0.0}, kDouble);
-  call.args()[0] = call.Rewrite("-", {zero, call.arg(0)});
-  return call.Rewrite("-", {zero, Percentile(call, name, kDouble)});
+  AggregateCall aggregate = call.AsAggregate();
+  if (!call.session().settings.ansi) aggregate.name = "try_corr";
+  return MakeExpr(std::move(aggregate), kDouble, call.location());
+}
+
+/// Spark takes arguments, and ranks by the window's order all the same.
+Resolver Ranking(DataType type) {
+  return [type = std::move(type)](Binding& call) {
+    call.args().clear();
+    return call.AggregateResult(type);
+  };
 }
 
 void ExpectPositive(Binding& call, std::size_t index) {
@@ -208,10 +180,6 @@ ExprPtr ResolveOffset(Binding& call) {
   return call.AggregateResult(call.type(0));
 }
 
-Function Aggregate(std::string_view names, Resolver resolve) {
-  return {.names = names, .resolve = std::move(resolve), .kind = FunctionKind::kAggregate};
-}
-
 Function Window(std::string_view names, Resolver resolve) {
   return {.names = names, .resolve = std::move(resolve), .kind = FunctionKind::kWindow};
 }
@@ -221,12 +189,16 @@ Function IgnoringNulls(Function function) {
   return function;
 }
 
+}  // namespace
+
+Function Aggregate(std::string_view names, Resolver resolve) {
+  return {.names = names, .resolve = std::move(resolve), .kind = FunctionKind::kAggregate};
+}
+
 Function WithinGroup(Function function) {
   function.takes_within_group = true;
   return function;
 }
-
-}  // namespace
 
 std::vector<Function> AggregateFunctions() {
   const Resolver statistic = Returning({kDouble}, kDouble);
@@ -243,7 +215,6 @@ std::vector<Function> AggregateFunctions() {
       Aggregate("max", ChosenByOrder(1)),
       Aggregate("min_by", ChosenByOrder(2)),
       Aggregate("max_by", ChosenByOrder(2)),
-      Aggregate("mode", ChosenByOrder(1)),
       IgnoringNulls(Aggregate("first first_value any_value", ResolveFirstOrLast)),
       IgnoringNulls(Aggregate("last last_value", ResolveFirstOrLast)),
       Aggregate("collect_list array_agg", ResolveCollect),
@@ -261,19 +232,14 @@ std::vector<Function> AggregateFunctions() {
       Aggregate("var_pop", statistic),
       Aggregate("skewness", statistic),
       Aggregate("kurtosis", statistic),
-      Aggregate("corr", paired_statistic),
+      Aggregate("corr", ResolveCorrelation),
       Aggregate("covar_samp", paired_statistic),
       Aggregate("covar_pop", paired_statistic),
-      Aggregate("median", ResolveMedian),
-      Aggregate("percentile", ResolvePercentile),
-      Aggregate("percentile_approx approx_percentile", ResolveApproxPercentile),
-      WithinGroup(Aggregate("percentile_cont", ResolveOrderedPercentile)),
-      WithinGroup(Aggregate("percentile_disc", ResolveOrderedPercentile)),
 
       Window("row_number", Returning({}, kInt)),
-      Window("rank", Returning({}, kInt)),
-      Window("dense_rank", Returning({}, kInt)),
-      Window("percent_rank", Returning({}, kDouble)),
+      Window("rank", Ranking(kInt)),
+      Window("dense_rank", Ranking(kInt)),
+      Window("percent_rank", Ranking(kDouble)),
       Window("cume_dist", Returning({}, kDouble)),
       Window("ntile", ResolveNtile),
       IgnoringNulls(Window("nth_value", ResolveNthValue)),

@@ -11,6 +11,7 @@
 
 #include "base/decimal.h"
 #include "base/text.h"
+#include "plan/functions/aggregate.h"
 
 namespace weir::engine::duck::functions {
 namespace {
@@ -83,8 +84,9 @@ class Aggregation : public Rendering {
   [[nodiscard]] bool IsWindow() const { return !over_.empty(); }
 
   /// An argument, kept from the rows that FILTER excludes if it can fail.
-  [[nodiscard]] Sql Input(std::size_t index) const {
-    Sql input = arg(index);
+  [[nodiscard]] Sql Input(std::size_t index) const { return Guarded(arg(index)); }
+
+  [[nodiscard]] Sql Guarded(Sql input) const {
     if (!filter_.empty() && input.traits.can_fail) {
       input.text = fmt::format("(CASE WHEN {} THEN {} END)", filter_, input.text);
     }
@@ -138,8 +140,42 @@ std::string RenderCountIf(Aggregation& call) {
   return call.Apply("count", fmt::format("CASE WHEN {} THEN 1 END", call.AllInputs()));
 }
 
-std::string RenderCountDistinct(Aggregation& call) {
-  return call.Apply("count", call.AllInputs(), "", true);
+/// Up to twice as many values as it has registers, Spark's HyperLogLog++ estimates from the
+/// registers that are in use, and so does this. Beyond that it is exact.
+std::string RenderApproxCount(Aggregation& call) {
+  const Sql value = call.Input(0);
+  const std::string exact = call.Apply("count", value.text, "", true);
+  if (!plan::IsOrderable(value.type)) return exact;
+  const std::int64_t bits = call.size() == 2 ? call.Constant(1).value_or(Value()).AsInt()
+                                             : plan::functions::kDefaultCountingBits;
+  const std::int64_t registers = std::int64_t{1} << bits;
+  const Sql hash = call.Guarded(call.Part(*plan::MakeCall("xxhash64", {call.node().args[0]})));
+  const std::string used = call.Apply("count", fmt::format("{} >> {}", hash.text, 64 - bits),
+                                      value.text + " IS NOT NULL", true);
+  return fmt::format(
+      "CASE WHEN {0} > 2 * {1}::BIGINT OR {2} = {1} THEN {0} ELSE round({1} * ln({1} / ({1} - "
+      "{2}))) END",
+      exact, registers, used);
+}
+
+/// quantile_disc rounds its rank in another way, which shows at 0.07 of 100 rows.
+std::string RenderDiscretePercentile(Aggregation& call) {
+  if (call.IsWindow()) return call.Apply("quantile_disc", call.AllInputs());
+  const Sql value = call.Input(0);
+  const std::string list = call.Apply("list", value.text, value.text + " IS NOT NULL");
+  const Sql sorted = call.AsSql(fmt::format("list_sort({})", list), DataType::Array(value.type));
+  return call.Let(sorted, [&](const Sql& values) {
+    const Value given = call.Constant(1).value_or(Value());
+    const bool is_array = call.arg(1).type.Is(kArray);
+    std::vector<std::string> picks;
+    for (const Value& fraction : is_array ? given.AsList() : Row{given}) {
+      picks.push_back(fmt::format("{0}[greatest(1, ceil(len({0}) * {1})::BIGINT)]", values.text,
+                                  RenderLiteral(fraction, kDouble)));
+    }
+    return is_array
+               ? fmt::format("CASE WHEN len({}) > 0 THEN [{}] END", values.text, Join(picks, ", "))
+               : picks.front();
+  });
 }
 
 /// The sum of exact numbers or intervals, in the widest type that DuckDB has.
@@ -253,11 +289,12 @@ AggregateRenderer Statistic(std::string_view function, int least_rows) {
 }
 
 std::string RenderCorrelation(Aggregation& call) {
-  const std::string failure = call.Raise({}, [](const Row& /*operands*/) {
+  const auto explain = [](const Row& /*operands*/) {
     return Error(codes::kDivideByZero,
                  {.cause = "corr divides by zero, because one of its arguments never varies",
                   .remedy = "use try_divide(covar_pop(x, y), stddev_pop(x) * stddev_pop(y))"});
-  });
+  };
+  const std::string failure = call.node().name == "corr" ? call.Raise({}, explain) : "NULL";
   return RenderStatistic(call, 2, [&](const std::string& finite) {
     return fmt::format("CASE WHEN isnan({0}) THEN {1} ELSE {0} END",
                        call.Apply("corr", call.AllInputs(), finite), failure);
@@ -297,7 +334,7 @@ std::map<std::string_view, AggregateRenderer> BuildTable() {
   return {
       {"count", RenderCount},
       {"count_if", RenderCountIf},
-      {"approx_count_distinct", RenderCountDistinct},
+      {"approx_count_distinct", RenderApproxCount},
       {"sum", RenderSum},
       {"try_sum", RenderSum},
       {"avg", RenderAverage},
@@ -323,12 +360,13 @@ std::map<std::string_view, AggregateRenderer> BuildTable() {
       {"var_samp", Statistic("var_samp", 2)},
       {"var_pop", Statistic("var_pop", 1)},
       {"corr", RenderCorrelation},
+      {"try_corr", RenderCorrelation},
       {"covar_samp", Statistic("covar_samp", 2)},
       {"covar_pop", Statistic("covar_pop", 1)},
       {"skewness", Moment(3, 0)},
       {"kurtosis", Moment(4, 3)},
       {"percentile", Like("quantile_cont")},
-      {"percentile_disc", Like("quantile_disc")},
+      {"percentile_disc", RenderDiscretePercentile},
 
       {"row_number", Like("row_number")},
       {"rank", Like("rank")},
