@@ -105,6 +105,8 @@ struct Call {
   ExprPtr filter;
   std::vector<SortKey> within_group;
   std::optional<WindowSpec> over;
+  /// What Spark calls it in a column's name, where a special form makes that another function.
+  std::string shown_as;
 };
 
 struct Cast {
