@@ -45,16 +45,18 @@ std::int64_t WholeMonthsBetween(Micros start, Micros end) {
   return (rank(CivilFromDays(last_day)) - rank(DateOf(start))) / (kLongestMonth + 1);
 }
 
-double FractionalMonthsBetween(Micros start, Micros end) {
-  const CivilDate first = DateOf(start);
-  const CivilDate last = DateOf(end);
+double FractionalMonthsBetween(Micros start, Micros end, const TimeZone& zone) {
+  const CivilDate first = CivilFromDays(zone.DateAt(start));
+  const CivilDate last = CivilFromDays(zone.DateAt(end));
   const auto months = static_cast<double>(MonthNumber(last) - MonthNumber(first));
   if (first.day == last.day || (EndsMonth(first) && EndsMonth(last))) return months;
 
   constexpr std::int64_t kSecondsPerDay = kMicrosPerDay / kMicrosPerSecond;
-  const std::int64_t seconds = ((last.day - first.day) * kSecondsPerDay) +
-                               (TimeOfDay(end) / kMicrosPerSecond) -
-                               (TimeOfDay(start) / kMicrosPerSecond);
+  const auto into_day = [&zone](Micros time) {
+    return (time - zone.StartOfDay(zone.DateAt(time)).value_or(time)) / kMicrosPerSecond;
+  };
+  const std::int64_t seconds =
+      ((last.day - first.day) * kSecondsPerDay) + into_day(end) - into_day(start);
   return months + (static_cast<double>(seconds) / (kLongestMonth * kSecondsPerDay));
 }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/time.h"
+#include "base/time_zone.h"
 
 namespace weir {
 
@@ -25,6 +26,6 @@ std::optional<Micros> AddMonthsToTimestamp(Micros time, std::int64_t months);
 std::int64_t WholeMonthsBetween(Micros start, Micros end);
 
 /// As months_between: whole between like days or last days of months, else with 31-day months.
-double FractionalMonthsBetween(Micros start, Micros end);
+double FractionalMonthsBetween(Micros start, Micros end, const TimeZone& zone = {});
 
 }  // namespace weir

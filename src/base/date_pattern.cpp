@@ -166,23 +166,44 @@ void AppendYear(std::string& out, int year, std::size_t count) {
   AppendPadded(out, magnitude, count);
 }
 
-/// How each of the zone letters writes UTC.
-std::string_view UtcText(const Item& item) {
-  constexpr auto kOffsets =
-      std::to_array<std::string_view>({"+00", "+0000", "+00:00", "+0000", "+00:00"});
-  switch (item.letter) {
-    case 'X':
-      return "Z";
-    case 'x':
-      return kOffsets.at(item.count - 1);
-    case 'Z':
-      if (item.count <= 3) return "+0000";
-      return item.count == 4 ? "GMT" : "Z";
-    case 'O':
-      return "GMT";
-    default:
-      return item.count == 4 ? "Coordinated Universal Time" : "UTC";
+bool WritesZeroAsZ(const Item& item) {
+  return item.letter == 'X' || (item.letter == 'Z' && item.count == 5);
+}
+
+/// `GMT+5:30`, or with four letters `GMT+05:30`.
+std::string LocalizedOffset(const Item& item, Micros offset) {
+  if (offset == 0) return "GMT";
+  std::string text = FormatOffset(offset);
+  if (item.count == 4) return "GMT" + text;
+  if (offset % kMicrosPerHour == 0) text.resize(3);
+  if (text[1] == '0') text.erase(1, 1);
+  return "GMT" + text;
+}
+
+std::string OffsetText(const Item& item, Micros offset) {
+  if (item.letter == 'O' || (item.letter == 'Z' && item.count == 4)) {
+    return LocalizedOffset(item, offset);
   }
+  // The form, as the number of X's that write it.
+  const std::size_t form = item.letter == 'Z' && item.count <= 3 ? 2 : item.count;
+  if (form <= 3) offset -= offset % kMicrosPerMinute;
+  if (offset == 0 && WritesZeroAsZ(item)) return "Z";
+  std::string text = FormatOffset(offset);
+  if (form == 1 && offset % kMicrosPerHour == 0) text.resize(3);
+  if (form != 3 && form != 5) std::erase(text, ':');
+  return text;
+}
+
+std::string ZoneText(const Item& item, const TimeZone& zone, Micros instant) {
+  if (item.letter == 'V') return zone.Id();
+  if (item.letter != 'z' && item.letter != 'v') return OffsetText(item, zone.OffsetAt(instant));
+  std::optional<std::string> name =
+      zone.NameAt(instant, {.is_long = item.count == 4, .is_generic = item.letter == 'v'});
+  if (name) return *std::move(name);
+  throw Error(codes::kUnsupported,
+              {.cause = fmt::format("weir has no name of the form '{}' for the time zone {}",
+                                    std::string(item.count, item.letter), zone.Id()),
+               .remedy = "write XXX for its offset, or VV for its id"});
 }
 
 void AppendTimeItem(std::string& out, const Item& item, Micros time_of_day) {
@@ -209,14 +230,11 @@ void AppendTimeItem(std::string& out, const Item& item, Micros time_of_day) {
     case 's':
       AppendPadded(out, time_of_day / kMicrosPerSecond % 60, item.count);
       break;
-    case 'S': {
+    default: {
       const std::size_t end = out.size() + item.count;
       AppendPadded(out, time_of_day % kMicrosPerSecond, 6);
       out.resize(end, '0');
-      break;
     }
-    default:
-      out += UtcText(item);
   }
 }
 
@@ -352,7 +370,7 @@ std::optional<TimeZone> FindNamedZone(std::string_view name) {
 /// The longest start of the text that names a zone.
 std::optional<TimeZone> TakeZoneName(Scanner& in, const Item& item) {
   constexpr std::size_t kLongestName = 40;
-  if (item.count == 4 && in.TakeIgnoringCase(UtcText(item))) return TimeZone();
+  if (item.count == 4 && in.TakeIgnoringCase("Coordinated Universal Time")) return TimeZone();
   std::string_view name = Scanner(in.rest().substr(0, kLongestName)).TakeWhile([](char c) {
     return IsAsciiLetter(c) || IsAsciiDigit(c) ||
            std::string_view("/_+-:").find(c) != std::string_view::npos;
@@ -378,7 +396,7 @@ std::optional<TimeZone> TakeZone(Scanner& in, const Item& item) {
                            .needs_minutes = item.count == 4,
                            .allows_seconds = true});
   }
-  if (UtcText(item) == "Z" && in.TakeIgnoringCase("Z")) return TimeZone();
+  if (WritesZeroAsZ(item) && in.TakeIgnoringCase("Z")) return TimeZone();
   if (item.letter == 'Z' && item.count <= 3) return TakeOffset(in, {});
   return TakeOffset(in, {.colons = item.count == 3 || item.count == 5,
                          .needs_minutes = item.count > 1,
@@ -517,7 +535,8 @@ DatePattern::DatePattern(std::string_view pattern, Use use) {
   ReserveDigits(items_);
 }
 
-void DatePattern::Format(Micros time, std::string& out) const {
+void DatePattern::Format(Micros instant, std::string& out, const TimeZone& zone) const {
+  const Micros time = zone.ToLocal(instant).value_or(instant);
   const std::int64_t days = FloorDiv(time, kMicrosPerDay);
   const CivilDate date = CivilFromDays(days);
   for (const Item& item : items_) {
@@ -558,16 +577,21 @@ void DatePattern::Format(Micros time, std::string& out) const {
         AppendPadded(out, ((date.day - 1) / 7) + 1, 1);
         break;
       default:
-        AppendTimeItem(out, item, FloorMod(time, kMicrosPerDay));
+        if (std::string_view("VvzOXxZ").find(item.letter) != std::string_view::npos) {
+          out += ZoneText(item, zone, instant);
+        } else {
+          AppendTimeItem(out, item, FloorMod(time, kMicrosPerDay));
+        }
     }
   }
 }
 
-std::optional<Micros> DatePattern::ParseTimestamp(std::string_view text) const {
+std::optional<Micros> DatePattern::ParseTimestamp(std::string_view text,
+                                                  const TimeZone& usual_zone) const {
   const auto parsed = Parse(items_, text);
   if (!parsed) return std::nullopt;
   const auto local = MakeTimestamp(parsed->days, parsed->time_of_day);
-  return local && parsed->zone ? parsed->zone->ToInstant(*local) : local;
+  return local ? (parsed->zone ? *parsed->zone : usual_zone).ToInstant(*local) : std::nullopt;
 }
 
 std::optional<Micros> DatePattern::ParseTimestampNtz(std::string_view text) const {

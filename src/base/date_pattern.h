@@ -7,11 +7,12 @@
 #include <vector>
 
 #include "base/time.h"
+#include "base/time_zone.h"
 
 namespace weir {
 
-/// One of Spark's datetime patterns, such as `yyyy-MM-dd'T'HH:mm:ss[.SSS]XXX`, in a session that
-/// is in UTC and in US English. Safe to use from many threads.
+/// One of Spark's datetime patterns, such as `yyyy-MM-dd'T'HH:mm:ss[.SSS]XXX`, in US English.
+/// Safe to use from many threads.
 class DatePattern {
  public:
   /// Spark allows some letters, such as `E` and `Q`, only for formatting.
@@ -20,12 +21,14 @@ class DatePattern {
   /// Throws kInvalidDatePattern, with no location, for a pattern that Spark refuses.
   DatePattern(std::string_view pattern, Use use);
 
-  /// Appends `time` to `out`. For a date, pass its midnight.
-  void Format(Micros time, std::string& out) const;
+  /// Appends `instant` to `out`. For a date, pass its midnight. Throws kUnsupported if the pattern
+  /// asks for a name that `zone` does not have.
+  void Format(Micros instant, std::string& out, const TimeZone& zone = {}) const;
 
   /// The rest need the whole of `text` to match and to name a real time. What the pattern leaves
-  /// out is taken from 1970-01-01 00:00:00 UTC.
-  [[nodiscard]] std::optional<Micros> ParseTimestamp(std::string_view text) const;
+  /// out is taken from 1970-01-01 00:00:00 in `usual_zone`.
+  [[nodiscard]] std::optional<Micros> ParseTimestamp(std::string_view text,
+                                                     const TimeZone& usual_zone = {}) const;
   /// Text that gives a zone does not match.
   [[nodiscard]] std::optional<Micros> ParseTimestampNtz(std::string_view text) const;
   [[nodiscard]] std::optional<Micros> ParseIgnoringZone(std::string_view text) const;

@@ -81,6 +81,16 @@ std::optional<std::int64_t> ParseSparkLong(std::string_view text) {
   return stop == end && status == std::errc() ? std::optional(value) : std::nullopt;
 }
 
+std::optional<std::int64_t> ParseLegacyLong(std::string_view text) {
+  text = TrimControls(text, Blanks::kSpark);
+  const std::size_t point = text.find('.');
+  if (point == std::string_view::npos) return ParseSparkLong(text);
+  if (text.find_first_not_of("0123456789", point + 1) != std::string_view::npos) return {};
+  const std::string_view whole = text.substr(0, point);
+  if (whole.empty() || whole == "+" || whole == "-") return 0;
+  return whole.back() >= '0' && whole.back() <= '9' ? ParseSparkLong(whole) : std::nullopt;
+}
+
 std::optional<double> ParseSparkDouble(std::string_view text) {
   return ParseFloating<double>(text);
 }

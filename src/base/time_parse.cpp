@@ -135,6 +135,9 @@ bool TakeIntervalTerm(Scanner& in, UnitInterval& interval) {
   std::int64_t& total = field->unit <= IntervalUnit::kMonth ? interval.months : interval.micros;
   const auto sum = Narrow(total + (sign * ((Int128{*whole} * field->size) + *fraction)));
   if (!sum) return false;
+  if (field->unit == IntervalUnit::kDay) {
+    interval.days += sign * *whole * (field->size / kMicrosPerDay);
+  }
   total = *sum;
   interval.first = std::min(interval.first, field->unit);
   interval.last = std::max(interval.last, field->unit);
@@ -192,16 +195,17 @@ std::optional<TimestampParts> SplitSparkTimestamp(std::string_view text) {
   return parts;
 }
 
-std::optional<Micros> ParseSparkTimestamp(std::string_view text) {
+std::optional<Micros> ParseSparkTimestampIn(std::string_view text, const TimeZone& usual_zone) {
   const auto parts = SplitSparkTimestamp(text);
   if (!parts) return std::nullopt;
-  const TimeZone zone = parts->zone.value_or(TimeZone());
-  const auto today = [&zone] {
-    const Micros now = Now();
-    return FloorDiv(now + zone.OffsetAt(now), kMicrosPerDay);
-  };
-  const auto local = MakeTimestamp(parts->days ? *parts->days : today(), parts->time_of_day);
+  const TimeZone& zone = parts->zone ? *parts->zone : usual_zone;
+  const auto local =
+      MakeTimestamp(parts->days ? *parts->days : zone.DateAt(Now()), parts->time_of_day);
   return local ? zone.ToInstant(*local) : std::nullopt;
+}
+
+std::optional<Micros> ParseSparkTimestamp(std::string_view text) {
+  return ParseSparkTimestampIn(text, TimeZone());
 }
 
 std::optional<Micros> ParseSparkTimestampNtz(std::string_view text) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Spark's rules for casting text to dates, timestamps and intervals, in a session that is in UTC.
-// Outer white space is ignored. Text that does not fit gives nothing.
+// Spark's rules for casting text to dates, timestamps and intervals. Outer white space is ignored.
+// Text that does not fit gives nothing.
 
 #include <cstdint>
 #include <optional>
@@ -33,7 +33,10 @@ struct TimestampParts {
 /// `yyyy[-m[-d[ h[:m[:s[.fraction][zone]]]]]]`, with a space or a T; or the time alone.
 std::optional<TimestampParts> SplitSparkTimestamp(std::string_view text);
 
-/// A time alone is taken to be today, as in Spark: only then is the clock read.
+/// Text that gives no zone is in `usual_zone`. A time alone is taken to be today, as in Spark: only
+/// then is the clock read.
+std::optional<Micros> ParseSparkTimestampIn(std::string_view text, const TimeZone& usual_zone);
+/// The same in UTC.
 std::optional<Micros> ParseSparkTimestamp(std::string_view text);
 
 /// A zone is ignored, and a time alone does not fit.
@@ -47,6 +50,7 @@ std::optional<std::int64_t> ParseSparkInterval(std::string_view text, const Data
 struct UnitInterval {
   std::int64_t months = 0;
   Micros micros = 0;
+  std::int64_t days = 0;  ///< How much of `micros` was written in days or weeks.
   IntervalUnit first = IntervalUnit::kSecond;  ///< The largest unit named; a week counts as days.
   IntervalUnit last = IntervalUnit::kYear;     ///< The smallest.
 };

@@ -1,9 +1,13 @@
 #include "base/time_zone.h"
 
+#include <fmt/format.h>
 #include <unicode/basictz.h>
+#include <unicode/locid.h>
+#include <unicode/tznames.h>
 #include <unicode/unistr.h>
 
 #include <array>
+#include <cstdlib>
 #include <functional>
 #include <map>
 #include <utility>
@@ -73,13 +77,34 @@ std::optional<Micros> ParseOffset(std::string_view text) {
   return sign * offset;
 }
 
-std::optional<Micros> ParseFixedZone(std::string_view name) {
-  if (name == "Z") return 0;
+std::string_view PrefixOf(std::string_view name) {
   for (const std::string_view prefix : {"UTC", "GMT", "UT"}) {
-    if (name == prefix) return 0;
-    if (name.starts_with(prefix)) return ParseOffset(name.substr(prefix.size()));
+    if (name.starts_with(prefix)) return prefix;
   }
-  return ParseOffset(name);
+  return "";
+}
+
+std::optional<Micros> ParseFixedZone(std::string_view name) {
+  const std::string_view prefix = PrefixOf(name);
+  if (name == "Z" || (!name.empty() && name == prefix)) return 0;
+  return ParseOffset(name.substr(prefix.size()));
+}
+
+/// As in Java, abbreviations are the zone database's, and all other names the locale's.
+const icu::TimeZoneNames& NamesFor(TimeZone::NameStyle style) {
+  using Owned = std::unique_ptr<const icu::TimeZoneNames>;
+  UErrorCode status = U_ZERO_ERROR;
+  static const Owned of_locale(icu::TimeZoneNames::createInstance(icu::Locale::getUS(), status));
+  static const Owned of_database(
+      icu::TimeZoneNames::createTZDBInstance(icu::Locale::getUS(), status));
+  Require(of_locale && of_database, "ICU has the names of time zones");
+  return style.is_long || style.is_generic ? *of_locale : *of_database;
+}
+
+UTimeZoneNameType NameType(TimeZone::NameStyle style, bool is_daylight) {
+  if (style.is_generic) return style.is_long ? UTZNM_LONG_GENERIC : UTZNM_SHORT_GENERIC;
+  if (is_daylight) return style.is_long ? UTZNM_LONG_DAYLIGHT : UTZNM_SHORT_DAYLIGHT;
+  return style.is_long ? UTZNM_LONG_STANDARD : UTZNM_SHORT_STANDARD;
 }
 
 }  // namespace
@@ -124,6 +149,31 @@ class TimeZone::Region {
     return (standard + daylight) * kMicrosPerMilli;
   }
 
+  [[nodiscard]] std::string Id() const {
+    icu::UnicodeString id;
+    std::string text;
+    return zone_->getID(id).toUTF8String(text);
+  }
+
+  [[nodiscard]] std::optional<std::string> NameAt(Micros instant, NameStyle style) const {
+    std::int32_t standard = 0;
+    std::int32_t daylight = 0;
+    UErrorCode status = U_ZERO_ERROR;
+    zone_->getOffset(ToIcuDate(instant), /*local=*/0, standard, daylight, status);
+    icu::UnicodeString id;
+    icu::UnicodeString canonical;
+    icu::TimeZone::getCanonicalID(zone_->getID(id), canonical, status);
+    if (canonical == u"Etc/UTC" && !style.is_long) return "UTC";
+    // Java gives a region its present names at all times.
+    constexpr Micros kPresent = 20'500 * kMicrosPerDay;
+    icu::UnicodeString name;
+    NamesFor(style).getDisplayName(canonical, NameType(style, daylight != 0), ToIcuDate(kPresent),
+                                   name);
+    if (name.isEmpty() != 0) return std::nullopt;
+    std::string text;
+    return name.toUTF8String(text);
+  }
+
  private:
   static UDate ToIcuDate(Micros time) {
     return static_cast<UDate>(FloorDiv(time, kMicrosPerMilli));
@@ -136,8 +186,12 @@ std::optional<TimeZone> TimeZone::Find(std::string_view name) {
   for (const auto& [short_name, meaning] : kShortNames) {
     if (name == short_name) name = meaning;
   }
-  if (const auto offset = ParseFixedZone(name)) return Fixed(*offset);
   TimeZone zone;
+  if (const auto offset = ParseFixedZone(name)) {
+    zone.offset_ = *offset;
+    zone.prefix_ = PrefixOf(name);
+    return zone;
+  }
   zone.region_ = Region::Find(name);
   if (!zone.region_) return std::nullopt;
   return zone;
@@ -146,7 +200,22 @@ std::optional<TimeZone> TimeZone::Find(std::string_view name) {
 TimeZone TimeZone::Fixed(Micros offset) {
   TimeZone zone;
   zone.offset_ = offset;
+  zone.prefix_ = "";
   return zone;
+}
+
+std::string TimeZone::Id() const {
+  if (region_) return region_->Id();
+  if (offset_ != 0) return std::string(prefix_) + FormatOffset(offset_);
+  return prefix_.empty() ? "Z" : std::string(prefix_);
+}
+
+std::optional<std::string> TimeZone::NameAt(Micros instant, NameStyle style) const {
+  if (region_) return region_->NameAt(instant, style);
+  std::string id = Id();
+  if (style.is_long && id == "UTC") return "Coordinated Universal Time";
+  if (style.is_long && id == "GMT") return "Greenwich Mean Time";
+  return id;
 }
 
 Micros TimeZone::OffsetAt(Micros instant) const {
@@ -164,6 +233,39 @@ std::optional<Micros> TimeZone::ToInstant(Micros local) const {
   Micros instant = 0;
   if (__builtin_sub_overflow(local, offset, &instant)) return std::nullopt;
   return instant;
+}
+
+std::optional<Micros> TimeZone::ToNearInstant(Micros local, Micros preferred_offset) const {
+  Micros instant = 0;
+  const bool overflows = __builtin_sub_overflow(local, preferred_offset, &instant);
+  return !overflows && OffsetAt(instant) == preferred_offset ? instant : ToInstant(local);
+}
+
+std::int64_t TimeZone::DateAt(Micros instant) const {
+  return FloorDiv(instant, kMicrosPerDay) +
+         FloorDiv(FloorMod(instant, kMicrosPerDay) + OffsetAt(instant), kMicrosPerDay);
+}
+
+std::optional<Micros> TimeZone::StartOfDay(std::int64_t days) const {
+  Micros midnight = 0;
+  if (__builtin_mul_overflow(days, kMicrosPerDay, &midnight)) return std::nullopt;
+  const std::optional<Micros> guess = ToInstant(midnight);
+  if (!guess) return std::nullopt;
+  // If midnight is skipped, the day starts when the clocks jump, which is between these two.
+  Micros after = *guess;
+  Micros before = midnight - OffsetAt(after);
+  while (after - before > 1) {
+    const Micros middle = before + ((after - before) / 2);
+    (DateAt(middle) >= days ? after : before) = middle;
+  }
+  return after;
+}
+
+std::string FormatOffset(Micros offset) {
+  const Micros seconds = std::abs(offset) / kMicrosPerSecond;
+  std::string text =
+      fmt::format("{}{:02}:{:02}", offset < 0 ? '-' : '+', seconds / 3600, seconds / 60 % 60);
+  return seconds % 60 == 0 ? text : fmt::format("{}:{:02}", text, seconds % 60);
 }
 
 }  // namespace weir

@@ -7,8 +7,10 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "base/calendar_interval.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "base/time_zone.h"
 
 namespace weir {
 namespace {
@@ -67,51 +69,63 @@ std::string FormatInterval(std::int64_t amount, const DataType& type) {
   return fmt::format("INTERVAL '{}' {}", text, units);
 }
 
-std::string FormatNested(const std::vector<Value>& items, const DataType& type) {
+Micros Shown(Micros time, const DataType& type, const TimeZone& zone) {
+  return type.Is(TypeKind::kTimestamp) ? zone.ToLocal(time).value_or(time) : time;
+}
+
+std::string IsoText(Micros time, const DataType& type, const TimeZone& zone) {
+  const Micros shown = Shown(time, type, zone);
+  std::string text = FormatIsoTimestamp(shown, time % kMicrosPerMilli == 0 ? 3 : 6);
+  if (!type.Is(TypeKind::kTimestamp)) return text;
+  return text + (shown == time ? "Z" : FormatOffset(shown - time));
+}
+
+std::string FormatNested(const std::vector<Value>& items, const DataType& type,
+                         const TimeZone& zone) {
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < items.size(); ++i) {
     if (type.Is(TypeKind::kMap)) {
       const std::vector<Value>& pair = items[i].AsList();
-      parts.push_back(FormatValue(pair[0], type.key()) + " -> " +
-                      FormatValue(pair[1], type.value()));
+      parts.push_back(FormatValue(pair[0], type.key(), zone) + " -> " +
+                      FormatValue(pair[1], type.value(), zone));
     } else {
-      parts.push_back(FormatValue(items[i], type.fields()[type.Is(TypeKind::kArray) ? 0 : i].type));
+      parts.push_back(
+          FormatValue(items[i], type.fields()[type.Is(TypeKind::kArray) ? 0 : i].type, zone));
     }
   }
   const std::string body = Join(parts, ", ");
   return type.Is(TypeKind::kArray) ? fmt::format("[{}]", body) : fmt::format("{{{}}}", body);
 }
 
-void AppendJson(std::string& out, const Value& value, const DataType& type);
+void AppendJson(std::string& out, const Value& value, const DataType& type, const TimeZone& zone);
 
-void AppendNestedJson(std::string& out, const std::vector<Value>& items, const DataType& type) {
+void AppendNestedJson(std::string& out, const std::vector<Value>& items, const DataType& type,
+                      const TimeZone& zone) {
   out += type.Is(TypeKind::kArray) ? '[' : '{';
   for (std::size_t i = 0; i < items.size(); ++i) {
     if (i > 0) out += ',';
     if (type.Is(TypeKind::kArray)) {
-      AppendJson(out, items[i], type.element());
+      AppendJson(out, items[i], type.element(), zone);
     } else if (type.Is(TypeKind::kMap)) {
-      AppendJsonString(out, FormatValue(items[i].AsList()[0], type.key()));
+      AppendJsonString(out, FormatValue(items[i].AsList()[0], type.key(), zone));
       out += ':';
-      AppendJson(out, items[i].AsList()[1], type.value());
+      AppendJson(out, items[i].AsList()[1], type.value(), zone);
     } else {
       AppendJsonString(out, type.fields()[i].name);
       out += ':';
-      AppendJson(out, items[i], type.fields()[i].type);
+      AppendJson(out, items[i], type.fields()[i].type, zone);
     }
   }
   out += type.Is(TypeKind::kArray) ? ']' : '}';
 }
 
-void AppendJson(std::string& out, const Value& value, const DataType& type) {
+void AppendJson(std::string& out, const Value& value, const DataType& type, const TimeZone& zone) {
   if (value.IsNull()) {
     out += "null";
   } else if (type.IsNested()) {
-    AppendNestedJson(out, value.AsList(), type);
+    AppendNestedJson(out, value.AsList(), type, zone);
   } else if (type.IsTimestamp()) {
-    const int digits = value.AsInt() % kMicrosPerMilli == 0 ? 3 : 6;
-    AppendJsonString(out, FormatIsoTimestamp(value.AsInt(), digits) +
-                              (type.Is(TypeKind::kTimestamp) ? "Z" : ""));
+    AppendJsonString(out, IsoText(value.AsInt(), type, zone));
   } else if (type.Is(TypeKind::kBinary)) {
     AppendJsonString(out, EncodeBase64(value.AsString()));
   } else if (type.IsFloating() ? std::isfinite(value.AsDouble())
@@ -127,11 +141,15 @@ void AppendJson(std::string& out, const Value& value, const DataType& type) {
 bool Value::operator==(const Value& other) const { return data == other.data; }
 
 std::string FormatValue(const Value& value, const DataType& type) {
+  return FormatValue(value, type, TimeZone());
+}
+
+std::string FormatValue(const Value& value, const DataType& type, const TimeZone& zone) {
   if (value.IsNull()) return "null";
   if (type.IsIntegral()) return std::to_string(value.AsInt());
-  if (type.IsTimestamp()) return FormatTimestamp(value.AsInt());
+  if (type.IsTimestamp()) return FormatTimestamp(Shown(value.AsInt(), type, zone));
   if (type.IsInterval()) return FormatInterval(value.AsInt(), type);
-  if (type.IsNested()) return FormatNested(value.AsList(), type);
+  if (type.IsNested()) return FormatNested(value.AsList(), type, zone);
   switch (type.kind()) {
     case TypeKind::kBoolean:
       return value.AsBool() ? "true" : "false";
@@ -143,14 +161,20 @@ std::string FormatValue(const Value& value, const DataType& type) {
       return FormatDouble(value.AsDouble());
     case TypeKind::kDate:
       return FormatDate(value.AsInt());
+    case TypeKind::kCalendarInterval:
+      return CalendarInterval::FromBytes(value.AsString()).ToString();
     default:
       return value.AsString();
   }
 }
 
 std::string FormatJson(const Value& value, const DataType& type) {
+  return FormatJson(value, type, TimeZone());
+}
+
+std::string FormatJson(const Value& value, const DataType& type, const TimeZone& zone) {
   std::string json;
-  AppendJson(json, value, type);
+  AppendJson(json, value, type, zone);
   return json;
 }
 

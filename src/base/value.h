@@ -9,6 +9,8 @@
 
 namespace weir {
 
+class TimeZone;
+
 __extension__ using Int128 = __int128;
 
 /// One value, whose DataType is kept beside it:
@@ -18,7 +20,7 @@ __extension__ using Int128 = __int128;
 ///                microseconds
 ///   double       FLOAT and DOUBLE
 ///   Int128       DECIMAL, unscaled
-///   string       STRING and BINARY
+///   string       STRING and BINARY; a calendar interval's bytes
 ///   vector       an array's elements, a struct's fields, a map's {key, value} pairs
 struct Value {
   std::variant<std::monostate, bool, std::int64_t, double, Int128, std::string, std::vector<Value>>
@@ -41,10 +43,12 @@ using Row = std::vector<Value>;
 
 /// What Spark's CAST(value AS STRING) gives in UTC. NULL is "null".
 std::string FormatValue(const Value& value, const DataType& type);
+std::string FormatValue(const Value& value, const DataType& type, const TimeZone& zone);
 
 /// The value as JSON, as Spark's to_json writes it, but with null fields kept and timestamps to
 /// the microsecond.
 std::string FormatJson(const Value& value, const DataType& type);
+std::string FormatJson(const Value& value, const DataType& type, const TimeZone& zone);
 
 /// Java's shortest text that reads back the same: "1.0", "1.0E7", "NaN", "-Infinity".
 std::string FormatDouble(double value);

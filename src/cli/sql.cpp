@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/time_zone.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 
@@ -14,6 +15,8 @@ namespace {
 /// Aligned text for people. Columns are fitted to the first rows, so that the rest can stream.
 class TableSink : public update::ResultSink {
  public:
+  explicit TableSink(TimeZone zone) : zone_(std::move(zone)) {}
+
   void Begin(const Schema& schema) override {
     schema_ = schema;
     std::vector<bool> right_aligned;
@@ -32,7 +35,7 @@ class TableSink : public update::ResultSink {
       for (std::size_t i = 0; i < row.size(); ++i) {
         cells.push_back(row[i].IsNull()
                             ? "NULL"
-                            : Printable(FormatValue(row[i], schema_[i].type), kWidestCell));
+                            : Printable(FormatValue(row[i], schema_[i].type, zone_), kWidestCell));
       }
       if (held_.empty()) {
         text += columns_->Line(cells);
@@ -53,6 +56,7 @@ class TableSink : public update::ResultSink {
   static constexpr std::size_t kRowsToFit = 2000;
   static constexpr std::size_t kWidestCell = 1000;
 
+  TimeZone zone_;
   Schema schema_;
   std::optional<Columns> columns_;
   std::vector<std::vector<std::string>> held_;
@@ -60,22 +64,25 @@ class TableSink : public update::ResultSink {
 
 class JsonSink : public update::ResultSink {
  public:
+  explicit JsonSink(TimeZone zone) : zone_(std::move(zone)) {}
+
   void Begin(const Schema& schema) override { type_ = DataType::Struct(schema); }
   void Add(const std::vector<Row>& rows) override {
     std::string text;
-    for (const Row& row : rows) text += FormatJson({row}, type_) + "\n";
+    for (const Row& row : rows) text += FormatJson({row}, type_, zone_) + "\n";
     Print(text);
   }
   void End() override {}
 
  private:
+  TimeZone zone_;
   DataType type_;
 };
 
 /// RFC 4180. NULL is an empty field, and an empty string is "".
 class CsvSink : public update::ResultSink {
  public:
-  explicit CsvSink(bool verbatim) : verbatim_(verbatim) {}
+  CsvSink(TimeZone zone, bool verbatim) : zone_(std::move(zone)), verbatim_(verbatim) {}
 
   void Begin(const Schema& schema) override {
     schema_ = schema;
@@ -108,7 +115,7 @@ class CsvSink : public update::ResultSink {
   std::string TextOf(const Value& value, const DataType& type) {
     if (type.Is(TypeKind::kString)) return Defuse(value.AsString());
     if (type.Is(TypeKind::kBinary)) return Defuse(EncodeBase64(value.AsString()));
-    return type.IsNested() ? FormatJson(value, type) : FormatValue(value, type);
+    return type.IsNested() ? FormatJson(value, type, zone_) : FormatValue(value, type, zone_);
   }
 
   std::string Defuse(const std::string& text) {
@@ -127,16 +134,19 @@ class CsvSink : public update::ResultSink {
     return fmt::format("\"{}\"", Join(Split(text, '"'), "\"\""));
   }
 
+  TimeZone zone_;
   bool verbatim_;
   Schema schema_;
   std::string unprinted_;  ///< The heading waits, so that a query that fails prints nothing.
   std::int64_t defused_ = 0;
 };
 
-std::unique_ptr<update::ResultSink> SinkFor(const SqlOptions& options) {
-  if (options.format == "json") return std::make_unique<JsonSink>();
-  if (options.format == "csv") return std::make_unique<CsvSink>(options.verbatim);
-  return std::make_unique<TableSink>();
+std::unique_ptr<update::ResultSink> SinkFor(const update::Workspace& workspace,
+                                            const SqlOptions& options) {
+  const TimeZone zone = plan::SessionZone(workspace.project().defaults.settings);
+  if (options.format == "json") return std::make_unique<JsonSink>(zone);
+  if (options.format == "csv") return std::make_unique<CsvSink>(zone, options.verbatim);
+  return std::make_unique<TableSink>(zone);
 }
 
 /// As on Databricks, the result is the number of rows.
@@ -155,7 +165,7 @@ int Edit(const update::Workspace& workspace, const SqlOptions& options, const sq
   const auto table = std::ranges::find_if(report.tables, [](const update::TableReport& each) {
     return each.state != update::TableState::kExcluded;
   });
-  const std::unique_ptr<update::ResultSink> sink = SinkFor(options);
+  const std::unique_ptr<update::ResultSink> sink = SinkFor(workspace, options);
   sink->Begin({{"num_affected_rows", TypeKind::kLong}});
   sink->Add({{{table == report.tables.end() ? 0 : table->Counts().removed}}});
   sink->End();
@@ -168,7 +178,7 @@ int Sql(const update::Workspace& workspace, const SqlOptions& options) {
   const sql::Command command = update::ParseStatement(workspace.project(), options.text);
   if (command.kind == sql::Command::Kind::kEdit) return Edit(workspace, options, command.edit);
   for (const Notice& notice :
-       RunQuery(workspace, options.text, options.query, Now(), *SinkFor(options))) {
+       RunQuery(workspace, options.text, options.query, Now(), *SinkFor(workspace, options))) {
     PrintToStderr(FormatNotice(notice));
   }
   return kDone;

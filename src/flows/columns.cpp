@@ -106,6 +106,11 @@ void RequireDeclared(const PlanPtr& rows, const pipeline::Dataset& dataset, cons
   }
 }
 
+plan::Session WithAnsiMode(plan::Session session) {
+  session.settings.ansi = true;
+  return session;
+}
+
 /// Builds the rows of a table with a declared schema, one kind of column at a time.
 class DeclaredRows {
  public:
@@ -113,6 +118,7 @@ class DeclaredRows {
       : rows_(std::move(rows)), dataset_(dataset), session_(context.SessionIn(dataset.defaults)) {}
 
   FittedRows Build(const Schema& schema, const std::map<std::string, std::int64_t>& next_identity) {
+    const StoreScope scope(session_);
     std::vector<plan::NamedExpr> plain;
     for (const sql::ColumnDefinition& column : dataset_.definition.columns) {
       const DataType& type = schema[FindField(schema, column.name.text).value()].type;
@@ -216,6 +222,8 @@ class DeclaredRows {
 };
 
 }  // namespace
+
+StoreScope::StoreScope(const plan::Session& session) : SessionScope(WithAnsiMode(session)) {}
 
 ExprPtr ConvertByName(const ExprPtr& value, const DataType& type, const Location& location) {
   if (!FieldsDiffer(value->type, type)) return plan::MakeCast(value, type, location);

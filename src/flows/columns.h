@@ -12,6 +12,13 @@
 
 namespace weir::flows {
 
+/// While it lives, casts are those by which Spark stores values: in the session's time zone, and by
+/// ANSI rules whatever the session says.
+class StoreScope : public plan::SessionScope {
+ public:
+  explicit StoreScope(const plan::Session& session);
+};
+
 /// `value` as `type`, with struct fields matched by name and missing ones NULL.
 plan::ExprPtr ConvertByName(const plan::ExprPtr& value, const DataType& type,
                             const Location& location);

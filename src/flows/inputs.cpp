@@ -12,8 +12,10 @@
 #include "flows/quarantine.h"
 #include "flows/streaming.h"
 #include "flows/table_function_arguments.h"
+#include "formats/options.h"
 #include "pipeline/paths.h"
 #include "plan/resolver.h"
+#include "sources/delta_options.h"
 #include "sources/delta_source.h"
 #include "sources/list_files.h"
 #include "sql/parser.h"
@@ -52,6 +54,23 @@ bool IsAppendOnly(const warehouse::TableEntry* entry) {
 
 bool IsAppendOnly(const pipeline::Dataset& dataset) {
   return dataset.Is(sql::DatasetKind::kStreamingTable) && !dataset.IsCdcTarget();
+}
+
+/// Makes the session's zone that of times which give none, unless the options name another.
+void AddSessionZone(FileRequest& request, const plan::Settings& settings) {
+  if (settings.IsUtc() || formats::OptionReader(request.options).Find("timeZone") != nullptr)
+    return;
+  request.options.push_back({"timeZone", settings.time_zone, request.location});
+}
+
+/// Arguments become the text of options, in which a timestamp must give its zone.
+plan::TableFunctionRequest WithTimesAsText(plan::TableFunctionRequest request) {
+  for (plan::TableFunctionArgument& arg : request.args) {
+    if (!arg.type.Is(TypeKind::kTimestamp) || arg.value.IsNull()) continue;
+    arg.value = {FormatTimestamp(arg.value.AsInt()) + "Z"};
+    arg.type = TypeKind::kString;
+  }
+  return request;
 }
 
 }  // namespace
@@ -101,6 +120,7 @@ PlanPtr Inputs::ResolveView(const pipeline::Dataset& view) {
 }
 
 plan::Table Inputs::FindTable(const plan::TableRequest& request) {
+  const plan::SessionScope own_plans({});
   if (selected_from_.plan && request.name.parts.back() == kSelectedFrom)
     return std::exchange(selected_from_, {});
   if (pipeline::IsPathName(request.name)) return {ReadPath(request), request.name.parts};
@@ -137,7 +157,10 @@ plan::Table Inputs::FindTable(const plan::TableRequest& request) {
   throw UnknownTable(request.name);
 }
 
-PlanPtr Inputs::CallTableFunction(const plan::TableFunctionRequest& request) {
+PlanPtr Inputs::CallTableFunction(const plan::TableFunctionRequest& written) {
+  const plan::SessionScope own_plans({});
+  const plan::TableFunctionRequest request =
+      defaults_.settings.IsUtc() ? written : WithTimesAsText(written);
   const std::string name = ToLower(request.name.text);
   if (name == "read_files" || name == "cloud_files") return ReadFiles(ToFileRequest(request));
   if (name == "read_stream" || name == "table_changes") {
@@ -158,6 +181,7 @@ PlanPtr Inputs::CallTableFunction(const plan::TableFunctionRequest& request) {
 }
 
 std::vector<Row> Inputs::Evaluate(const PlanPtr& plan) {
+  const plan::SessionScope own_plans({});
   return engine::Collect(tables_.warehouse().io().engine, plan);
 }
 
@@ -214,18 +238,20 @@ PlanPtr Inputs::ReadDelta(const std::string& label, warehouse::ViewPtr table,
               .label = label,
               .stream = request.stream,
               .is_changing = tables_.IsChanging(table->snapshot.root)};
-  const auto source =
-      sources::OpenDeltaSource(tables_.warehouse().io(), {.label = label,
-                                                          .table = std::move(table),
-                                                          .stream = request.stream,
-                                                          .options = request.options,
-                                                          .location = request.name.location,
-                                                          .again = RereadingOf(input)});
+  const auto source = sources::OpenDeltaSource(
+      tables_.warehouse().io(),
+      {.label = label,
+       .table = std::move(table),
+       .stream = request.stream,
+       .options = sources::WithTimesIn(plan::SessionZone(defaults_.settings), request.options),
+       .location = request.name.location,
+       .again = RereadingOf(input)});
   Read(*source, input);
   return Add(std::move(input));
 }
 
 PlanPtr Inputs::ReadFiles(FileRequest request) {
+  AddSessionZone(request, defaults_.settings);
   // The source itself notices a changed path, which it can tell from one that is only respelt.
   Input input{
       .key = NextKey("files", request.stream), .label = request.label, .stream = request.stream};

@@ -75,7 +75,7 @@ class Inputs : private plan::Catalog {
 
  private:
   plan::Table FindTable(const plan::TableRequest& request) override;
-  plan::PlanPtr CallTableFunction(const plan::TableFunctionRequest& request) override;
+  plan::PlanPtr CallTableFunction(const plan::TableFunctionRequest& written) override;
   std::vector<Row> Evaluate(const plan::PlanPtr& plan) override;
 
   plan::PlanPtr ReadView(const plan::TableRequest& request,

@@ -232,7 +232,7 @@ void ApplyUseOrSet(const sql::Statement& statement, Defaults& defaults) {
     defaults.catalog = use->catalog.value_or(defaults.catalog);
     defaults.schema = use->schema.value_or(defaults.schema);
   } else if (const auto* set = std::get_if<sql::Set>(&statement.node)) {
-    CheckSetting({set->key, set->value, statement.location});
+    ApplySetting({set->key, set->value, statement.location}, defaults.settings);
   }
 }
 

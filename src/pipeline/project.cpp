@@ -89,6 +89,7 @@ class ProjectReader {
         {"publish", [&](const YAML::Node& node) { Publish(node); }},
         {"checks", [&](const YAML::Node& node) { Checks(node); }},
         {"development", [&](const YAML::Node& node) { project_.development = Boolean(node); }},
+        {"continuous", [&](const YAML::Node& node) { project_.continuous = Boolean(node); }},
         {"timeout",
          [&](const YAML::Node& node) {
            project_.timeout = ParseDuration({"timeout", Text(node), At(node)});
@@ -103,10 +104,6 @@ class ProjectReader {
       return;
     }
     if (std::count(kKeysWithoutEffect.begin(), kKeysWithoutEffect.end(), name) > 0) return;
-    if (name == "continuous") {
-      if (ParseBoolean(Text(value)) == false) return;
-      Fail(key, "weir does not run continuously", "remove the key, and schedule `weir run`");
-    }
 
     std::vector<std::string> known;
     known.reserve(handlers.size());
@@ -177,7 +174,7 @@ class ProjectReader {
 
   void Configuration(const YAML::Node& node) {
     for (const Option& setting : Entries(node)) {
-      CheckSetting(setting);
+      ApplySetting(setting, project_.defaults.settings);
       project_.retries.Apply(setting);
       project_.parameters.text[setting.name] = setting.value;
     }
@@ -389,7 +386,7 @@ Project LoadProjectIfAny(storage::Storage& storage, const ProjectOptions& option
   const Location file = path ? Location::InFile(storage::BaseName(*path)) : Location{};
   project.storage = Locate(project, project.storage, file).Absolute();
   for (const auto& [key, value] : options.configuration) {
-    CheckSetting({key, value});
+    ApplySetting({key, value}, project.defaults.settings);
     project.retries.Apply({key, value});
     project.parameters.text[key] = project.parameters.named[key] = value;
   }
@@ -407,41 +404,6 @@ Project LoadProject(storage::Storage& storage, const ProjectOptions& options) {
   throw Error(codes::kInvalidProject,
               {.cause = "there is no weir.yml or spark-pipeline.yml in this folder or above it",
                .remedy = "start a project with `weir init`, or name its file with --spec"});
-}
-
-void CheckSetting(const Option& setting) {
-  static const std::map<std::string, std::vector<std::string>> kObeyed = {
-      {"spark.sql.session.timezone", {"UTC", "Etc/UTC", "GMT", "Z", "+00:00"}},
-      {"pipelines.dropinactivetables", {"false"}},
-      {"spark.sql.ansi.enabled", {"true"}},
-      {"spark.sql.ansi.doublequotedidentifiers", {"false"}},
-      {"spark.sql.casesensitive", {"false"}},
-      {"spark.sql.storeassignmentpolicy", {"ANSI"}},
-      {"spark.sql.timestamptype", {"TIMESTAMP_LTZ"}},
-      {"spark.sql.mapkeydeduppolicy", {"EXCEPTION"}},
-      {"spark.sql.decimaloperations.allowprecisionloss", {"true"}},
-      {"spark.sql.parser.escapedstringliterals", {"false"}},
-      {"spark.sql.parser.quotedregexcolumnnames", {"false"}},
-      {"spark.sql.groupbyordinal", {"true"}},
-      {"spark.sql.orderbyordinal", {"true"}},
-      {"spark.sql.files.ignorecorruptfiles", {"false"}},
-      {"spark.sql.jsongenerator.ignorenullfields", {"true"}},
-      {"spark.databricks.sql.rescueddatacolumn.filepath.enabled", {"true"}},
-  };
-  static const std::vector<std::string> kLegacyOff = {"false", "CORRECTED", "EXCEPTION"};
-
-  const std::string key = ToLower(setting.name);
-  const auto found = kObeyed.find(key);
-  if (found == kObeyed.end() && !key.starts_with("spark.sql.legacy.")) return;
-  const std::vector<std::string>& values = found == kObeyed.end() ? kLegacyOff : found->second;
-  const std::string_view value = SettingValue(setting);
-  for (const std::string& obeyed : values) {
-    if (EqualsIgnoreCase(value, obeyed)) return;
-  }
-  throw Error(codes::kUnsupported, setting.location,
-              {.cause = fmt::format("weir cannot obey {} = {}, which would change results",
-                                    Printable(setting.name), Printable(value)),
-               .remedy = fmt::format("remove the setting, or make it {}", values.front())});
 }
 
 }  // namespace weir::pipeline

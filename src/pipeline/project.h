@@ -51,6 +51,7 @@ struct Project {
   bool publish_each_table = false;
   std::vector<Check> checks;
   bool development = false;  ///< Nothing is retried.
+  bool continuous = false;
   RetrySettings retries;
   std::optional<Micros> timeout;
   Retention retention;
@@ -63,7 +64,13 @@ Project LoadProject(storage::Storage& storage, const ProjectOptions& options);
 /// As LoadProject, but without a project file it gives a nameless one in the working folder.
 Project LoadProjectIfAny(storage::Storage& storage, const ProjectOptions& options);
 
-/// Throws kUnsupported for a Spark setting that would change results and that weir does not obey.
+/// Passes over a setting that changes no result. Throws kUnsupported for one that would and that
+/// weir does not obey, and another error for a value that is wrong.
+void ApplySetting(const Option& setting, plan::Settings& settings);
+/// Only throws what ApplySetting would.
 void CheckSetting(const Option& setting);
+
+/// The keys and values that ApplySetting needs to make `settings` from the defaults.
+std::map<std::string, std::string> ChangedSettings(const plan::Settings& settings);
 
 }  // namespace weir::pipeline

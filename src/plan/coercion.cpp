@@ -7,7 +7,10 @@
 
 #include "base/decimal.h"
 #include "base/text.h"
+#include "base/widening.h"
+#include "plan/functions.h"
 #include "plan/functions/variant.h"
+#include "plan/session.h"
 
 namespace weir::plan {
 namespace {
@@ -15,6 +18,8 @@ namespace {
 using enum TypeKind;
 
 enum class FieldNaming : std::uint8_t { kMustMatch, kIgnored };
+
+bool IsAnsi() { return CurrentSession().settings.ansi; }
 
 bool IsDatetime(const DataType& type) { return type.Is(kDate) || type.IsTimestamp(); }
 bool IsExact(const DataType& type) { return type.IsIntegral() || type.Is(kDecimal); }
@@ -27,12 +32,18 @@ DataType WiderDecimal(const DataType& a, const DataType& b) {
 }
 
 DataType WiderNumber(const DataType& a, const DataType& b) {
+  if (!IsAnsi() && !a.Is(kDecimal) && !b.Is(kDecimal)) return std::max(a.kind(), b.kind());
   if (a.IsFloating() || b.IsFloating()) return kDouble;
   if (a.IsIntegral() && b.IsIntegral()) return std::max(a.kind(), b.kind());
   return WiderDecimal(DecimalTypeFor(a), DecimalTypeFor(b));
 }
 
 std::optional<DataType> PromoteString(const DataType& other) {
+  if (other.Is(kCalendarInterval) || other.Is(kVariant)) return std::nullopt;
+  if (!IsAnsi()) {
+    if (other.Is(kBoolean) || other.Is(kBinary) || other.IsNested()) return std::nullopt;
+    return kString;
+  }
   if (other.IsIntegral()) return kLong;
   if (other.IsNumeric()) return kDouble;
   if (other.IsInterval() || other.IsNested()) return std::nullopt;
@@ -93,6 +104,51 @@ bool CanCast(const DataType& from, const DataType& to) {
   if (IsDatetime(from)) return IsDatetime(to) || (from.Is(kTimestamp) && to.IsNumeric());
   if (from.IsInterval()) return from.kind() == to.kind() || IsExact(to);
   return ChildrenSatisfy(from, to, CanCast);
+}
+
+bool CanCastLegacy(const DataType& from, const DataType& to) {
+  if (from.Is(kMap) && to.Is(kMap) && from.key().Is(kString) && !to.key().Is(kString) &&
+      !to.key().Is(kBinary)) {
+    return false;  // A key could become NULL.
+  }
+  if (from.IsNested() && from.kind() == to.kind()) return ChildrenSatisfy(from, to, CanCastLegacy);
+  if ((from.Is(kDate) || from.Is(kTimestamp)) && (to.Is(kBoolean) || to.IsNumeric())) return true;
+  return (from.Is(kBoolean) && to.Is(kTimestamp)) || (from.IsIntegral() && to.Is(kBinary)) ||
+         CanCast(from, to);
+}
+
+/// Whether `holds` for some pair of simple types that a cast between the two converts.
+bool AnyPart(const DataType& from, const DataType& to,
+             bool (*holds)(const DataType&, const DataType&)) {
+  if (!from.IsNested() || from.kind() != to.kind()) return from != to && holds(from, to);
+  for (std::size_t i = 0; i < std::min(from.fields().size(), to.fields().size()); ++i) {
+    if (AnyPart(from.fields()[i].type, to.fields()[i].type, holds)) return true;
+  }
+  return false;
+}
+
+bool NeedsZone(const DataType& from, const DataType& to) {
+  if (from.Contains(kVariant) || to.Contains(kVariant)) return true;
+  if (to.Is(kString)) return from.Contains(kTimestamp);
+  if (to.Is(kTimestamp)) return from.Is(kString) || IsDatetime(from);
+  return from.Is(kTimestamp) && IsDatetime(to);
+}
+
+bool HasLegacyRules(const DataType& from, const DataType& to) {
+  return !from.Is(kNull) && !to.Is(kString) && !IsWidening(from, to) &&
+         !(IsDatetime(from) && IsDatetime(to));
+}
+
+/// What a constant such as 'today' stands for, when it is cast to `type`; else null.
+ExprPtr NamedTime(const Expr& text, const DataType& type) {
+  const Value value = ConstantValue(text).value_or(Value());
+  const std::string word = value.IsNull() ? "" : ToLower(Trim(value.AsString()));
+  if (word == "epoch") return MakeLiteral({std::int64_t{0}}, type);
+  if (word == "now") return MakeCall("current_timestamp", {});
+  if (word == "today") return MakeCall("current_date", {});
+  if (word != "yesterday" && word != "tomorrow") return nullptr;
+  return MakeCall("date_add",
+                  {MakeCall("current_date", {}), IntLiteral(word == "tomorrow" ? 1 : -1)});
 }
 
 std::string CastRemedy(const DataType& from, const DataType& to) {
@@ -158,6 +214,8 @@ std::optional<Value> FoldCast(const Value& value, const DataType& from, const Da
 }
 
 std::optional<Value> FoldIntegers(std::string_view name, const Row& args, TypeKind kind) {
+  constexpr std::string_view kWrapping = "wrapping ";
+  if (name.starts_with(kWrapping)) name.remove_prefix(kWrapping.size());
   const Int128 a = args.front().AsInt();
   const Int128 b = args.back().AsInt();
   std::optional<Int128> result;
@@ -200,6 +258,12 @@ std::optional<DataType> ComparisonType(const DataType& a, const DataType& b) {
   return Wider(a, b, FieldNaming::kIgnored);
 }
 
+bool MixesText(const DataType& a, const DataType& b) {
+  return AnyPart(a, b, [](const DataType& left, const DataType& right) {
+    return (left.Is(kString) || right.Is(kString)) && !left.Is(kNull) && !right.Is(kNull);
+  });
+}
+
 DataType DecimalTypeFor(const DataType& type) {
   switch (type.kind()) {
     case kByte:
@@ -217,12 +281,37 @@ DataType DecimalTypeFor(const DataType& type) {
 
 ExprPtr MakeCast(const ExprPtr& expr, const DataType& type, const Location& location, bool is_try) {
   if (expr->type == type) return expr;
-  if (!CanCast(expr->type, type)) {
+  const bool is_legacy = !is_try && !IsAnsi();
+  if (!(is_legacy ? CanCastLegacy : CanCast)(expr->type, type)) {
     throw Error(codes::kTypeMismatch, location,
                 {.cause = fmt::format("cannot cast {} to {}", TypeName(expr->type), TypeName(type)),
                  .remedy = CastRemedy(expr->type, type)});
   }
-  return MakeExpr(Cast{.operand = expr, .is_try = is_try}, type, location);
+  if (expr->type.Is(kString) && IsDatetime(type)) {
+    if (const ExprPtr time = NamedTime(*expr, type)) return MakeCast(time, type, location);
+  }
+  Cast cast = {.operand = expr,
+               .is_try = is_try,
+               .is_legacy = is_legacy && AnyPart(expr->type, type, HasLegacyRules)};
+  const Settings& settings = CurrentSession().settings;
+  if (!settings.IsUtc() && AnyPart(expr->type, type, NeedsZone)) {
+    cast.time_zone = settings.time_zone;
+  }
+  return MakeExpr(std::move(cast), type, location);
+}
+
+Value FromClocks(const Value& local) {
+  if (const std::optional<Micros> instant = SessionZone().ToInstant(local.AsInt()))
+    return {*instant};
+  throw Error(codes::kDatetimeOverflow,
+              {.cause = fmt::format("no TIMESTAMP can hold {}", FormatTimestamp(local.AsInt())),
+               .remedy = "correct the year"});
+}
+
+std::string CastLabel(const Cast& cast) {
+  return fmt::format("{}{}{}{}{}", cast.is_caught ? "caught " : "", cast.is_legacy ? "legacy " : "",
+                     cast.is_try ? "try_cast" : "cast", cast.time_zone.empty() ? "" : " in ",
+                     cast.time_zone);
 }
 
 ExprPtr ImplicitCast(const ExprPtr& expr, const DataType& type, const Location& location) {
@@ -263,7 +352,9 @@ ExprPtr AsCondition(const ExprPtr& expr, const char* clause) {
                .remedy = "compare the value with something"});
 }
 
-bool IsOrderable(const DataType& type) { return !type.Contains(kMap) && !type.Contains(kVariant); }
+bool IsOrderable(const DataType& type) {
+  return !type.Contains(kMap) && !type.Contains(kVariant) && !type.Contains(kCalendarInterval);
+}
 
 std::string TypeName(const DataType& type) {
   // The names of a struct's fields keep their case.

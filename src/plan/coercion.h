@@ -1,6 +1,6 @@
 #pragma once
 
-// Spark's ANSI rules for changing types.
+// Spark's rules for changing types, under the settings of the current session.
 
 #include <optional>
 #include <string>
@@ -15,6 +15,9 @@ std::optional<DataType> CommonType(const DataType& a, const DataType& b);
 /// The type in which `a` and `b` are compared: CommonType, but the names of fields may differ.
 std::optional<DataType> ComparisonType(const DataType& a, const DataType& b);
 
+/// Whether one of the types has text where the other has another simple type, at any depth.
+bool MixesText(const DataType& a, const DataType& b);
+
 /// The narrowest decimal that holds every value of an integral or decimal `type`.
 DataType DecimalTypeFor(const DataType& type);
 
@@ -24,6 +27,12 @@ ExprPtr MakeCast(const ExprPtr& expr, const DataType& type, const Location& loca
 
 /// MakeCast for a cast that the user did not write: a literal that is widened stays a literal.
 ExprPtr ImplicitCast(const ExprPtr& expr, const DataType& type, const Location& location);
+
+/// The TIMESTAMP at which the session's clocks show `local`.
+Value FromClocks(const Value& local);
+
+/// What tells a cast from others between the same types: "cast", "try_cast in Asia/Tokyo".
+std::string CastLabel(const Cast& cast);
 
 /// The value of a literal, or of simple arithmetic, casts, arrays and concatenations of literals.
 std::optional<Value> ConstantValue(const Expr& expr);

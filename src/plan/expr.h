@@ -48,10 +48,14 @@ struct Call {
   std::vector<ExprPtr> args;
 };
 
-/// To the expression's type, by Spark's ANSI rules. Struct fields are matched by position.
+/// To the expression's type, by Spark's rules. Struct fields are matched by position.
 struct Cast {
   ExprPtr operand;
   bool is_try = false;
+  bool is_legacy = false;  ///< By the rules for ANSI mode off.
+  /// Its failure makes the `try_` function above it NULL. That changes no value that it gives.
+  bool is_caught = false;
+  std::string time_zone;  ///< Empty for UTC, and where no zone matters.
 };
 
 struct GetField {

@@ -108,6 +108,15 @@ std::string PlanLabel(const Plan& plan) {
       plan.node);
 }
 
+/// NodeLabel, less what only decides whether a query fails.
+std::string ResultLabel(const Expr& expr) {
+  const auto* cast = expr.As<Cast>();
+  if (cast == nullptr || !cast->is_caught) return NodeLabel(expr);
+  Cast plain = *cast;
+  plain.is_caught = false;
+  return NodeLabel({std::move(plain), expr.type});
+}
+
 /// Numbers columns in the order it meets them. A plan or an expression that it meets again is
 /// given by its number too, which keeps the text linear in the size of the plan.
 class Printer {
@@ -155,7 +164,7 @@ class Printer {
     }
     std::vector<ExprPtr> operands = Operands(expr);
     if (!operands.empty() && PrintIfMet(&expr)) return;
-    text_ += NodeLabel(expr);
+    text_ += ResultLabel(expr);
     if (const auto* call = expr.As<Call>(); call != nullptr && ReadsClock(call->name)) {
       if (!operands.empty()) operands.pop_back();
     } else if (const auto* lambda = expr.As<Lambda>()) {

@@ -140,18 +140,19 @@ bool ReadsClock(std::string_view name) {
 ExprPtr ResolveCall(const CallSite& site, const Session& session) {
   const Function& function = Lookup(site);
   CheckClauses(function, site);
+  const SessionScope scope(session);
   Binding call = Bind(function, site, session);
   return function.resolve(call);
 }
 
 ExprPtr MakeCall(std::string name, std::vector<ExprPtr> args, const Location& location) {
-  return ResolveCall({.name = std::move(name), .args = std::move(args), .location = location}, {});
+  return ResolveCall({.name = std::move(name), .args = std::move(args), .location = location},
+                     CurrentSession());
 }
 
 std::vector<DataType> LambdaParameterTypes(const CallSite& site, std::size_t count) {
   const Function& function = Lookup(site);
-  const Session session;
-  Binding call = Bind(function, site, session);
+  Binding call = Bind(function, site, CurrentSession());
   if (function.lambda_parameters == nullptr || site.args.empty()) {
     call.Fail(codes::kTypeMismatch, fmt::format("{} does not take a lambda here", site.name),
               "give a value in its place");

@@ -44,7 +44,7 @@ struct CallSite {
 /// name ends in `_outer` is for an outer Generate.
 ExprPtr ResolveCall(const CallSite& site, const Session& session);
 
-/// ResolveCall, for code that builds plans and does not read the session.
+/// ResolveCall, in the current session.
 ExprPtr MakeCall(std::string name, std::vector<ExprPtr> args, const Location& location = {});
 
 /// The types of the `count` parameters of a lambda that follows the arguments in `site`.

@@ -7,6 +7,7 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "plan/coercion.h"
 #include "plan/functions.h"
 
 namespace weir::plan {
@@ -179,7 +180,7 @@ std::string NodeLabel(const Expr& expr) {
       Overloaded{[](const ColumnRef&) { return std::string("column"); },
                  [](const Literal& literal) { return ValueLabel(literal.value); },
                  [](const Call& call) { return call.name; },
-                 [](const Cast& cast) { return std::string(cast.is_try ? "try_cast" : "cast"); },
+                 [](const Cast& cast) { return CastLabel(cast); },
                  [](const GetField& field) { return fmt::format("field {}", field.index); },
                  [](const Lambda&) { return std::string("lambda"); },
                  [](const AggregateCall& call) { return AggregateLabel(call); },

@@ -5,13 +5,19 @@
 #include <string>
 
 #include "base/time.h"
+#include "base/time_zone.h"
 
 namespace weir::plan {
 
 /// The Spark settings that change what a query means.
 struct Settings {
-  std::string time_zone = "UTC";
+  std::string time_zone = "UTC";  ///< A known zone, and "UTC" for its other names too.
   bool ansi = true;
+  std::string written_time_zone = "UTC";
+  bool legacy_size_of_null = true;  ///< Counts only with ANSI mode off.
+
+  [[nodiscard]] bool IsUtc() const { return time_zone == "UTC"; }
+  bool operator==(const Settings&) const = default;
 };
 
 struct UserFunction;
@@ -27,5 +33,26 @@ struct Session {
   Settings settings;
   const UserFunctions* functions = nullptr;
 };
+
+/// While it lives, the casts, common types and calls that this thread resolves obey `session`.
+/// Outside any scope they are those of the defaults, which weir's own plans rely on.
+class SessionScope {
+ public:
+  explicit SessionScope(Session session);
+  SessionScope(const SessionScope&) = delete;
+  SessionScope(SessionScope&&) = delete;
+  SessionScope& operator=(const SessionScope&) = delete;
+  SessionScope& operator=(SessionScope&&) = delete;
+  ~SessionScope();
+
+ private:
+  Session session_;
+  const Session* outer_;
+};
+
+/// That of the innermost scope.
+const Session& CurrentSession();
+
+TimeZone SessionZone(const Settings& settings = CurrentSession().settings);
 
 }  // namespace weir::plan

@@ -137,4 +137,13 @@ DeltaOptions ParseDeltaOptions(const Options& options, bool stream) {
   return parsed;
 }
 
+Options WithTimesIn(const TimeZone& zone, Options options) {
+  for (Option& option : options) {
+    if (ToLower(option.name).find("timestamp") == std::string::npos) continue;
+    const std::optional<Micros> time = ParseSparkTimestampIn(option.value, zone);
+    if (time && time != ParseSparkTimestamp(option.value)) option.value = FormatTimestamp(*time);
+  }
+  return options;
+}
+
 }  // namespace weir::sources

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/options.h"
+#include "base/time_zone.h"
 #include "delta/actions.h"
 
 namespace weir::sources {
@@ -29,5 +30,8 @@ struct DeltaOptions {
 /// Throws kInvalidOption for a name that is not known, a bad value, or options that do not go
 /// together or with this kind of read.
 DeltaOptions ParseDeltaOptions(const Options& options, bool stream);
+
+/// `options` with the times that give no zone taken to be in `zone`, and not in UTC.
+Options WithTimesIn(const TimeZone& zone, Options options);
 
 }  // namespace weir::sources

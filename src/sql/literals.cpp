@@ -179,8 +179,15 @@ ExprPtr ParseTime(Cursor& in, TypeKind kind, std::size_t start) {
   if (ExprPtr relative = RelativeTime(word, location)) {
     return MakeExpr(Cast{.operand = std::move(relative), .type = kind}, location);
   }
+  const auto parts = kind == TypeKind::kTimestamp ? SplitSparkTimestamp(text) : std::nullopt;
+  if (parts && !parts->days) {
+    // A time alone is today's, and only the session knows which day that is.
+    const ExprPtr time = MakeExpr(Literal{{text}, TypeKind::kString}, location);
+    return MakeExpr(Cast{.operand = time, .type = kind}, location);
+  }
   if (const auto value = word == "epoch" ? 0 : ParseTimeText(text, kind)) {
-    return MakeExpr(Literal{{*value}, kind}, location);
+    return MakeExpr(Literal{.value = {*value}, .type = kind, .is_local = parts && !parts->zone},
+                    location);
   }
   FailLiteral(
       in, start, kind == TypeKind::kDate ? "is not a valid date" : "is not a valid timestamp",

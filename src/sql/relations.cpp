@@ -37,8 +37,9 @@ std::optional<Option> AcceptTimeTravel(Cursor& in) {
                 {.cause = "AS OF with an expression is not supported",
                  .remedy = "give a version number, or a timestamp in quotes"});
   }
+  const bool is_instant = literal->type.Is(TypeKind::kTimestamp) && !literal->is_local;
   return Option{.name = kind.ends_with("VERSION") ? "versionAsOf" : "timestampAsOf",
-                .value = FormatValue(literal->value, literal->type),
+                .value = FormatValue(literal->value, literal->type) + (is_instant ? "Z" : ""),
                 .location = in.From(start)};
 }
 

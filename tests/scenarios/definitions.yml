@@ -8,7 +8,7 @@
     - weir: run
     - {table: v, columns: [a, b, c, d, e, f], rows: ["2|NULL|6|NULL|1|x"]}
     - {weir: sql "SELECT ai_classify('a')", exit: 1, says: [ai_classify]}
-    - {weir: run --conf spark.sql.ansi.enabled=false, exit: 1, says: [spark.sql.ansi.enabled]}
+    - {weir: run --conf spark.sql.caseSensitive=true, exit: 1, says: [spark.sql.caseSensitive]}
 
 - name: several flows feed one table by name, and a ONCE flow runs once
   steps:

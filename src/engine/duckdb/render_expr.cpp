@@ -65,7 +65,7 @@ Sql RenderCall(const plan::Expr& expr, const plan::Call& node, RenderContext& co
 
 Sql RenderCastNode(const plan::Expr& expr, const plan::Cast& node, RenderContext& context) {
   Rendering call(expr, {node.operand}, context);
-  std::string text = RenderCast(call, call.arg(0), expr.type, node.is_try);
+  std::string text = RenderCast(call, call.arg(0), expr.type, node.is_try || node.is_caught);
   return call.AsSql(std::move(text), expr.type);
 }
 

@@ -1,4 +1,4 @@
-// Dates, timestamps and intervals. The session is always in UTC.
+// Dates and timestamps.
 
 #include <fmt/format.h>
 
@@ -10,6 +10,7 @@
 #include "base/date_pattern.h"
 #include "base/text.h"
 #include "plan/functions/table.h"
+#include "plan/functions/zones.h"
 
 namespace weir::plan::functions {
 namespace {
@@ -28,6 +29,9 @@ ExprPtr CastResult(const Binding& call, const ExprPtr& expr, const DataType& typ
 Function Clock(std::string_view names, TypeKind kind) {
   const auto resolve = [kind](Binding& call) {
     call.Expect({});
+    if (kind != kTimestamp && !call.session().settings.IsUtc()) {
+      return CastResult(call, call.Rewrite("current_timestamp", {}), kind);
+    }
     const Micros now = call.session().now;
     call.args().push_back(MakeLiteral({kind == kDate ? FloorDiv(now, kMicrosPerDay) : now}, kind));
     return call.Result(kind);
@@ -37,7 +41,7 @@ Function Clock(std::string_view names, TypeKind kind) {
 
 ExprPtr ResolveCurrentTimezone(Binding& call) {
   call.Expect({});
-  return StringLiteral("UTC");
+  return StringLiteral(call.session().settings.written_time_zone);
 }
 
 // Fields.
@@ -64,6 +68,7 @@ constexpr auto kFieldNames = std::to_array<FieldName>({
 });
 
 bool HasField(const DataType& type, const FieldName& field) {
+  if (type.Is(kCalendarInterval)) return field.unit.has_value();
   if (!type.IsInterval()) return true;
   return field.unit && *field.unit >= type.first_unit() && *field.unit <= type.last_unit();
 }
@@ -87,17 +92,33 @@ const FieldName& ExpectField(Binding& call) {
 }
 
 ExprPtr ResolveExtract(Binding& call) {
-  call.Expect({Exactly(kString),
-               OneOf({kTimestamp, kTimestampNtz, kDate, kDayTimeInterval, kYearMonthInterval})});
+  call.Expect({Exactly(kString), OneOf({kTimestamp, kTimestampNtz, kDate, kDayTimeInterval,
+                                        kYearMonthInterval, kCalendarInterval})});
   if (call.Constant(0).IsNull()) return NullOf(kDouble);
   const FieldName& field = ExpectField(call);
-  const bool of_interval = call.type(1).IsInterval();
+  const bool of_interval = call.type(1).IsInterval() || call.type(1).Is(kCalendarInterval);
   if (!of_interval && !field.function.empty()) {
     return call.Rewrite(std::string(field.function), {call.arg(1)});
   }
+  if (call.type(1).Is(kDate) && field.unit && !call.session().settings.IsUtc()) {
+    call.CastArg(1, kTimestamp);
+  }
+  ReadClocks(call, 1);
   if (field.unit == IntervalUnit::kSecond) return call.Result(DataType::Decimal(8, 6));
   const bool is_unbounded = field.unit == IntervalUnit::kYear || field.unit == IntervalUnit::kDay;
   return call.Result(of_interval && !is_unbounded ? kByte : kInt);
+}
+
+ExprPtr ResolveTimeField(Binding& call) {
+  call.Expect({AnyTimestamp()});
+  ReadClocks(call, 0);
+  return call.Result(kInt);
+}
+
+ExprPtr ResolveDateTrunc(Binding& call) {
+  call.Expect({kString, kTimestamp});
+  AddZone(call);
+  return call.Result(kTimestamp);
 }
 
 // Text.
@@ -116,7 +137,15 @@ void CheckPattern(const Binding& call, DatePattern::Use use) {
 ExprPtr ResolveDateFormat(Binding& call) {
   call.Expect({kTimestamp, kString});
   CheckPattern(call, DatePattern::Use::kFormat);
+  AddZone(call);
   return call.Result(kString);
+}
+
+/// Beside a pattern, Spark takes a date or a timestamp as its microseconds, whatever their kind.
+ExprPtr ConvertBesidePattern(Binding& call, TypeKind kind) {
+  if (call.type(0).Is(kDate)) call.CastArg(0, kTimestamp);
+  const ExprPtr time = SameMicros(call.arg(0), kind == kDate ? kTimestamp : kind, call.location());
+  return CastResult(call, time, kind);
 }
 
 /// to_date, to_timestamp and their kin: a cast, unless there is both text and a pattern.
@@ -125,11 +154,15 @@ Resolver Conversion(TypeKind kind) {
     const bool is_try = call.name().starts_with("try_");
     const bool takes_number = kind == kTimestamp && call.size() == 1 && call.type(0).IsNumeric();
     if (!takes_number) call.Expect({TextOrTime(), Optional(kString)});
+    if (call.size() == 2 && !call.type(0).Is(kString) && !call.session().settings.IsUtc()) {
+      return ConvertBesidePattern(call, kind);
+    }
     if (call.size() == 1 || !call.type(0).Is(kString)) {
       return MakeCast(call.arg(0), kind, call.location(), is_try);
     }
     CheckPattern(call, DatePattern::Use::kParse);
     if (kind == kTimestampNtz) return call.Result(kind);
+    AddZone(call);
     return CastResult(call, call.ResultAs(is_try ? "try_to_timestamp" : "to_timestamp", kTimestamp),
                       kind);
   };
@@ -155,7 +188,8 @@ ExprPtr ResolveFromUnixTime(Binding& call) {
 Resolver Formatted(const char* pattern) {
   return [pattern](Binding& call) {
     call.Expect({kDate});
-    return call.Rewrite("date_format", {call.arg(0), StringLiteral(pattern)});
+    const SessionScope in_utc({});
+    return MakeCall("date_format", {call.arg(0), StringLiteral(pattern)}, call.location());
   };
 }
 
@@ -163,36 +197,21 @@ Resolver Formatted(const char* pattern) {
 
 Resolver FromFields(TypeKind kind) {
   return [kind](Binding& call) {
+    if (call.size() == 1 && call.site().name.ends_with("timestamp")) {
+      call.Expect({kDate});
+      return CastResult(call, call.arg(0), kind);
+    }
     std::vector<Parameter> parameters = {kInt, kInt, kInt, kInt, kInt, kDecimal};
     if (kind == kTimestamp) parameters.push_back(Optional(kString));
     call.Expect(parameters);
     call.CastArg(5, DataType::Decimal(16, 6));
+    if (kind == kTimestamp && call.size() == 6) AddZone(call);
     const ExprPtr zone = call.size() > 6 ? call.arg(6) : nullptr;
     call.args().resize(6);
     ExprPtr local = call.ResultAs(
         call.name().starts_with("try_") ? "try_make_timestamp" : "make_timestamp", kind);
     return zone ? call.Rewrite("to_utc_timestamp", {local, zone}) : local;
   };
-}
-
-/// Every argument may be left out, for zero.
-Resolver IntervalFromFields(std::vector<DataType> fields, TypeKind kind) {
-  return [fields = std::move(fields), kind](Binding& call) {
-    call.ExpectCount(0, fields.size());
-    call.args().resize(fields.size(), IntLiteral(0));
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      if (!call.type(i).IsNumeric() && !call.type(i).Is(kString) && !call.type(i).Is(kNull)) {
-        call.Mismatch(i, "a number");
-      }
-      call.CastArg(i, fields[i]);
-    }
-    return call.Result(kind);
-  };
-}
-
-ExprPtr RefuseMakeInterval(Binding& call) {
-  call.Fail(codes::kUnsupported, "an interval that mixes months and days is not supported",
-            "add a make_ym_interval() and then a make_dt_interval()");
 }
 
 ExprPtr ResolveFromUnixDate(Binding& call) {
@@ -202,17 +221,24 @@ ExprPtr ResolveFromUnixDate(Binding& call) {
 
 ExprPtr ResolveConvertTimezone(Binding& call) {
   call.ExpectCount(2, 3);
-  if (call.size() == 2) call.args().insert(call.args().begin(), StringLiteral("UTC"));
+  if (call.size() == 2)
+    call.args().insert(call.args().begin(), StringLiteral(call.session().settings.time_zone));
   call.Expect({kString, kString, kTimestampNtz});
-  const ExprPtr instant = call.Rewrite("to_utc_timestamp", {call.arg(2), call.arg(0)});
-  return CastResult(call, call.Rewrite("from_utc_timestamp", {instant, call.arg(1)}),
-                    kTimestampNtz);
+  const ExprPtr local = SameMicros(call.arg(2), kTimestamp, call.location());
+  const ExprPtr instant = call.Rewrite("to_utc_timestamp", {local, call.arg(0)});
+  return SameMicros(call.Rewrite("from_utc_timestamp", {instant, call.arg(1)}), kTimestampNtz,
+                    call.location());
 }
 
 // Arithmetic.
 
 ExprPtr ResolveAddDays(Binding& call) {
   call.ExpectCount(2, 2);
+  if (call.type(1).Is(kString) && !call.session().settings.ansi) {
+    // Only a constant is read as a number then, and it must be a whole one.
+    const Value text = call.Constant(1);
+    if (!text.IsNull() && !ParseInteger(Trim(text.AsString()))) call.Mismatch(1, "an integer");
+  }
   if (call.type(1).Is(kString)) call.CastArg(1, kInt);
   call.Expect({kDate, Exactly(OneOf({kInt, kShort, kByte}))});
   return call.Result(kDate);
@@ -235,109 +261,33 @@ void ExpectUnit(Binding& call) {
 ExprPtr ResolveTimestampAdd(Binding& call) {
   call.Expect({Exactly(kString), kLong, AnyTimestamp()});
   ExpectUnit(call);
+  if (call.type(2).Is(kTimestamp)) AddZone(call);
   return call.Result(call.type(2));
 }
 
 ExprPtr ResolveTimestampDiff(Binding& call) {
   call.Expect({Exactly(kString), kTimestamp, kTimestamp});
   ExpectUnit(call);
+  ReadClocks(call, 1);
+  ReadClocks(call, 2);
   return call.Result(kLong);
 }
 
 ExprPtr ResolveMonthsBetween(Binding& call) {
   call.Expect({kTimestamp, kTimestamp, Optional(kBoolean)});
   if (call.size() == 2) call.args().push_back(BoolLiteral(true));
+  AddZone(call);
   return call.Result(kDouble);
-}
-
-/// `symbol` is the operator as the user wrote it.
-[[noreturn]] void RefuseTimeOperands(const Binding& call, std::string_view symbol) {
-  const bool has_number = call.type(0).IsNumeric() || call.type(1).IsNumeric();
-  call.Fail(codes::kTypeMismatch,
-            fmt::format("'{}' cannot be applied to {} and {}", symbol, TypeName(call.type(0)),
-                        TypeName(call.type(1))),
-            has_number && (symbol == "+" || symbol == "-")
-                ? "give the number a unit, as in n * INTERVAL 1 DAY"
-                : "CAST the operands to types that it takes");
-}
-
-bool IsPointInTime(const DataType& type) { return type.Is(kDate) || type.IsTimestamp(); }
-
-/// The first argument moved by the second, which is an interval; null if it cannot be.
-ExprPtr ResolveShift(Binding& call) {
-  const DataType interval = call.type(1);
-  if (call.type(0).Is(kNull)) call.CastArg(0, interval);
-  const DataType type = call.type(0);
-  if (type.kind() == interval.kind()) {
-    return call.Result(DataType::Interval(std::min(type.first_unit(), interval.first_unit()),
-                                          std::max(type.last_unit(), interval.last_unit())));
-  }
-  if (type.Is(kString) && interval.Is(kDayTimeInterval)) {
-    call.CastArg(0, kTimestamp);
-    return CastResult(call, call.Result(kTimestamp), kString);
-  }
-  if (!IsPointInTime(type)) return nullptr;
-  if (type.Is(kDate) && interval.last_unit() > IntervalUnit::kDay) call.CastArg(0, kTimestamp);
-  return call.Result(call.type(0));
-}
-
-bool IsDayCount(const DataType& type) { return type.IsIntegral() && !type.Is(kLong); }
-
-ExprPtr ResolveTimeSum(Binding& call) {
-  const Binding written = call;
-  // The operand that is moved goes first.
-  if (IsPointInTime(call.type(1)) || (call.type(0).IsInterval() && !call.type(1).IsInterval())) {
-    std::swap(call.args()[0], call.args()[1]);
-  }
-  if (call.type(1).Is(kNull)) call.CastArg(1, kDayTimeInterval);
-  if (call.type(0).Is(kDate) && IsDayCount(call.type(1)))
-    return call.Rewrite("date_add", call.args());
-  if (ExprPtr shifted = call.type(1).IsInterval() ? ResolveShift(call) : nullptr) return shifted;
-  RefuseTimeOperands(written, "+");
-}
-
-ExprPtr ResolveDifference(Binding& call) {
-  if (call.type(0).IsInterval() && call.type(1).Is(kNull)) call.CastArg(1, call.type(0));
-  if (call.type(0).Is(kDate) && IsDayCount(call.type(1)))
-    return call.Rewrite("date_sub", call.args());
-  if (ExprPtr shifted = call.type(1).IsInterval() ? ResolveShift(call) : nullptr) return shifted;
-  const std::optional<DataType> common = CommonType(call.type(0), call.type(1));
-  if (!common || !IsPointInTime(*common)) RefuseTimeOperands(call, "-");
-  call.UnifyAll();
-  return call.Result(DataType::Interval(
-      IntervalUnit::kDay, common->Is(kDate) ? IntervalUnit::kDay : IntervalUnit::kSecond));
-}
-
-/// An interval times a number or over one. The number becomes a DOUBLE or a DECIMAL.
-Resolver Scaling(std::string_view symbol) {
-  return [symbol](Binding& call) {
-    if (symbol == "*" && call.type(1).IsInterval()) std::swap(call.args()[0], call.args()[1]);
-    const DataType factor = call.type(1);
-    if (!call.type(0).IsInterval() ||
-        !(factor.IsNumeric() || factor.Is(kString) || factor.Is(kNull))) {
-      RefuseTimeOperands(call, symbol);
-    }
-    call.CastArg(1, factor.IsIntegral() || factor.Is(kDecimal) ? DecimalTypeFor(factor) : kDouble);
-    return call.Result(call.type(0).kind());
-  };
-}
-
-ExprPtr ResolveIntervalDiv(Binding& call) {
-  if (!call.type(0).IsInterval() || call.type(0).kind() != call.type(1).kind()) {
-    RefuseTimeOperands(call, "div");
-  }
-  return call.Result(kLong);
 }
 
 }  // namespace
 
 std::vector<Function> DatetimeFunctions() {
   const Resolver date_field = Signature({kDate}, kInt);
-  const Resolver time_field = Signature({AnyTimestamp()}, kInt);
   const Resolver since_epoch = Signature({Exactly(kTimestamp)}, kLong);
   const Resolver in_zone = Signature({kTimestamp, kString}, kTimestamp);
   return {
-      Clock("current_timestamp now", kTimestamp),
+      Clock("current_timestamp now getdate", kTimestamp),
       Clock("current_date curdate", kDate),
       Clock("localtimestamp", kTimestampNtz),
       {"current_timezone", ResolveCurrentTimezone},
@@ -350,11 +300,11 @@ std::vector<Function> DatetimeFunctions() {
       {"weekday", date_field},
       {"dayofyear", date_field},
       {"weekofyear", date_field},
-      {"hour", time_field},
-      {"minute", time_field},
-      {"second", time_field},
+      {"hour", ResolveTimeField},
+      {"minute", ResolveTimeField},
+      {"second", ResolveTimeField},
       {"extract date_part datepart", ResolveExtract},
-      {"date_trunc", Signature({kString, kTimestamp}, kTimestamp)},
+      {"date_trunc", ResolveDateTrunc},
       {"trunc", Signature({kDate, kString}, kDate)},
       {"last_day", Signature({kDate}, kDate)},
       {"next_day", Signature({kDate, kString}, kDate)},
@@ -384,10 +334,6 @@ std::vector<Function> DatetimeFunctions() {
       {"try_make_timestamp try_make_timestamp_ltz", FromFields(kTimestamp)},
       {"make_timestamp_ntz", FromFields(kTimestampNtz)},
       {"try_make_timestamp_ntz", FromFields(kTimestampNtz)},
-      {"make_ym_interval", IntervalFromFields({kInt, kInt}, kYearMonthInterval)},
-      {"make_dt_interval",
-       IntervalFromFields({kInt, kInt, kInt, DataType::Decimal(18, 6)}, kDayTimeInterval)},
-      {"make_interval try_make_interval", RefuseMakeInterval},
 
       {"from_utc_timestamp", in_zone},
       {"to_utc_timestamp", in_zone},
@@ -400,11 +346,6 @@ std::vector<Function> DatetimeFunctions() {
       {"months_between", ResolveMonthsBetween},
       {"timestampadd", ResolveTimestampAdd},
       {"timestampdiff", ResolveTimestampDiff},
-      {"temporal+", ResolveTimeSum},
-      {"temporal-", ResolveDifference},
-      {"temporal*", Scaling("*")},
-      {"temporal/", Scaling("/")},
-      {"temporal-div", ResolveIntervalDiv},
   };
 }
 

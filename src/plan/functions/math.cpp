@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "plan/functions/table.h"
+#include "plan/inspect.h"
 
 namespace weir::plan::functions {
 namespace {
@@ -61,6 +62,29 @@ ExprPtr ResolveNanvl(Binding& call) {
   return call.Result(call.UnifyAll());
 }
 
+/// An interval, as its number of months or microseconds.
+void CountInterval(Binding& call, std::size_t index) {
+  call.args()[index] = MakeExpr(Call{"interval-length", {call.arg(index)}}, kLong, call.location());
+}
+
+ExprPtr ResolveSignum(Binding& call) {
+  call.ExpectCount(1, 1);
+  if (call.type(0).IsInterval()) CountInterval(call, 0);
+  call.Expect({kDouble});
+  return call.Result(kDouble);
+}
+
+ExprPtr ResolveWidthBucket(Binding& call) {
+  call.ExpectCount(4, 4);
+  if (call.type(0).IsInterval()) {
+    const Parameter interval = Exactly(call.type(0).kind());
+    call.Expect({interval, interval, interval, Any()});
+    for (std::size_t i = 0; i < 3; ++i) CountInterval(call, i);
+  }
+  call.Expect({kDouble, kDouble, kDouble, kLong});
+  return call.Result(kLong);
+}
+
 Resolver Number(double value) {
   return [value](Binding& call) {
     call.ExpectCount(0, 0);
@@ -75,6 +99,28 @@ ExprPtr ResolveRandom(Binding& call) {
     call.args()[0] = LongLiteral(seed.IsNull() ? 0 : seed.AsInt());
   }
   return call.Result(kDouble);
+}
+
+DataType UniformType(const DataType& least, const DataType& most) {
+  if (least.IsFloating() || most.IsFloating() || (least.IsIntegral() && most.IsIntegral())) {
+    return std::max(least.kind(), most.kind());
+  }
+  if (!most.Is(kDecimal)) return least;
+  return least.Is(kDecimal) && CommonType(least, most) == least ? least : most;
+}
+
+ExprPtr ResolveUniform(Binding& call) {
+  call.Expect({Exactly(Numeric()), Exactly(Numeric()), Optional(Exactly(OneOf({kLong, kInt})))});
+  for (std::size_t i = 0; i < 2; ++i) {
+    if (!IsConstant(call.arg(i))) call.Mismatch(i, "a constant");
+  }
+  const DataType type = UniformType(call.type(0), call.type(1));
+  call.CastArg(0, kDouble);
+  call.CastArg(1, kDouble);
+  const ExprPtr draw = call.Rewrite("rand", {call.args().begin() + 2, call.args().end()});
+  const ExprPtr width = call.Rewrite("-", {call.arg(1), call.arg(0)});
+  return MakeCast(call.Rewrite("+", {call.arg(0), call.Rewrite("*", {width, draw})}), type,
+                  call.location());
 }
 
 Function Random(std::string_view names, Resolver resolve) {
@@ -99,20 +145,23 @@ std::vector<Function> MathFunctions() {
       {"factorial", Signature({kInt}, kLong)},
       {"isnan", Signature({OneOf({kDouble, kFloat})}, kBoolean)},
       {"nanvl", ResolveNanvl},
-      {"width_bucket", Signature({kDouble, kDouble, kDouble, kLong}, kLong)},
+      {"signum sign", ResolveSignum},
+      {"width_bucket", ResolveWidthBucket},
+      {"bit_reverse", SameType({Integral()})},
       {"bit_count", Signature({Exactly(OneOf({kInt, kLong, kShort, kByte, kBoolean}))}, kInt)},
       {"bit_get getbit", Signature({Integral(), kInt}, kByte)},
       {"conv", Signature({kString, kInt, kInt}, kString)},
       {"bin", Signature({kLong}, kString)},
       Random("rand random", ResolveRandom),
       Random("randn", ResolveRandom),
+      Random("uniform", ResolveUniform),
       Random("uuid", Signature({}, kString)),
       Random("monotonically_increasing_id", Signature({}, kLong)),
   };
   for (const std::string_view names :
        {"sqrt", "cbrt", "exp",   "expm1", "ln",    "log10",   "log2",    "log1p", "sin",
         "cos",  "tan",  "cot",   "sec",   "csc",   "asin",    "acos",    "atan",  "sinh",
-        "cosh", "tanh", "asinh", "acosh", "atanh", "degrees", "radians", "rint",  "signum sign"}) {
+        "cosh", "tanh", "asinh", "acosh", "atanh", "degrees", "radians", "rint"}) {
     functions.push_back({names, Signature({kDouble}, kDouble)});
   }
   return functions;

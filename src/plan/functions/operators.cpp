@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <string>
+#include <utility>
 
 #include "plan/coercion.h"
+#include "plan/functions/legacy.h"
 #include "plan/functions/table.h"
 
 namespace weir::plan::functions {
@@ -46,8 +49,10 @@ DataType RemainderType(const DataType& a, const DataType& b) {
 }
 
 bool IsTemporal(const DataType& type) {
-  return type.Is(kDate) || type.IsTimestamp() || type.IsInterval();
+  return type.Is(kDate) || type.IsTimestamp() || type.IsInterval() || type.Is(kCalendarInterval);
 }
+
+bool IsLegacy(const Binding& call) { return !call.session().settings.ansi; }
 
 [[noreturn]] void RefuseOperands(const Binding& call) {
   call.Fail(codes::kTypeMismatch,
@@ -74,6 +79,9 @@ void PromoteToDecimal(Binding& call, std::size_t index) {
 
 /// Makes both operands decimals, which may differ, or numbers of one other type.
 void CoerceNumbers(Binding& call) {
+  for (std::size_t i = 0; i < 2 && IsLegacy(call); ++i) {
+    if (call.type(i).Is(kString)) call.CastArg(i, kDouble);
+  }
   PromoteToDecimal(call, 0);
   PromoteToDecimal(call, 1);
   if (call.type(0).Is(kDecimal) && call.type(1).Is(kDecimal)) return;
@@ -88,10 +96,6 @@ void CoerceNumbers(Binding& call) {
 ExprPtr ResolveTemporal(Binding& call) {
   call.ExpectCount(2, 2);
   if (!IsTemporal(call.type(0)) && !IsTemporal(call.type(1))) return nullptr;
-  if (call.name().starts_with("try_")) {
-    call.Fail(codes::kUnsupported, fmt::format("{} is supported only for numbers", call.name()),
-              "use the plain operator on dates, timestamps and intervals");
-  }
   const std::string name = call.name() == "div" ? "temporal-div" : "temporal" + call.name();
   if (!FindFunction(name)) RefuseOperands(call);
   return call.Rewrite(name, call.args());
@@ -107,6 +111,45 @@ Resolver Arithmetic(DecimalRule rule) {
   };
 }
 
+/// `result` with the casts of text that led to it from `written` made to give NULL, not to fail.
+ExprPtr CatchCasts(const ExprPtr& result, const std::vector<ExprPtr>& written) {
+  if (std::ranges::find(written, result) != written.end()) return result;
+  ExprPtr mapped =
+      MapOperands(result, [&](const ExprPtr& operand) { return CatchCasts(operand, written); });
+  const auto* cast = mapped->As<Cast>();
+  if (cast == nullptr || cast->is_legacy || !cast->operand->type.Is(kString)) return mapped;
+  Cast caught = *cast;
+  caught.is_caught = true;
+  return MakeExpr(std::move(caught), mapped->type, mapped->location);
+}
+
+/// `result` with the arithmetic on times that led to it from `written` made to give NULL.
+ExprPtr TryTemporal(const ExprPtr& result, const std::vector<ExprPtr>& written) {
+  if (std::ranges::find(written, result) != written.end()) return result;
+  const auto* call = result->As<Call>();
+  if (call == nullptr) {
+    return MapOperands(result,
+                       [&](const ExprPtr& operand) { return TryTemporal(operand, written); });
+  }
+  return MakeExpr(Call{"try_" + call->name, call->args}, result->type, result->location);
+}
+
+/// The `try_` form of the operator `symbol`.
+Resolver Trying(std::string symbol, DecimalRule rule) {
+  return [symbol = std::move(symbol), on_numbers = Arithmetic(rule)](Binding& call) {
+    call.ExpectCount(2, 2);
+    const std::vector<ExprPtr> written = call.args();
+    if (!IsTemporal(call.type(0)) && !IsTemporal(call.type(1))) {
+      return CatchCasts(on_numbers(call), written);
+    }
+    Session strict = call.session();
+    strict.settings.ansi = true;
+    const ExprPtr plain =
+        ResolveCall({.name = symbol, .args = written, .location = call.location()}, strict);
+    return CatchCasts(TryTemporal(plain, written), written);
+  };
+}
+
 ExprPtr ResolveDiv(Binding& call) {
   if (ExprPtr temporal = ResolveTemporal(call)) return temporal;
   if (call.type(0).Is(kNull) && call.type(1).Is(kNull)) return NullOf(kLong);
@@ -118,6 +161,10 @@ ExprPtr ResolveDiv(Binding& call) {
 
 ExprPtr ResolveSign(Binding& call) {
   call.ExpectCount(1, 1);
+  if (call.type(0).Is(kCalendarInterval) && call.name() != "abs") {
+    return call.name() == "positive" ? call.arg(0)
+                                     : call.ResultAs("temporal-negative", call.type(0));
+  }
   if (!call.type(0).IsInterval()) call.Expect({Numeric()});
   return call.name() == "positive" ? call.arg(0) : call.Result(call.type(0));
 }
@@ -131,8 +178,10 @@ ExprPtr ResolveBitwise(Binding& call) {
 
 /// The type in which the first argument is compared with those at `first` to `last`.
 DataType TypeToCompare(const Binding& call, std::size_t first, std::size_t last) {
-  DataType common = call.type(0);
-  for (std::size_t i = first; i <= last; ++i) {
+  std::vector<std::size_t> indexes(last - first + 2);
+  std::iota(indexes.begin() + 1, indexes.end(), first);
+  DataType common;
+  for (const std::size_t i : TextFirst(call, std::move(indexes))) {
     const std::optional<DataType> wider = ComparisonType(common, call.type(i));
     if (!wider) {
       call.Fail(codes::kTypeMismatch,
@@ -153,6 +202,7 @@ ExprPtr CompareAll(Binding& call) {
 
 ExprPtr ResolveComparison(Binding& call) {
   call.ExpectCount(2, 2);
+  if (IsLegacy(call)) CoerceLegacyComparison(call);
   PromoteToDecimal(call, 0);
   PromoteToDecimal(call, 1);
   return CompareAll(call);
@@ -165,8 +215,12 @@ ExprPtr ResolveIn(Binding& call) {
 
 ExprPtr ResolveBetween(Binding& call) {
   call.ExpectCount(3, 3);
-  const DataType type = TypeToCompare(call, 1, 1);
-  if (type == TypeToCompare(call, 2, 2) && !type.IsNested()) return CompareAll(call);
+  const bool reads_text =
+      MixesText(call.type(0), call.type(1)) || MixesText(call.type(0), call.type(2));
+  if (!IsLegacy(call) || !reads_text) {
+    const DataType type = TypeToCompare(call, 1, 1);
+    if (type == TypeToCompare(call, 2, 2) && !type.IsNested()) return CompareAll(call);
+  }
   return call.Rewrite("and", {call.Rewrite(">=", {call.arg(0), call.arg(1)}),
                               call.Rewrite("<=", {call.arg(0), call.arg(2)})});
 }
@@ -174,6 +228,11 @@ ExprPtr ResolveBetween(Binding& call) {
 /// The first argument keeps its type, and the second has the one in which they are compared.
 ExprPtr ResolveNullIf(Binding& call) {
   call.ExpectCount(2, 2);
+  // An engine casts the first argument by the default settings.
+  if (call.type(0) != call.type(1) &&
+      (IsLegacy(call) || (!call.session().settings.IsUtc() && call.type(1).Contains(kTimestamp)))) {
+    return call.Rewrite("if", {call.Rewrite("=", call.args()), NullOf(call.type(0)), call.arg(0)});
+  }
   PromoteToDecimal(call, 1);
   call.CastArg(1, TypeToCompare(call, 1, 1));
   return call.Result(call.type(0));
@@ -199,11 +258,11 @@ std::vector<Function> OperatorFunctions() {
       {"% mod", Arithmetic(RemainderType)},
       {"pmod", Arithmetic(RemainderType)},
       {"div", ResolveDiv},
-      {"try_add", Arithmetic(SumType)},
-      {"try_subtract", Arithmetic(SumType)},
-      {"try_multiply", Arithmetic(ProductType)},
-      {"try_divide", Arithmetic(QuotientType)},
-      {"try_mod", Arithmetic(RemainderType)},
+      {"try_add", Trying("+", SumType)},
+      {"try_subtract", Trying("-", SumType)},
+      {"try_multiply", Trying("*", ProductType)},
+      {"try_divide", Trying("/", QuotientType)},
+      {"try_mod", Trying("%", RemainderType)},
       {"negative", ResolveSign},
       {"positive", ResolveSign},
       {"abs", ResolveSign},

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "plan/coercion.h"
+#include "plan/functions/legacy.h"
 
 namespace weir::plan::functions {
 namespace {
@@ -31,6 +32,11 @@ DataType DefaultType(TypeKind kind, const DataType& from) {
   }
 }
 
+bool ReadsTextAs(const DataType& type) {
+  if (type.IsNested() || type.Is(kVariant)) return false;
+  return CurrentSession().settings.ansi || (!type.Is(kBoolean) && !type.IsInterval());
+}
+
 std::optional<DataType> ImplicitType(const DataType& from, const Parameter& parameter) {
   const std::vector<TypeKind>& kinds = parameter.kinds;
   if (kinds.empty() || std::ranges::find(kinds, from.kind()) != kinds.end()) return from;
@@ -38,7 +44,7 @@ std::optional<DataType> ImplicitType(const DataType& from, const Parameter& para
   if (!parameter.casts) return std::nullopt;
   for (const TypeKind kind : kinds) {
     DataType to = DefaultType(kind, from);
-    if (!to.IsNested() && (from.Is(kString) || CanStoreAssign(from, to))) return to;
+    if (from.Is(kString) ? ReadsTextAs(to) : !to.IsNested() && CanStoreAssign(from, to)) return to;
   }
   return std::nullopt;
 }
@@ -125,7 +131,8 @@ void Binding::ExpectOrderable(const DataType& type) const {
   if (IsOrderable(type)) return;
   Fail(codes::kTypeMismatch,
        fmt::format("'{}' cannot compare values of type {}", site_.name, TypeName(type)),
-       "a map has no order; use array_sort(map_entries(...)) in its place");
+       type.Contains(kMap) ? "a map has no order; use array_sort(map_entries(...)) in its place"
+                           : "CAST them to a type that has an order");
 }
 
 void Binding::CastArg(std::size_t index, const DataType& type) {
@@ -134,7 +141,7 @@ void Binding::CastArg(std::size_t index, const DataType& type) {
 
 DataType Binding::Unify(const std::vector<std::size_t>& indexes) {
   DataType common;
-  for (const std::size_t index : indexes) {
+  for (const std::size_t index : TextFirst(*this, indexes)) {
     const std::optional<DataType> wider = CommonType(common, type(index));
     if (!wider) {
       Fail(codes::kTypeMismatch,
@@ -171,7 +178,9 @@ Value Binding::RequiredConstant(std::size_t index) const {
 ExprPtr Binding::Result(DataType type) const { return ResultAs(name_, std::move(type)); }
 
 ExprPtr Binding::ResultAs(std::string name, DataType type) const {
-  return MakeExpr(Call{.name = std::move(name), .args = site_.args}, std::move(type), location());
+  ExprPtr call =
+      MakeExpr(Call{.name = std::move(name), .args = site_.args}, std::move(type), location());
+  return session_.settings.ansi ? call : LegacyCall(call);
 }
 
 AggregateCall Binding::AsAggregate() const {
@@ -184,7 +193,8 @@ AggregateCall Binding::AsAggregate() const {
 }
 
 ExprPtr Binding::AggregateResult(DataType type) const {
-  return MakeExpr(AsAggregate(), std::move(type), location());
+  ExprPtr call = MakeExpr(AsAggregate(), std::move(type), location());
+  return session_.settings.ansi ? call : LegacyAggregate(call);
 }
 
 ExprPtr Binding::Rewrite(std::string name, std::vector<ExprPtr> args) const {

@@ -122,7 +122,8 @@ struct Function {
 // The families, each in the file of its name.
 
 /// Hands arithmetic on a date, a timestamp or an interval to the functions called "temporal+",
-/// "temporal-", "temporal*", "temporal/" and "temporal-div", with the operands as they are.
+/// "temporal-", "temporal*", "temporal/" and "temporal-div", with the operands as they are. They
+/// are among IntervalFunctions.
 std::vector<Function> OperatorFunctions();
 std::vector<Function> ConditionalFunctions();
 std::vector<Function> StringFunctions();

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "plan/coercion.h"
+#include "plan/functions/zones.h"
 #include "plan/resolve/binder.h"
 
 namespace weir::plan::resolve {
@@ -262,6 +263,7 @@ FrameBound Binder::BindFrameBound(const sql::FrameBound& bound, const WindowCall
          .remedy = "use a whole number for ROWS; for RANGE, a number over numbers or an "
                    "INTERVAL over dates and times"});
   }
+  if (!rows) functions::CheckDistanceInZone(window.order_by.front().expr->type, *offset, location);
   FrameBound result{BoundKindOf(bound), resolver_->Evaluate(MakeCast(offset, *type, location))};
   if (Distance({BoundKind::kFollowing, result.offset}) < 0) {
     result.kind =

@@ -109,7 +109,8 @@ ExprPtr Binder::BindNode(const sql::Expr& expr, const Clause& clause) {
   return std::visit(
       Overloaded{
           [&](const sql::Literal& literal) {
-            return MakeExpr(Literal{literal.value}, literal.type, location);
+            return MakeExpr(Literal{literal.is_local ? FromClocks(literal.value) : literal.value},
+                            literal.type, location);
           },
           [&](const sql::ColumnName& name) {
             return BindName(expr, {name.parts, location}, clause);

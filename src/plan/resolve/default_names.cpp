@@ -8,6 +8,7 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "plan/coercion.h"
 #include "plan/resolve/binder.h"
 
 namespace weir::plan::resolve {
@@ -85,7 +86,8 @@ std::string LiteralText(const sql::Literal& literal) {
     }
     return fmt::format("X'{}'", hex);
   }
-  std::string text = FormatValue(literal.value, literal.type);
+  std::string text = FormatValue(literal.is_local ? FromClocks(literal.value) : literal.value,
+                                 literal.type, SessionZone());
   if (!literal.type.Is(TypeKind::kDate) && !literal.type.IsTimestamp()) return text;
   return fmt::format("{} '{}'", TypeText(literal.type), text);
 }

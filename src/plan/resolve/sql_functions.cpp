@@ -131,6 +131,7 @@ class FunctionBody {
   std::vector<ExprPtr>& args() { return call_.args; }
 
   ExprPtr Bind(const sql::Expr& expr, bool in_lambda) {
+    const SessionScope settings(session_);
     const Scope none;
     Binder binder(session_, none, &environment_, in_lambda ? nullptr : resolver_.get());
     return binder.Bind(expr, {.name = "a function that is called here"});
@@ -138,6 +139,7 @@ class FunctionBody {
 
   /// Requires a resolver.
   PlanPtr Resolve(const sql::Relation& query) {
+    const SessionScope settings(session_);
     return Finish(resolver_->Resolve(query, environment_));
   }
 

@@ -218,6 +218,7 @@ std::vector<Function> ArithmeticFunctions() {
       {"try_multiply", Binary(RenderProduct, kMultiply, Mode::kTry)},
       {"try_divide", Binary(RenderQuotient, kDivide, Mode::kTry)},
       {"try_mod", Binary(RenderRemainder, kRemainder, Mode::kTry)},
+      {"try_pmod", Binary(RenderRemainder, kPmod, Mode::kTry)},
       {"negative", ChangingSign("-$0", false)},
       {"abs", ChangingSign("abs($0)", true)},
       {"&", Template("$0 & $1")},

@@ -7,9 +7,11 @@
 #include <limits>
 #include <utility>
 
+#include "base/calendar_interval.h"
 #include "base/decimal.h"
 #include "base/number_parse.h"
 #include "base/time_parse.h"
+#include "engine/duckdb/functions/lenient.h"
 #include "engine/duckdb/functions/table.h"
 #include "plan/coercion.h"
 
@@ -58,7 +60,7 @@ double Seconds(Micros time) { return static_cast<double>(time) / kMicrosPerSecon
 
 // Each kernel gives NULL for a value that cannot be cast.
 
-Kernel FromText(const DataType& to) {
+Kernel FromText(const DataType& to, const TimeZone& zone) {
   if (to.IsIntegral()) {
     return RowWise([range = IntegerRange(to)](std::string_view text) {
       const Integer value = ParseSparkLong(text);
@@ -81,7 +83,12 @@ Kernel FromText(const DataType& to) {
     case kDate:
       return RowWise(ParseSparkDate);
     case kTimestamp:
-      return RowWise(ParseSparkTimestamp);
+      return RowWise([zone](std::string_view text) { return ParseSparkTimestampIn(text, zone); });
+    case kCalendarInterval:
+      return NeverFails(RowWise([](std::string_view text) {
+        const std::optional<CalendarInterval> interval = CalendarInterval::Parse(text);
+        return interval ? Value{interval->ToBytes()} : Value();
+      }));
     case kTimestampNtz:
       return RowWise(ParseSparkTimestampNtz);
     default:
@@ -156,13 +163,24 @@ Kernel FromInterval(const DataType& from, const DataType& to) {
   });
 }
 
-Kernel CastKernel(const DataType& from, const DataType& to) {
+/// Between TIMESTAMP and DATE or TIMESTAMP_NTZ.
+Kernel BetweenTimes(const DataType& from, const DataType& to, const TimeZone& zone) {
+  if (to.Is(kDate)) return NeverFails(RowWise([zone](Micros time) { return zone.DateAt(time); }));
+  if (from.Is(kDate)) return RowWise([zone](std::int64_t days) { return zone.StartOfDay(days); });
+  if (to.Is(kTimestampNtz)) return RowWise([zone](Micros time) { return zone.ToLocal(time); });
+  return RowWise([zone](Micros local) { return zone.ToInstant(local); });
+}
+
+bool IsDateOrTime(const DataType& type) { return type.Is(kDate) || type.IsTimestamp(); }
+
+Kernel CastKernel(const DataType& from, const DataType& to, const TimeZone& zone) {
   if (to.Is(kString)) {
     // Written as a Value, which mends bytes that are not UTF-8.
-    return NeverFails(
-        RowWise([from](const Value& value) { return Value{FormatValue(value, from)}; }));
+    return NeverFails(RowWise(
+        [from, zone](const Value& value) { return Value{FormatValue(value, from, zone)}; }));
   }
-  if (from.Is(kString)) return FromText(to);
+  if (from.Is(kString)) return FromText(to, zone);
+  if (IsDateOrTime(from) && IsDateOrTime(to)) return BetweenTimes(from, to, zone);
   if (from.IsIntegral()) return FromInteger(to);
   if (from.Is(kDecimal)) return FromDecimal(from.scale(), to);
   if (from.IsFloating()) return FromFloating(to);
@@ -186,10 +204,12 @@ void FailCast(const Value& value, const DataType& from, const DataType& to) {
 }
 
 /// Whether DuckDB's CAST does what Spark's does, for every value.
-bool IsPlainCast(const DataType& from, const DataType& to) {
-  if (from.Is(kDate) || from.IsTimestamp()) return to.Is(kDate) || to.IsTimestamp();
+bool IsPlainCast(const DataType& from, const DataType& to, bool in_utc) {
+  if (IsDateOrTime(from)) {
+    return IsDateOrTime(to) && (in_utc || (!from.Is(kTimestamp) && !to.Is(kTimestamp)));
+  }
   if (from.IsNumeric() && to.Is(kBoolean)) return true;
-  if (from.Is(kBoolean)) return !to.Is(kDecimal);
+  if (from.Is(kBoolean)) return !to.Is(kDecimal) && !to.Is(kTimestamp);
   if (from.Is(kFloat)) return to.Is(kDouble);
   if (to.Is(kDecimal) && (from.IsIntegral() || from.Is(kDecimal))) {
     const DataType digits = plan::DecimalTypeFor(from);
@@ -226,7 +246,39 @@ std::string CastMap(Rendering& call, const Sql& map, const DataType& to, bool is
   return MapFromEntries(call, call.AsSql(RenderCast(call, entries, wanted, is_try), wanted), to);
 }
 
+const plan::Cast& RulesOf(const Rendering& call) {
+  static const plan::Cast usual;
+  const auto* cast = call.expr().As<plan::Cast>();
+  return cast != nullptr ? *cast : usual;
+}
+
+/// To a type that is not nested.
+std::string CastSimple(Rendering& call, const Sql& operand, const DataType& to, bool is_try) {
+  const DataType& from = operand.type;
+  const plan::Cast& rules = RulesOf(call);
+  if (from.Is(kString) && to.Is(kBinary))
+    return CastTo(fmt::format("encode({})", operand.text), to);
+  if (IsPlainCast(from, to, rules.time_zone.empty())) return CastTo(operand.text, to);
+  if (std::optional<Kernel> legacy = rules.is_legacy ? LegacyCastKernel(from, to) : std::nullopt) {
+    return call.Native(NeverFails(*std::move(legacy)), {operand}, to);
+  }
+  if (from.Is(kBoolean)) {
+    return RenderCast(call, {CastTo(operand.text, kByte), kByte, operand.traits}, to, is_try);
+  }
+  Kernel kernel = CastKernel(from, to, CastZone(call));
+  if (is_try || !kernel.can_fail || (rules.is_legacy && LegacyCastGivesNull(from, to))) {
+    return call.Native(NeverFails(std::move(kernel)), {operand}, to);
+  }
+  const auto fail = [from, to](const Row& args) { FailCast(args[0], from, to); };
+  return call.Native(FailOnNull(std::move(kernel), fail), {operand}, to);
+}
+
 }  // namespace
+
+TimeZone CastZone(const Rendering& call) {
+  const std::string& name = RulesOf(call).time_zone;
+  return name.empty() ? TimeZone() : TimeZone::Find(name).value();
+}
 
 std::string RenderCast(Rendering& call, const Sql& operand, const DataType& to, bool is_try) {
   const DataType& from = operand.type;
@@ -239,15 +291,7 @@ std::string RenderCast(Rendering& call, const Sql& operand, const DataType& to, 
   if (to.Is(kArray)) return CastTo(CastArray(call, operand, to.element(), is_try), to);
   if (to.Is(kStruct)) return CastTo(CastStruct(call, operand, to, is_try), to);
   if (to.Is(kMap)) return CastMap(call, operand, to, is_try);
-  if (to.Is(kBinary)) return CastTo(fmt::format("encode({})", operand.text), to);
-  if (IsPlainCast(from, to)) return CastTo(operand.text, to);
-  if (from.Is(kBoolean)) {
-    return RenderCast(call, {CastTo(operand.text, kByte), kByte, operand.traits}, to, is_try);
-  }
-  Kernel kernel = CastKernel(from, to);
-  if (is_try || !kernel.can_fail) return call.Native(NeverFails(std::move(kernel)), {operand}, to);
-  const auto fail = [from, to](const Row& args) { FailCast(args[0], from, to); };
-  return call.Native(FailOnNull(std::move(kernel), fail), {operand}, to);
+  return CastSimple(call, operand, to, is_try);
 }
 
 }  // namespace weir::engine::duck::functions

@@ -1,4 +1,7 @@
-// Dates, timestamps and intervals. DuckDB takes values apart; kernels do whatever can overflow.
+// Dates and timestamps. DuckDB takes values apart; kernels do whatever can overflow or needs a
+// zone.
+
+#include "engine/duckdb/functions/datetime.h"
 
 #include <fmt/format.h>
 
@@ -8,11 +11,11 @@
 #include <utility>
 
 #include "base/calendar.h"
+#include "base/calendar_interval.h"
 #include "base/date_pattern.h"
 #include "base/decimal.h"
 #include "base/text.h"
 #include "base/time_parse.h"
-#include "engine/duckdb/functions/table.h"
 
 namespace weir::engine::duck::functions {
 namespace {
@@ -51,60 +54,64 @@ Unit UnitArgument(const Rendering& call) {
   return *unit;
 }
 
-/// Runs a kernel that gives NULL where it has no result, and fails there with `fault`, followed by
-/// the values of the operands.
-std::string OrFail(Rendering& call, Kernel kernel, const std::vector<Sql>& operands, ErrorCode code,
-                   Explanation fault) {
-  const auto fail = [operands, code, fault = std::move(fault)](const Row& values) {
-    std::vector<std::string> shown;
-    for (std::size_t i = 0; i < values.size(); ++i)
-      shown.push_back(Show(values[i], operands[i].type));
-    throw Error(code, {.cause = fmt::format("{} {}", fault.cause, Join(shown, ", ")),
-                       .remedy = fault.remedy});
-  };
-  return call.Native(FailOnNull(std::move(kernel), fail), operands, call.type());
-}
-
-std::string OrOverflow(Rendering& call, Kernel kernel, const std::vector<Sql>& operands) {
-  return OrFail(call, std::move(kernel), operands, codes::kDatetimeOverflow,
-                {.cause = fmt::format("no {} can hold the result for", TypeName(call.type())),
-                 .remedy = "check the amount and its unit"});
-}
-
-Renderer OrOverflow(Kernel kernel) {
-  return [kernel = std::move(kernel)](Rendering& call) {
-    return OrOverflow(call, kernel, call.args());
-  };
-}
-
 // Fields.
 
 std::string RenderExtract(Rendering& call) {
   const std::string field = NameArgument(call);
   if (field == "yearofweek") return call.Expand("isoyear($1)");
   if (field == "dayofweek_iso") return call.Expand("isodow($1)");
-  if (field == "second") {
-    const bool of_interval = call.arg(1).type.IsInterval();
-    return call.Expand(fmt::format("CAST({} AS DECIMAL(8, 0)) * 0.000001",
-                                   of_interval ? "$1 % 60000000" : "microsecond($1)"));
+  const DataType& type = call.arg(1).type;
+  if (!type.Is(kDate) && !type.IsTimestamp()) return RenderIntervalField(call, field);
+  return call.Expand("CAST(microsecond($1) AS DECIMAL(8, 0)) * 0.000001");
+}
+
+std::vector<std::string> NamesOf(const Unit& unit) {
+  return Split(Trim(fmt::format("{} {}", unit.name, unit.other_names)), ' ');
+}
+
+std::optional<Unit> FindUnit(std::string_view name) {
+  for (const Unit& unit : kUnits) {
+    if (std::ranges::count(NamesOf(unit), ToLower(name)) > 0) return unit;
   }
-  if (field == "year") return call.Expand("$1 // 12");
-  if (field == "month") return call.Expand("$1 % 12");
-  const Micros size = UnitArgument(call).micros;
-  if (field == "day") return call.Expand(fmt::format("$1 // {}", size));
-  return call.Expand(fmt::format("$1 // {} % {}", size, field == "hour" ? 24 : 60));
+  return std::nullopt;
+}
+
+Integer TruncateInZone(Micros time, const Unit& unit, const TimeZone& zone) {
+  if (unit.months != 0) {
+    const CivilDate date = CivilFromDays(zone.DateAt(time));
+    const auto month = static_cast<int>(date.month - ((date.month - 1) % unit.months));
+    return zone.StartOfDay(DaysFromCivil({date.year, month, 1}));
+  }
+  if (unit.micros > kMicrosPerDay) {
+    const std::int64_t days = zone.DateAt(time);
+    return zone.StartOfDay(days - Weekday(days));
+  }
+  const Integer local = zone.ToLocal(time);
+  const Integer start =
+      local ? IntegerRange(kLong).Fit(Int128{*local} - FloorMod(*local, unit.micros)) : local;
+  return local && start ? zone.ToNearInstant(*start, *local - time) : std::nullopt;
+}
+
+std::string RenderZonedTruncation(Rendering& call, const TimeZone& zone) {
+  auto truncate = [zone, find = call.Compile<std::optional<Unit>>(0, FindUnit)](
+                      std::string_view name, Micros time) mutable {
+    const std::optional<Unit>& unit = find(name);
+    return unit ? TruncateInZone(time, *unit, zone) : std::nullopt;
+  };
+  return call.Native(NeverFails(RowWise(std::move(truncate))), {call.arg(0), call.arg(1)},
+                     kTimestamp);
 }
 
 /// A unit that is unknown, or too small for a date, gives NULL.
 Renderer Truncation(std::size_t unit_index) {
   return [unit_index](Rendering& call) {
+    if (const auto zone = ZoneArgument(call, 2)) return RenderZonedTruncation(call, *zone);
     const std::optional<Value> constant = call.Constant(unit_index);
     std::string branches;
     for (const Unit& unit : kUnits) {
       if (call.type().Is(kDate) && unit.name == "day") break;
       const std::string truncated = fmt::format("date_trunc('{}', ${})", unit.name, 1 - unit_index);
-      for (const std::string& name :
-           Split(Trim(fmt::format("{} {}", unit.name, unit.other_names)), ' ')) {
+      for (const std::string& name : NamesOf(unit)) {
         if (constant && !constant->IsNull() && EqualsIgnoreCase(constant->AsString(), name)) {
           return call.Expand(truncated);
         }
@@ -115,22 +122,28 @@ Renderer Truncation(std::size_t unit_index) {
   };
 }
 
-int ParseWeekday(std::string_view text) {
+std::optional<int> ParseWeekday(std::string_view text, bool must_exist) {
   for (std::size_t day = 0; day < kWeekdayNames.size(); ++day) {
     for (const std::size_t length : {std::size_t{2}, std::size_t{3}, std::string_view::npos}) {
       if (EqualsIgnoreCase(text, kWeekdayNames.at(day).substr(0, length)))
         return static_cast<int>(day);
     }
   }
+  if (!must_exist) return std::nullopt;
   throw Error(codes::kInvalidParameterValue,
               {.cause = fmt::format("'{}' is not a day of the week", Printable(text)),
                .remedy = "write it as 'Monday', 'Mon' or 'Mo'"});
 }
 
 std::string RenderNextDay(Rendering& call) {
-  auto next = [weekday = call.Compile<int>(1, ParseWeekday)](std::int64_t days,
-                                                             std::string_view name) mutable {
-    return IntegerRange(kInt).Fit(days + 1 + FloorMod(weekday(name) - Weekday(days) - 1, 7));
+  const auto parse = [is_try = IsTry(call)](std::string_view name) {
+    return ParseWeekday(name, !is_try);
+  };
+  auto next = [find = call.Compile<std::optional<int>>(1, parse)](
+                  std::int64_t days, std::string_view name) mutable -> Integer {
+    const std::optional<int> weekday = find(name);
+    if (!weekday) return std::nullopt;
+    return IntegerRange(kInt).Fit(days + 1 + FloorMod(*weekday - Weekday(days) - 1, 7));
   };
   return OrOverflow(call, RowWise(std::move(next)), call.args());
 }
@@ -144,14 +157,16 @@ Compiled<DatePattern> CompilePattern(const Rendering& call, DatePattern::Use use
 
 /// Runs a kernel that fails only for a second argument that cannot be compiled.
 std::string WithPattern(Rendering& call, Kernel kernel) {
-  return call.Native(call.Constant(1) ? NeverFails(std::move(kernel)) : std::move(kernel));
+  return call.Native(call.Constant(1) ? NeverFails(std::move(kernel)) : std::move(kernel),
+                     {call.arg(0), call.arg(1)}, call.type());
 }
 
 std::string RenderDateFormat(Rendering& call) {
-  auto format = [pattern = CompilePattern(call, DatePattern::Use::kFormat), buffer = std::string()](
+  auto format = [pattern = CompilePattern(call, DatePattern::Use::kFormat), buffer = std::string(),
+                 zone = ZoneArgument(call, 2).value_or(TimeZone())](
                     Micros time, std::string_view text) mutable -> std::string_view {
     buffer.clear();
-    pattern(text).Format(time, buffer);
+    pattern(text).Format(time, buffer, zone);
     return buffer;
   };
   return WithPattern(call, RowWise(std::move(format)));
@@ -159,16 +174,17 @@ std::string RenderDateFormat(Rendering& call) {
 
 Kernel ParsingKernel(const Rendering& call) {
   return RowWise([pattern = CompilePattern(call, DatePattern::Use::kParse),
+                  zone = ZoneArgument(call, 2).value_or(TimeZone()),
                   is_local = call.type().Is(kTimestampNtz)](std::string_view text,
                                                             std::string_view format) mutable {
     return is_local ? pattern(format).ParseIgnoringZone(text)
-                    : pattern(format).ParseTimestamp(text);
+                    : pattern(format).ParseTimestamp(text, zone);
   });
 }
 
 std::string RenderParse(Rendering& call) {
   return OrFail(
-      call, ParsingKernel(call), call.args(), codes::kCannotParseTimestamp,
+      call, ParsingKernel(call), {call.arg(0), call.arg(1)}, codes::kCannotParseTimestamp,
       {.cause = "the text does not fit the pattern:",
        .remedy = "correct the pattern, or use try_to_timestamp or try_to_date to get NULL"});
 }
@@ -195,15 +211,6 @@ Renderer FromFields(Kernel kernel) {
                   {.cause = fmt::format("no {} has the fields", TypeName(call.type())),
                    .remedy = "correct them, or use try_make_timestamp, which gives NULL"});
   };
-}
-
-Integer YearMonthOfFields(std::int64_t years, std::int64_t months) {
-  return IntegerRange(kInt).Fit((years * 12) + months);
-}
-
-Integer DayTimeOfFields(Int128 days, Int128 hours, Int128 minutes, Int128 micros) {
-  return IntegerRange(kLong).Fit((days * kMicrosPerDay) + (hours * kMicrosPerHour) +
-                                 (minutes * kMicrosPerMinute) + micros);
 }
 
 Kernel SinceEpoch(Micros unit) {
@@ -250,25 +257,17 @@ Renderer ChangingZone(Integer (TimeZone::*change)(Micros) const) {
 
 // Arithmetic.
 
-/// Adds `times` the second argument to the first, in the units that `type` counts.
-Kernel Adding(const DataType& type, std::int64_t times) {
-  const IntegerRange range(type.Is(kDate) ? kInt : type);
-  return RowWise([range, times](std::int64_t value, std::int64_t amount) {
-    return range.Fit(value + (Int128{amount} * times));
-  });
-}
-
-/// The same in months, for a date or a timestamp.
-Kernel AddingMonths(const DataType& type, std::int64_t times) {
-  const auto add = type.Is(kDate) ? AddMonthsToDate : AddMonthsToTimestamp;
-  return RowWise([add, times](std::int64_t value, std::int64_t amount) {
-    const Integer months = IntegerRange(kInt).Fit(Int128{amount} * times);
-    return months ? add(value, *months) : std::nullopt;
-  });
-}
-
 std::string RenderTimestampAdd(Rendering& call) {
   const Unit unit = UnitArgument(call);
+  const std::optional<TimeZone> zone = ZoneArgument(call, 3);
+  if (zone && (unit.months != 0 || unit.micros >= kMicrosPerDay)) {
+    const auto add = [unit, zone = *zone](Micros time, Int128 count) {
+      const auto length =
+          CalendarInterval::Of(count * unit.months, count * (unit.micros / kMicrosPerDay), 0);
+      return length ? AddToTimestamp(time, *length, zone) : std::nullopt;
+    };
+    return OrOverflow(call, RowWise(add), {call.arg(2), call.arg(1)});
+  }
   return OrOverflow(
       call,
       unit.months != 0 ? AddingMonths(kTimestamp, unit.months) : Adding(kTimestamp, unit.micros),
@@ -284,71 +283,66 @@ std::string RenderTimestampDiff(Rendering& call) {
   return OrOverflow(call, RowWise(count), {call.arg(1), call.arg(2)});
 }
 
-double MonthsBetween(Micros end, Micros start, bool rounded) {
-  constexpr double kEightPlaces = 1e8;
-  const double months = FractionalMonthsBetween(start, end);
-  return rounded ? std::floor((months * kEightPlaces) + 0.5) / kEightPlaces : months;
-}
-
-/// `+` if `sign` is 1 and `-` if it is -1.
-Kernel SumKernel(const DataType& left, const DataType& right, int sign) {
-  if (right.Is(kYearMonthInterval) && !left.IsInterval()) return AddingMonths(left, sign);
-  if (!left.Is(kDate)) return Adding(left, sign);
-  if (right.Is(kDate)) {
-    return RowWise(
-        [](std::int64_t end, std::int64_t start) { return MakeTimestamp(end - start, 0); });
-  }
-  return RowWise([sign](std::int64_t days, Micros length) {
-    return IntegerRange(kInt).Fit(days + (sign * (length / kMicrosPerDay)));
-  });
-}
-
-Renderer Sum(int sign) {
-  return [sign](Rendering& call) {
-    return OrOverflow(call, SumKernel(call.arg(0).type, call.arg(1).type, sign), call.args());
+std::string RenderMonthsBetween(Rendering& call) {
+  const auto count = [zone = ZoneArgument(call, 3).value_or(TimeZone())](Micros end, Micros start,
+                                                                         bool rounded) {
+    constexpr double kEightPlaces = 1e8;
+    const double months = FractionalMonthsBetween(start, end, zone);
+    return rounded ? std::floor((months * kEightPlaces) + 0.5) / kEightPlaces : months;
   };
-}
-
-/// An interval times a number or over one, rounded half up.
-Kernel ScalingKernel(const Rendering& call, bool divides) {
-  const IntegerRange range(call.type());
-  if (call.arg(1).type.Is(kDouble)) {
-    return RowWise([range, divides](std::int64_t length, double factor) {
-      const auto exact = static_cast<double>(length);
-      const double scaled = std::round(divides ? exact / factor : exact * factor);
-      return std::abs(scaled) <= 0x1p63 ? range.Fit(static_cast<Int128>(scaled)) : std::nullopt;
-    });
-  }
-  return RowWise(
-      [range, divides, scale = call.arg(1).type.scale(),
-       whole = DataType::Decimal(kMaxDecimalPrecision, 0)](std::int64_t length, Int128 factor) {
-        const auto scaled = divides ? DivideDecimals({length}, {factor, scale}, whole)
-                                    : MultiplyDecimals({length}, {factor, scale}, whole);
-        return scaled ? range.Fit(*scaled) : std::nullopt;
-      });
-}
-
-std::string RenderIntervalProduct(Rendering& call) {
-  return OrOverflow(call, ScalingKernel(call, false), call.args());
-}
-
-std::string OrDivideByZero(Rendering& call, Kernel kernel) {
-  return OrFail(
-      call, std::move(kernel), call.args(), codes::kDivideByZero,
-      {.cause = "the divisor is zero, or too near it:", .remedy = "guard the division with CASE"});
-}
-
-std::string RenderIntervalQuotient(Rendering& call) {
-  return OrDivideByZero(call, ScalingKernel(call, true));
-}
-
-std::string RenderIntervalDiv(Rendering& call) {
-  return OrDivideByZero(call, RowWise([](Int128 a, Int128 b) {
-                          return b == 0 ? std::nullopt : IntegerRange(kLong).Fit(a / b);
-                        }));
+  return call.Native(NeverFails(RowWise(count)), {call.arg(0), call.arg(1), call.arg(2)}, kDouble);
 }
 
 }  // namespace
+
+std::optional<TimeZone> ZoneArgument(const Rendering& call, std::size_t index) {
+  if (index >= call.size()) return std::nullopt;
+  return FindZone(call.Constant(index).value_or(Value()).AsString());
+}
+
+bool IsTry(const Rendering& call) {
+  return std::get<plan::Call>(call.expr().node).name.starts_with("try_");
+}
+
+std::string OrFail(Rendering& call, Kernel kernel, const std::vector<Sql>& operands, ErrorCode code,
+                   Explanation fault) {
+  if (IsTry(call)) return call.Native(NeverFails(std::move(kernel)), operands, call.type());
+  const auto fail = [operands, code, fault = std::move(fault)](const Row& values) {
+    std::vector<std::string> shown;
+    for (std::size_t i = 0; i < values.size(); ++i)
+      shown.push_back(Show(values[i], operands[i].type));
+    throw Error(code, {.cause = fmt::format("{} {}", fault.cause, Join(shown, ", ")),
+                       .remedy = fault.remedy});
+  };
+  return call.Native(FailOnNull(std::move(kernel), fail), operands, call.type());
+}
+
+std::string OrOverflow(Rendering& call, Kernel kernel, const std::vector<Sql>& operands) {
+  return OrFail(call, std::move(kernel), operands, codes::kDatetimeOverflow,
+                {.cause = fmt::format("no {} can hold the result for", TypeName(call.type())),
+                 .remedy = "check the amount and its unit"});
+}
+
+Renderer OrOverflow(Kernel kernel) {
+  return [kernel = std::move(kernel)](Rendering& call) {
+    return OrOverflow(call, kernel, call.args());
+  };
+}
+
+Kernel Adding(const DataType& type, std::int64_t times) {
+  const IntegerRange range(type.Is(kDate) ? kInt : type);
+  return RowWise([range, times](std::int64_t value, std::int64_t amount) {
+    return range.Fit(value + (Int128{amount} * times));
+  });
+}
+
+Kernel AddingMonths(const DataType& type, std::int64_t times) {
+  const auto add = type.Is(kDate) ? AddMonthsToDate : AddMonthsToTimestamp;
+  return RowWise([add, times](std::int64_t value, std::int64_t amount) {
+    const Integer months = IntegerRange(kInt).Fit(Int128{amount} * times);
+    return months ? add(value, *months) : std::nullopt;
+  });
+}
 
 std::vector<Function> DatetimeFunctions() {
   return {
@@ -372,11 +366,13 @@ std::vector<Function> DatetimeFunctions() {
       {"trunc", Truncation(1)},
       {"last_day", Template("last_day($0)")},
       {"next_day", RenderNextDay},
+      {"try_next_day", RenderNextDay},
 
       {"date_format", RenderDateFormat},
       {"to_timestamp", RenderParse},
       {"to_timestamp_ntz", RenderParse},
       {"try_to_timestamp", RenderTryParse},
+      {"try_to_timestamp_ntz", RenderTryParse},
 
       // Spark rounds this one toward zero, and the next two down.
       {"to_unix_timestamp", Template("epoch_us($0) // 1000000")},
@@ -389,26 +385,22 @@ std::vector<Function> DatetimeFunctions() {
       {"timestamp_micros", Native(NeverFails(SinceEpoch(1)))},
 
       {"make_date", FromFields(RowWise(MakeDate))},
+      {"try_make_date", FromFields(RowWise(MakeDate))},
       {"make_timestamp", FromFields(RowWise(TimestampOfFields))},
-      {"try_make_timestamp", Native(NeverFails(RowWise(TimestampOfFields)))},
-      {"make_ym_interval", OrOverflow(RowWise(YearMonthOfFields))},
-      {"make_dt_interval", OrOverflow(RowWise(DayTimeOfFields))},
+      {"try_make_timestamp", FromFields(RowWise(TimestampOfFields))},
 
       {"from_utc_timestamp", ChangingZone(&TimeZone::ToLocal)},
       {"to_utc_timestamp", ChangingZone(&TimeZone::ToInstant)},
 
       {"date_add", OrOverflow(Adding(kDate, 1))},
       {"date_sub", OrOverflow(Adding(kDate, -1))},
+      {"try_date_add", OrOverflow(Adding(kDate, 1))},
+      {"try_date_sub", OrOverflow(Adding(kDate, -1))},
       {"datediff", Template("$0 - $1")},
       {"add_months", OrOverflow(AddingMonths(kDate, 1))},
-      {"months_between", Native(NeverFails(RowWise(MonthsBetween)))},
+      {"months_between", RenderMonthsBetween},
       {"timestampadd", RenderTimestampAdd},
       {"timestampdiff", RenderTimestampDiff},
-      {"temporal+", Sum(1)},
-      {"temporal-", Sum(-1)},
-      {"temporal*", RenderIntervalProduct},
-      {"temporal/", RenderIntervalQuotient},
-      {"temporal-div", RenderIntervalDiv},
   };
 }
 

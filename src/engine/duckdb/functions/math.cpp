@@ -6,18 +6,17 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <limits>
 #include <memory>
 #include <mutex>
 #include <numbers>
-#include <random>
 #include <utility>
 
 #include "base/decimal.h"
 #include "base/text.h"
+#include "engine/duckdb/functions/random.h"
 #include "engine/duckdb/functions/table.h"
 
 namespace weir::engine::duck::functions {
@@ -48,6 +47,22 @@ double Power(double base, double exponent) {
   return std::pow(base, exponent);
 }
 
+// Spark's own formulas, which lose more digits than C's functions do.
+
+constexpr double kLargestToSquare = 0x1.fffffffffffffp511;
+
+double Asinh(double x) {
+  if (std::abs(x) < kLargestToSquare) return std::log(x + std::sqrt((x * x) + 1));
+  return std::copysign(std::numbers::ln2 + std::log(std::abs(x)), x);
+}
+
+double Acosh(double x) {
+  if (x >= kLargestToSquare) return std::numbers::ln2 + std::log(x);
+  return x < 1 ? std::nan("") : std::log(x + std::sqrt((x * x) - 1));
+}
+
+double Atanh(double x) { return 0.5 * (std::log1p(x) - std::log1p(-x)); }
+
 double Signum(double x) { return x == 0 || std::isnan(x) ? x : std::copysign(1.0, x); }
 
 /// Rounds the digits that `value` is printed with, as Spark does, so 2.675 becomes 2.68.
@@ -63,12 +78,27 @@ double RoundPrinted(double value, int places, Rounding rounding, bool is_float) 
                   : DecimalToDouble(digits.unscaled, digits.scale);
 }
 
-std::string RenderRounded(Rendering& call, Rounding rounding) {
+int PlacesArgument(const Rendering& call) {
   constexpr std::int64_t kMostPlaces = 400;  // More than any double has, either way.
+  return static_cast<int>(
+      std::clamp(call.Constant(1).value_or(Value()).AsInt(), -kMostPlaces, kMostPlaces));
+}
+
+/// For an integer, whose type may be too small for the result.
+Renderer RoundedAndWrapped(Rounding rounding) {
+  return [rounding](Rendering& call) {
+    const auto round = [places = PlacesArgument(call), rounding](std::int64_t value) {
+      const DataType whole = DataType::Decimal(kMaxDecimalPrecision, 0);
+      return static_cast<std::int64_t>(Rescale({value}, whole, rounding, places).value_or(0));
+    };
+    return call.Native(NeverFails(RowWise(round)), {call.arg(0)}, call.type());
+  };
+}
+
+std::string RenderRounded(Rendering& call, Rounding rounding) {
   const Sql& number = call.arg(0);
   const DataType& type = call.type();
-  const int places = static_cast<int>(
-      std::clamp(call.Constant(1).value_or(Value()).AsInt(), -kMostPlaces, kMostPlaces));
+  const int places = PlacesArgument(call);
   if (type.IsFloating()) {
     const auto round = [places, rounding, is_float = type.Is(kFloat)](double value) {
       return RoundPrinted(value, places, rounding, is_float);
@@ -96,13 +126,6 @@ std::string RenderRounded(Rendering& call, Rounding rounding) {
   return call.Native(
       FailOnNull(type.Is(kDecimal) ? RowWise(of_decimal) : RowWise(of_integer), fail), {number},
       type);
-}
-
-/// As Java's cast: the nearest BIGINT, and 0 for NaN.
-std::int64_t Saturate(double whole) {
-  if (std::isnan(whole)) return 0;
-  if (whole >= 0x1p63) return std::numeric_limits<std::int64_t>::max();
-  return static_cast<std::int64_t>(std::max(whole, -0x1p63));
 }
 
 Renderer Rounded(Rounding rounding) {
@@ -145,8 +168,18 @@ std::string RenderBitGet(Rendering& call) {
   }));
 }
 
+std::string RenderBitReverse(Rendering& call) {
+  return call.Native(
+      NeverFails(RowWise([width = IntegerRange(call.type()).bits()](std::int64_t value) {
+        std::uint64_t reversed = 0;
+        for (int bit = 0; bit < width; ++bit) reversed = (reversed << 1U) | ((value >> bit) & 1);
+        return static_cast<std::int64_t>(reversed);
+      })));
+}
+
 /// Works in 64 bits, which a negative base `to` reads as signed. The number ends before the first
 /// character that is not one of its digits.
+template <bool kSaturates>
 std::optional<std::string> ConvertBase(std::string_view text, std::int64_t from, std::int64_t to) {
   constexpr std::int64_t kLargestBase = 36;
   const auto is_base = [](std::int64_t base) { return base >= 2 && base <= kLargestBase; };
@@ -155,8 +188,11 @@ std::optional<std::string> ConvertBase(std::string_view text, std::int64_t from,
   bool negative = text[first] == '-';
   const std::string_view digits = text.substr(negative ? first + 1 : first);
   std::uint64_t value = 0;
-  if (std::from_chars(digits.data(), digits.data() + digits.size(), value, static_cast<int>(from))
-          .ec == std::errc::result_out_of_range) {
+  const bool overflows =
+      std::from_chars(digits.data(), digits.data() + digits.size(), value, static_cast<int>(from))
+          .ec == std::errc::result_out_of_range;
+  if (overflows) value = std::numeric_limits<std::uint64_t>::max();
+  if (overflows && !kSaturates) {
     throw Error(
         codes::kArithmeticOverflow,
         {.cause = fmt::format("{} does not fit in 64 bits", Show({std::string(text)}, kString)),
@@ -172,53 +208,6 @@ std::optional<std::string> ConvertBase(std::string_view text, std::int64_t from,
   char* end =
       std::to_chars(buffer.begin(), buffer.end(), value, static_cast<int>(std::abs(to))).ptr;
   return (negative && to < 0 ? "-" : "") + ToUpper({buffer.data(), end});
-}
-
-/// Spark's generator, so that a seed gives the numbers that it gives in Spark's first partition.
-class XorShift {
- public:
-  explicit XorShift(std::uint64_t seed) {
-    constexpr std::uint32_t kScalaArraySeed = 0x3c074a61;
-    const auto bytes = std::bit_cast<std::array<char, sizeof(seed)>>(__builtin_bswap64(seed));
-    const std::string_view big_endian(bytes.data(), bytes.size());
-    const auto low = static_cast<std::uint32_t>(Murmur3(big_endian, kScalaArraySeed));
-    state_ = (Murmur3(big_endian, low) << 32U) | low;
-  }
-
-  double Uniform() {
-    const std::uint64_t high = Next(26);
-    return static_cast<double>((high << 27U) + Next(27)) * 0x1p-53;
-  }
-
-  /// Marsaglia's polar method, which makes two numbers at a time.
-  double Normal() {
-    if (const Real spare = std::exchange(spare_, std::nullopt)) return *spare;
-    while (true) {
-      const double x = (2 * Uniform()) - 1;
-      const double y = (2 * Uniform()) - 1;
-      const double square = (x * x) + (y * y);
-      if (square >= 1 || square == 0) continue;
-      const double factor = std::sqrt(-2 * std::log(square) / square);
-      spare_ = y * factor;
-      return x * factor;
-    }
-  }
-
- private:
-  std::uint64_t Next(unsigned bits) {
-    state_ ^= state_ << 21U;
-    state_ ^= state_ >> 35U;
-    state_ ^= state_ << 4U;
-    return state_ & ((std::uint64_t{1} << bits) - 1);
-  }
-
-  std::uint64_t state_ = 0;
-  Real spare_;
-};
-
-std::int64_t RandomSeed() {
-  std::random_device device;
-  return std::uniform_int_distribution<std::int64_t>()(device);
 }
 
 Kernel Drawing(std::function<void(const Batch&)> run) {
@@ -258,6 +247,8 @@ std::vector<Function> MathFunctions() {
   return {
       {"round", Rounded(Rounding::kHalfUp)},
       {"bround", Rounded(Rounding::kHalfEven)},
+      {"wrapping round", RoundedAndWrapped(Rounding::kHalfUp)},
+      {"wrapping bround", RoundedAndWrapped(Rounding::kHalfEven)},
       {"floor", Rounded(Rounding::kFloor)},
       {"ceil", Rounded(Rounding::kCeiling)},
       {"rint", UnaryReal(std::nearbyint)},
@@ -289,9 +280,9 @@ std::vector<Function> MathFunctions() {
       {"sinh", UnaryReal(std::sinh)},
       {"cosh", UnaryReal(std::cosh)},
       {"tanh", UnaryReal(std::tanh)},
-      {"asinh", UnaryReal(std::asinh)},
-      {"acosh", UnaryReal(std::acosh)},
-      {"atanh", UnaryReal(std::atanh)},
+      {"asinh", UnaryReal(Asinh)},
+      {"acosh", UnaryReal(Acosh)},
+      {"atanh", UnaryReal(Atanh)},
       {"degrees", UnaryReal([](double x) { return x * (180 / std::numbers::pi); })},
       {"radians", UnaryReal([](double x) { return x * (std::numbers::pi / 180); })},
 
@@ -301,7 +292,9 @@ std::vector<Function> MathFunctions() {
       {"width_bucket", Native(NeverFails(RowWise(WidthBucket)))},
       {"bit_count", Template("bit_count(CAST($0 AS BIGINT))")},
       {"bit_get", RenderBitGet},
-      {"conv", Native(RowWise(ConvertBase))},
+      {"bit_reverse", RenderBitReverse},
+      {"conv", Native(RowWise(ConvertBase<false>))},
+      {"saturating conv", Native(NeverFails(RowWise(ConvertBase<true>)))},
       {"bin", Template("bin($0)")},
 
       {"rand", Random(&XorShift::Uniform)},

@@ -16,6 +16,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/time_zone.h"
 #include "engine/duckdb/functions/kernel.h"
 #include "engine/duckdb/functions/values.h"
 #include "engine/duckdb/render.h"
@@ -150,7 +151,10 @@ std::string Orderable(Rendering& call, const Sql& operand);
 std::string ZipArrays(Rendering& call, const std::vector<Sql>& arrays, const DataType& type);
 /// array_contains.
 std::string HasElement(Rendering& call, const Sql& array, const Sql& element);
+/// If `call` is itself a cast, this obeys its time zone and its rules.
 std::string RenderCast(Rendering& call, const Sql& operand, const DataType& to, bool is_try);
+/// The zone of the cast that `call` is; else UTC.
+TimeZone CastZone(const Rendering& call);
 /// RenderCast, where one of the two types is VARIANT.
 std::string RenderVariantCast(Rendering& call, const Sql& operand, const DataType& to, bool is_try);
 

@@ -47,6 +47,12 @@ int CompareAs(const Row& a, const Row& b) {
 
 IntegerRange::IntegerRange(const DataType& type) : largest_(Largest(type.kind())) {}
 
+std::int64_t Saturate(double value) {
+  if (std::isnan(value)) return 0;
+  if (value >= 0x1p63) return std::numeric_limits<std::int64_t>::max();
+  return static_cast<std::int64_t>(std::max(value, -0x1p63));
+}
+
 int Compare(const Value& a, const Value& b) {
   if (a.IsNull() || b.IsNull()) return CompareAs(!a.IsNull(), !b.IsNull());
   return std::visit([&b]<class T>(const T& left) { return CompareAs(left, std::get<T>(b.data)); },

@@ -30,6 +30,9 @@ class IntegerRange {
   std::int64_t largest_;
 };
 
+/// As Java's cast: toward zero, to the nearest BIGINT, and 0 for NaN.
+std::int64_t Saturate(double value);
+
 /// Negative, zero or positive, for two values of one orderable type. NULL is the least, NaN is the
 /// greatest, and each equals itself.
 int Compare(const Value& a, const Value& b);
