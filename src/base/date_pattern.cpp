@@ -12,6 +12,7 @@
 #include "base/scanner.h"
 #include "base/text.h"
 #include "base/time_parse.h"
+#include "base/zone_names.h"
 
 namespace weir {
 namespace {
@@ -347,47 +348,9 @@ std::optional<TimeZone> TakeOffset(Scanner& in, OffsetForm form) {
   return TimeZone::Fixed(sign * offset);
 }
 
-/// Java reads the abbreviation of a region's standard or summer time as that region.
-std::optional<TimeZone> FindNamedZone(std::string_view name) {
-  constexpr auto kRegions = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"EST", "America/New_York"},
-      {"EDT", "America/New_York"},
-      {"CDT", "America/Chicago"},
-      {"MST", "America/Denver"},
-      {"MDT", "America/Denver"},
-      {"PDT", "America/Los_Angeles"},
-      {"CEST", "Europe/Paris"},
-  });
-  for (const auto& [abbreviation, region] : kRegions) {
-    if (name == abbreviation) return TimeZone::Find(region);
-  }
-  // Java's short ids and the abbreviations in common use disagree, as on BST and AST.
-  const bool is_agreed = name == "UTC" || name == "GMT" || name == "PST" || name == "CST" ||
-                         name == "CET" || name == "JST";
-  return name.size() != 3 || is_agreed ? TimeZone::Find(name) : std::nullopt;
-}
-
-/// The longest start of the text that names a zone.
-std::optional<TimeZone> TakeZoneName(Scanner& in, const Item& item) {
-  constexpr std::size_t kLongestName = 40;
-  if (item.count == 4 && in.TakeIgnoringCase("Coordinated Universal Time")) return TimeZone();
-  std::string_view name = Scanner(in.rest().substr(0, kLongestName)).TakeWhile([](char c) {
-    return IsAsciiLetter(c) || IsAsciiDigit(c) ||
-           std::string_view("/_+-:").find(c) != std::string_view::npos;
-  });
-  for (; !name.empty(); name.remove_suffix(1)) {
-    const bool is_abbreviation = name.size() <= 4 && name.ends_with('T') && name != "GMT";
-    if (item.letter == 'V' && is_abbreviation) continue;
-    if (auto zone = FindNamedZone(name)) {
-      in.Skip(name.size());
-      return zone;
-    }
-  }
-  return std::nullopt;
-}
-
 std::optional<TimeZone> TakeZone(Scanner& in, const Item& item) {
-  if (item.letter == 'z' || item.letter == 'v' || item.letter == 'V') return TakeZoneName(in, item);
+  if (item.letter == 'V') return TakeZoneId(in);
+  if (item.letter == 'z' || item.letter == 'v') return TakeZoneName(in, item.count == 4);
   if (item.letter == 'O' || (item.letter == 'Z' && item.count == 4)) {
     if (!in.TakeIgnoringCase("GMT")) return std::nullopt;
     if (!in.rest().starts_with('+') && !in.rest().starts_with('-')) return TimeZone();

@@ -101,6 +101,15 @@ const icu::TimeZoneNames& NamesFor(TimeZone::NameStyle style) {
   return style.is_long || style.is_generic ? *of_locale : *of_database;
 }
 
+/// For regions that ICU gives no abbreviation, or another than Java's. Else empty.
+std::string_view OwnAbbreviation(const icu::UnicodeString& region, bool is_daylight) {
+  if (region == u"Europe/London") return is_daylight ? "BST" : "GMT";
+  if (region == u"Europe/Dublin") return is_daylight ? "IST" : "GMT";
+  if (region == u"Pacific/Honolulu") return is_daylight ? "HDT" : "HST";
+  if (region == u"Asia/Manila") return is_daylight ? "PDT" : "PST";
+  return "";
+}
+
 UTimeZoneNameType NameType(TimeZone::NameStyle style, bool is_daylight) {
   if (style.is_generic) return style.is_long ? UTZNM_LONG_GENERIC : UTZNM_SHORT_GENERIC;
   if (is_daylight) return style.is_long ? UTZNM_LONG_DAYLIGHT : UTZNM_SHORT_DAYLIGHT;
@@ -164,6 +173,8 @@ class TimeZone::Region {
     icu::UnicodeString canonical;
     icu::TimeZone::getCanonicalID(zone_->getID(id), canonical, status);
     if (canonical == u"Etc/UTC" && !style.is_long) return "UTC";
+    const std::string_view own = OwnAbbreviation(canonical, daylight != 0);
+    if (!own.empty() && !style.is_long && !style.is_generic) return std::string(own);
     // Java gives a region its present names at all times.
     constexpr Micros kPresent = 20'500 * kMicrosPerDay;
     icu::UnicodeString name;

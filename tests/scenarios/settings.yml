@@ -51,6 +51,7 @@
     - weir: run
     - {table: before, columns: [h], rows: [0]}
     - {table: other, columns: [own, h, q], rows: ["0|9|NULL"]}
+    - {sql: SELECT * FROM after, rows: ["9|NULL"]}
 
 - name: with ANSI mode off bad values become NULL, sums wrap around, and stores still fail
   steps:

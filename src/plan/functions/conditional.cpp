@@ -80,6 +80,12 @@ ExprPtr ResolveTypeOf(Binding& call) {
   return StringLiteral(call.type(0).ToString());
 }
 
+/// A query has one partition.
+ExprPtr ResolvePartitionId(Binding& call) {
+  call.ExpectCount(0, 0);
+  return IntLiteral(0);
+}
+
 Resolver FromSession(std::string Session::* setting) {
   return [setting](Binding& call) {
     call.ExpectCount(0, 0);
@@ -117,6 +123,7 @@ std::vector<Function> ConditionalFunctions() {
       {"timestamp", CastAs(kTimestamp)},
 
       {"typeof", ResolveTypeOf},
+      {"spark_partition_id", ResolvePartitionId},
       {"current_catalog", FromSession(&Session::catalog)},
       {"current_schema current_database", FromSession(&Session::schema)},
       {"current_user session_user user", FromSession(&Session::user)},

@@ -89,6 +89,9 @@ ExprPtr ResolveDifference(Binding& call) {
     return call.Rewrite("date_sub", call.args());
   if (ExprPtr shifted = IsLength(call.type(1)) ? ResolveShift(call) : nullptr) return shifted;
   if (call.type(0).Is(kString) && call.type(1).Is(kDate)) call.CastArg(0, kDate);
+  // Beside a TIMESTAMP_NTZ, a TIMESTAMP becomes one too, and not the other way round.
+  if (call.type(0).Is(kTimestampNtz)) ReadClocks(call, 1);
+  if (call.type(1).Is(kTimestampNtz)) ReadClocks(call, 0);
   const std::optional<DataType> common = CommonType(call.type(0), call.type(1));
   if (!common || !IsPointInTime(*common)) RefuseTimeOperands(call, "-");
   call.UnifyAll();
