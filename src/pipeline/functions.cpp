@@ -51,8 +51,7 @@ void AddFunction(plan::UserFunctions& functions, const sql::CreateFunction& defi
   const plan::UserFunction& earlier = *entry->second;
   if (is_new ||
       (earlier.definition.text == definition.text && earlier.catalog == defaults.catalog &&
-       earlier.schema == defaults.schema && earlier.settings.ansi == defaults.settings.ansi &&
-       earlier.settings.time_zone == defaults.settings.time_zone)) {
+       earlier.schema == defaults.schema && earlier.settings == defaults.settings)) {
     return;
   }
   throw Error(codes::kDuplicateName, definition.name.location,

@@ -67,6 +67,7 @@ void ParseTrim(Cursor& in, Call& call) {
     call.name = side == "LEADING" ? "ltrim" : "rtrim";
   } else if (call.args.size() == 2) {
     call.name = "btrim";
+    call.shown_as = "trim-both";
     std::swap(call.args[0], call.args[1]);
   }
 }
@@ -78,6 +79,8 @@ void ParseKeywordArguments(Cursor& in, Call& call,
   call.args.push_back(ParseValue(in));
   for (const std::string_view keyword : keywords) {
     if (!in.Accept(keyword)) break;
+    if (call.name == "substr") call.shown_as = "substring";
+    if (call.name == "position") call.shown_as = "locate";
     call.args.push_back(ParseExpr(in));
   }
   while (in.Accept(",")) call.args.push_back(ParseExpr(in));

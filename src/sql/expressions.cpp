@@ -1,5 +1,6 @@
 // Operators, from the loosest to the tightest.
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <utility>
@@ -49,10 +50,11 @@ ExprPtr ParseUnary(Cursor& in) {
   }
   const Cursor::Subtree subtree(in, 1);
   const std::size_t start = in.position();
-  std::string function = in.Take().value;
-  if (function != "~") function = function == "-" ? "negative" : "positive";
-  ExprPtr operand = ParseUnary(in);
-  return MakeCall(std::move(function), {std::move(operand)}, in.From(start));
+  Call call = {.name = in.Take().value};
+  if (call.name == "+") call.name = "positive";
+  if (call.name == "-") call.shown_as = std::exchange(call.name, "negative");
+  call.args.push_back(ParseUnary(in));
+  return MakeExpr(std::move(call), in.From(start));
 }
 
 const BinaryOperator* PeekBinaryOperator(const Cursor& in) {
@@ -127,11 +129,17 @@ ExprPtr ParseLike(Cursor& in, const Subject& subject, const std::string& functio
   if (in.AtAny({"ANY (", "SOME (", "ALL ("})) {
     const bool all = in.Take().value == "ALL";
     std::vector<ExprPtr> tests = ParenthesizedList(in, ParseExpr);
+    const bool has_only_literals = std::ranges::all_of(
+        tests, [](const ExprPtr& test) { return std::holds_alternative<Literal>(test->node); });
     for (ExprPtr& test : tests) {
       in.Repeat(subject.weight);
       test = NegateIf(negated, MakeCall(function, {subject.expr, test}, in.From(subject.start)));
     }
-    return Balance(all ? "and" : "or", tests);
+    Call whole = std::get<Call>(Balance(all ? "and" : "or", tests)->node);
+    if (has_only_literals) {
+      whole.shown_as = std::string(negated ? "notlike" : "like") + (all ? "all" : "any");
+    }
+    return MakeExpr(std::move(whole), in.From(subject.start));
   }
   std::vector<ExprPtr> args = {subject.expr, ParseValue(in)};
   if (in.At("ESCAPE") && !in.AtAny({",", ")", "FROM"}, 1)) {

@@ -135,8 +135,8 @@ RelationPtr ParseOrderingOf(Cursor& in, RelationPtr query);
 /// PIVOT or UNPIVOT.
 RelationPtr AcceptPivot(Cursor& in, const RelationPtr& input);
 RelationPtr AcceptSample(Cursor& in, const RelationPtr& input);
-/// After `|>`.
-RelationPtr ParsePipeOperator(Cursor& in, const RelationPtr& input);
+/// After `|>`. `chain` measures the whole query.
+RelationPtr ParsePipeOperator(Cursor& in, const RelationPtr& input, Cursor::Subtree& chain);
 
 // statements.cpp, functions.cpp and flows.cpp
 

@@ -18,8 +18,7 @@ Name ParseLoneColumn(Cursor& in) {
 }
 
 /// Each assignment sees those before it.
-RelationPtr ParsePipedSet(Cursor& in, RelationPtr query) {
-  Cursor::Subtree chain(in, 0);
+RelationPtr ParsePipedSet(Cursor& in, RelationPtr query, Cursor::Subtree& chain) {
   do {
     const Name column = ParseLoneColumn(in);
     in.Expect("=");
@@ -71,10 +70,10 @@ std::optional<Select> AcceptPipedSelect(Cursor& in, const RelationPtr& input) {
 
 }  // namespace
 
-RelationPtr ParsePipeOperator(Cursor& in, const RelationPtr& input) {
+RelationPtr ParsePipeOperator(Cursor& in, const RelationPtr& input, Cursor::Subtree& chain) {
   const Location location = in.Here();
   if (auto select = AcceptPipedSelect(in, input)) return MakeRelation(*std::move(select), location);
-  if (in.Accept("SET")) return ParsePipedSet(in, input);
+  if (in.Accept("SET")) return ParsePipedSet(in, input, chain);
   if (in.At("AS")) return ParseAliasOf(in, input);
   if (RelationPtr joined = AcceptJoin(in, input)) return joined;
   if (RelationPtr pivoted = AcceptPivot(in, input)) return pivoted;

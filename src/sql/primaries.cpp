@@ -54,7 +54,10 @@ ExprPtr ParseParentheses(Cursor& in) {
     return MakeExpr(Subquery{.query = std::move(query)}, in.From(start));
   }
   std::vector<ExprPtr> items = ParenthesizedList(in, ParseNamedExpr);
-  if (items.size() > 1) return MakeCall("struct", std::move(items), in.From(start));
+  if (items.size() > 1) {
+    return MakeExpr(Call{.name = "struct", .args = std::move(items), .shown_as = "named_struct"},
+                    in.From(start));
+  }
   if (const auto* alias = std::get_if<Alias>(&items.front()->node)) {
     throw Error(codes::kSyntax, alias->names.front().location,
                 {.cause = "an alias cannot be inside parentheses",

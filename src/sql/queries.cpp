@@ -156,10 +156,10 @@ RelationPtr ParseSelect(Cursor& in) {
 }
 
 /// INTERSECT binds more tightly than UNION and EXCEPT. `left` is the first input, if it is parsed.
-RelationPtr ParseSetOperations(Cursor& in, bool tight, RelationPtr left = nullptr) {
-  Cursor::Subtree chain(in, 0);
+RelationPtr ParseSetOperations(Cursor& in, bool tight, RelationPtr left, Cursor::Subtree& chain) {
   const auto parse_input = [&in, tight] {
-    return tight ? ParseQueryTerm(in) : ParseSetOperations(in, true);
+    Cursor::Subtree input(in, 0);
+    return tight ? ParseQueryTerm(in) : ParseSetOperations(in, true, nullptr, input);
   };
   const auto accept_operator = [&in, tight] {
     return tight && !in.At("INTERSECT") ? std::nullopt : AcceptSetOperator(in);
@@ -208,9 +208,10 @@ RelationPtr AcceptLateWindows(Cursor& in, const RelationPtr& query) {
 
 RelationPtr ParseOrderedQuery(Cursor& in) {
   Cursor::Subtree chain(in, 0);
-  RelationPtr query = ParseOrderingOf(in, ParseSetOperations(in, false));
+  RelationPtr query = ParseOrderingOf(in, ParseSetOperations(in, false, nullptr, chain));
   while (in.Accept("|>")) {
-    query = ParseOrderingOf(in, ParseSetOperations(in, false, ParsePipeOperator(in, query)));
+    query = ParsePipeOperator(in, query, chain);
+    query = ParseOrderingOf(in, ParseSetOperations(in, false, query, chain));
     chain.Grow();
   }
   return query;

@@ -41,6 +41,7 @@ DataType Widened(const DataType& type, int precision, int scale) {
 
 DataType ExpectSummable(Binding& call) {
   call.ExpectCount(1, 1);
+  if (call.type(0).Is(kTimestamp)) call.CastArg(0, kDouble);
   if (!call.type(0).IsInterval()) call.Expect({Numeric()});
   return call.type(0);
 }

@@ -8,6 +8,7 @@
 #include <limits>
 #include <utility>
 
+#include "base/number_parse.h"
 #include "plan/functions/aggregate.h"
 
 namespace weir::plan::functions {
@@ -44,6 +45,11 @@ SortKey TakeOrderedValue(Binding& call) {
 /// Makes the argument at `index` a literal: a fraction, or an array of them.
 void ExpectFractions(Binding& call, std::size_t index) {
   const bool is_array = call.type(index).Is(kArray);
+  if (call.type(index).Is(kString)) {
+    const std::optional<double> number = ParseSparkDouble(call.RequiredConstant(index).AsString());
+    if (!number) call.Mismatch(index, "a number");
+    call.args()[index] = MakeLiteral({*number}, kDouble);
+  }
   call.CastArg(index, is_array ? DataType::Array(kDouble) : kDouble);
   const Value value = call.RequiredConstant(index);
   const Row fractions = is_array ? value.AsList() : Row{value};

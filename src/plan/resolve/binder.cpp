@@ -28,18 +28,6 @@ std::string BareFunction(const sql::Name& name) {
   return is_bare ? word : "";
 }
 
-/// The name that an argument of struct(...) gives its field; else empty.
-std::string FieldName(const sql::Expr& arg) {
-  if (const auto* alias = std::get_if<sql::Alias>(&arg.node)) return alias->names.front().text;
-  if (const auto* name = std::get_if<sql::ColumnName>(&arg.node)) return name->parts.back();
-  if (const auto* access = std::get_if<sql::FieldAccess>(&arg.node)) return access->field.text;
-  const auto* call = std::get_if<sql::Call>(&arg.node);
-  if (call == nullptr || call->name != "[]") return {};
-  const auto* key = std::get_if<sql::Literal>(&call->args.back()->node);
-  const bool is_text = key != nullptr && key->type.Is(TypeKind::kString) && !key->value.IsNull();
-  return is_text ? key->value.AsString() : "";
-}
-
 bool IsCountOfRows(const sql::Call& call) {
   if (call.name != "count" || call.distinct || call.args.size() != 1) return false;
   const auto* star = std::get_if<sql::Star>(&call.args.front()->node);
@@ -52,6 +40,17 @@ bool IsCountOfRows(const sql::Call& call) {
 }
 
 }  // namespace
+
+std::string FieldName(const sql::Expr& arg) {
+  if (const auto* alias = std::get_if<sql::Alias>(&arg.node)) return alias->names.front().text;
+  if (const auto* name = std::get_if<sql::ColumnName>(&arg.node)) return name->parts.back();
+  if (const auto* access = std::get_if<sql::FieldAccess>(&arg.node)) return access->field.text;
+  const auto* call = std::get_if<sql::Call>(&arg.node);
+  if (call == nullptr || call->name != "[]") return {};
+  const auto* key = std::get_if<sql::Literal>(&call->args.back()->node);
+  const bool is_text = key != nullptr && key->type.Is(TypeKind::kString) && !key->value.IsNull();
+  return is_text ? key->value.AsString() : "";
+}
 
 bool IsGenerator(std::string_view function) {
   return FindFunction(function) == FunctionKind::kGenerator;

@@ -39,6 +39,8 @@ const sql::Call* AsGenerator(const sql::Expr& expr);
 PlanPtr ApplyGenerator(const PlanPtr& input, const Generator& generator);
 
 const sql::Expr& WithoutAlias(const sql::ExprPtr& expr);
+/// The name that an argument of struct(...) gives its field; else empty.
+std::string FieldName(const sql::Expr& arg);
 
 /// What the expressions of one SELECT share.
 struct SelectState {

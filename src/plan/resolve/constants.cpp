@@ -30,6 +30,7 @@ std::optional<Elements> LiteralElements(const sql::Call& call, std::size_t first
   for (std::size_t i = first; i < call.args.size(); i += step) {
     literals.push_back(std::get_if<sql::Literal>(&call.args[i]->node));
     if (literals.back() == nullptr || literals.back()->value.IsNull()) return std::nullopt;
+    if (literals.back()->is_local && !CurrentSession().settings.IsUtc()) return std::nullopt;
   }
   if (literals.empty()) return Elements{TypeKind::kString};
   const bool has_text = std::any_of(literals.begin(), literals.end(), [](const auto* literal) {

@@ -2,83 +2,35 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
-#include <initializer_list>
+#include <utility>
 
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "plan/coercion.h"
 #include "plan/resolve/binder.h"
+#include "plan/resolve/call_names.h"
 
 namespace weir::plan::resolve {
 namespace {
 
 using Texts = std::vector<std::string>;
 
-bool IsOneOf(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
-/// Arguments that Spark shows though they were not written: with `count` given, `text` follows.
-struct ImpliedArgument {
-  std::string_view function;
-  std::size_t count;
-  std::string_view text;
-};
-
-constexpr auto kImpliedArguments = std::to_array<ImpliedArgument>({
-    {"approx_percentile", 2, "10000"},
-    {"array_sort", 1,
-     "lambdafunction((IF(((namedlambdavariable() IS NULL) AND (namedlambdavariable() IS NULL)), 0, "
-     "(IF((namedlambdavariable() IS NULL), 1, (IF((namedlambdavariable() IS NULL), -1, "
-     "(IF((namedlambdavariable() < namedlambdavariable()), -1, (IF((namedlambdavariable() > "
-     "namedlambdavariable()), 1, 0)))))))))), namedlambdavariable(), namedlambdavariable())"},
-    {"aggregate", 3, "lambdafunction(namedlambdavariable(), namedlambdavariable())"},
-    {"bround", 1, "0"},
-    {"from_unixtime", 1, "yyyy-MM-dd HH:mm:ss"},
-    {"lag", 1, "1"},
-    {"lag", 2, "NULL"},
-    {"lead", 1, "1"},
-    {"lead", 2, "NULL"},
-    {"listagg", 1, "NULL"},
-    {"locate", 2, "1"},
-    {"lpad", 2, " "},
-    {"months_between", 2, "true"},
-    {"overlay", 3, "-1"},
-    {"percentile", 2, "1"},
-    {"percentile_approx", 2, "10000"},
-    {"position", 2, "1"},
-    {"reduce", 3, "lambdafunction(namedlambdavariable(), namedlambdavariable())"},
-    {"regexp_extract", 2, "1"},
-    {"regexp_extract_all", 2, "1"},
-    {"regexp_replace", 3, "1"},
-    {"replace", 2, ""},
-    {"round", 1, "0"},
-    {"rpad", 2, " "},
-    {"sort_array", 1, "true"},
-    {"split", 2, "-1"},
-    {"str_to_map", 1, ","},
-    {"str_to_map", 2, ":"},
-    {"string_agg", 1, "NULL"},
-    {"substr", 2, "2147483647"},
-    {"substring", 2, "2147483647"},
-    {"to_unix_timestamp", 1, "yyyy-MM-dd HH:mm:ss"},
-    {"unix_timestamp", 0, "current_timestamp()"},
-    {"unix_timestamp", 1, "yyyy-MM-dd HH:mm:ss"},
-});
-
-/// Functions that Spark treats as casts, so that they keep a column's name.
-bool IsCastFunction(const sql::Call& call) {
-  return call.args.size() == 1 &&
-         IsOneOf(call.name, {"bigint", "binary", "boolean", "date", "decimal", "double", "float",
-                             "int", "smallint", "string", "timestamp", "tinyint"});
-}
-
 std::string TypeText(const DataType& type) { return ToUpper(type.ToString()); }
+
+/// As Java's BigDecimal, which gives an exponent to what is below a millionth.
+std::string DecimalText(Int128 unscaled, int scale) {
+  std::string digits = FormatDecimal(unscaled < 0 ? -unscaled : unscaled, 0);
+  const auto exponent = std::ssize(digits) - 1 - scale;
+  if (exponent >= -6) return FormatDecimal(unscaled, scale);
+  if (digits.size() > 1) digits.insert(1, ".");
+  return fmt::format("{}{}E{}", unscaled < 0 ? "-" : "", digits, exponent);
+}
 
 std::string LiteralText(const sql::Literal& literal) {
   if (literal.value.IsNull()) return "NULL";
+  if (literal.type.Is(TypeKind::kDecimal)) {
+    return DecimalText(literal.value.AsDecimal(), literal.type.scale());
+  }
   if (literal.type.Is(TypeKind::kBinary)) {
     std::string hex;
     for (const char byte : literal.value.AsString()) {
@@ -98,51 +50,6 @@ std::string LastPathKey(std::string_view path) {
   if (!path.ends_with("']")) return std::string(path.substr(path.rfind('.') + 1));
   path.remove_suffix(2);
   return std::string(path.substr(path.rfind("['") + 2));
-}
-
-/// Operators and the other forms that are not shown as calls; else nothing.
-std::optional<std::string> SpecialForm(const std::string& name, const Texts& args) {
-  const auto tail = [&] { return weir::Join({args.begin() + 1, args.end()}, ", "); };
-  if (args.size() == 1) {
-    if (name == "not") return fmt::format("(NOT {})", args[0]);
-    if (name == "negative") return fmt::format("(- {})", args[0]);
-    if (name == "positive") return fmt::format("(+ {})", args[0]);
-    if (name == "~") return "~" + args[0];
-    if (name == "log") return fmt::format("LOG(E(), {})", args[0]);
-    if (name == "isnull") return fmt::format("({} IS NULL)", args[0]);
-    if (name == "isnotnull") return fmt::format("({} IS NOT NULL)", args[0]);
-  }
-  if (args.size() < 2) return std::nullopt;
-  if (IsOneOf(name, {"+", "-", "*", "/", "%", "div", "&", "|", "^", "<<", ">>", ">>>", "=", "<=>",
-                     "<", "<=", ">", ">="})) {
-    return fmt::format("({} {} {})", args[0], name, args[1]);
-  }
-  if (name == "and" || name == "or")
-    return fmt::format("({} {} {})", args[0], ToUpper(name), args[1]);
-  if (name == "[]") return fmt::format("{}[{}]", args[0], args[1]);
-  if (name == "in") return fmt::format("({} IN ({}))", args[0], tail());
-  if (name == "if") return fmt::format("(IF({}, {}))", args[0], tail());
-  if (name == "like") return fmt::format("{} LIKE {}", args[0], args[1]);
-  if (name == "extract") return fmt::format("extract({} FROM {})", args[0], args[1]);
-  if (name == "btrim") return fmt::format("TRIM(BOTH {} FROM {})", args[1], args[0]);
-  if (name == "ltrim") return fmt::format("TRIM(LEADING {} FROM {})", args[0], args[1]);
-  if (name == "rtrim") return fmt::format("TRIM(TRAILING {} FROM {})", args[0], args[1]);
-  if (name != "case") return std::nullopt;
-  std::string text = "CASE";
-  for (std::size_t i = 0; i + 1 < args.size(); i += 2) {
-    text += fmt::format(" WHEN {} THEN {}", args[i], args[i + 1]);
-  }
-  return text + (args.size() % 2 == 1 ? " ELSE " + args.back() : "") + " END";
-}
-
-std::string ShownName(const std::string& name) {
-  const bool in_capitals = IsOneOf(
-      name,
-      {"acos",         "asin",    "atan",   "atan2", "cbrt",  "ceil",    "cos",   "cosh",
-       "cot",          "degrees", "e",      "exp",   "expm1", "floor",   "hypot", "log",
-       "log10",        "log1p",   "log2",   "pi",    "power", "radians", "rank",  "dense_rank",
-       "percent_rank", "rlike",   "signum", "sin",   "sinh",  "sqrt",    "tan",   "tanh"});
-  return in_capitals ? ToUpper(name) : name;
 }
 
 class Namer {
@@ -169,12 +76,7 @@ class Namer {
   [[nodiscard]] std::string Text(const sql::Expr& expr) const {
     return std::visit(
         Overloaded{[&](const sql::Literal& literal) { return LiteralText(literal); },
-                   [&](const sql::Call& call) {
-                     const auto own = spellings_.find(&expr);
-                     if (own == spellings_.end() || !own->second.arguments) return CallText(call);
-                     return fmt::format("{}({})", own->second.text,
-                                        weir::Join(All(*own->second.arguments), ", "));
-                   },
+                   [&](const sql::Call& call) { return CallText(expr, call); },
                    [&](const sql::Cast& cast) {
                      if (cast.type.IsNested()) return Text(*cast.operand);
                      return fmt::format("{}({} AS {})", cast.is_try ? "TRY_CAST" : "CAST",
@@ -209,37 +111,82 @@ class Namer {
     return texts;
   }
 
+  [[nodiscard]] DataType TypeOf(const sql::Expr& expr) const {
+    if (const auto* literal = std::get_if<sql::Literal>(&expr.node)) return literal->type;
+    const auto spelling = spellings_.find(&expr);
+    return spelling == spellings_.end() ? DataType() : spelling->second.type;
+  }
+
+  /// `(a, b)`, with each field's name between `quote`s.
+  [[nodiscard]] std::string RowText(const std::vector<sql::ExprPtr>& fields,
+                                    std::string_view quote) const {
+    Texts parts;
+    for (const sql::ExprPtr& field : fields) {
+      std::string name = FieldName(*field);
+      if (name.empty()) name = fmt::format("col{}", parts.size() + 1);
+      parts.push_back(fmt::format("{0}{1}{0}, {2}", quote, name, Text(*field)));
+    }
+    return fmt::format("named_struct({})", weir::Join(parts, ", "));
+  }
+
   [[nodiscard]] std::string SubqueryText(const sql::Expr& expr,
                                          const sql::Subquery& subquery) const {
     const std::string outer = Spelt(expr);
     if (subquery.kind == sql::Subquery::Kind::kScalar) return "scalarsubquery(" + outer + ")";
     if (subquery.kind == sql::Subquery::Kind::kExists) return "exists(" + outer + ")";
-    return fmt::format("({} IN (listquery({})))", weir::Join(All(subquery.operands), ", "), outer);
+    const std::vector<sql::ExprPtr>& left = subquery.operands;
+    return fmt::format("({} IN (listquery({})))",
+                       left.size() == 1 ? Text(*left.front()) : RowText(left, "'"), outer);
   }
 
-  [[nodiscard]] std::string CallText(const sql::Call& call) const {
-    Texts args = All(call.args);
-    if (IsCastFunction(call)) return args.front();
-    if (std::optional<std::string> text = SpecialForm(call.name, args)) return *std::move(text);
-    for (const ImpliedArgument& implied : kImpliedArguments) {
-      if (implied.function == call.name && implied.count == args.size()) {
-        args.emplace_back(implied.text);
+  /// LIKE ANY and its kin show only their subject.
+  [[nodiscard]] std::string QuantifiedLikeText(const sql::Call& call) const {
+    const sql::Call* test = &call;
+    while (!test->name.ends_with("like")) test = &std::get<sql::Call>(test->args.front()->node);
+    const std::string subject = Text(*test->args.front());
+    return fmt::format("{}({})", call.shown_as,
+                       test->name == "like" ? subject : "lower(" + subject + ")");
+  }
+
+  [[nodiscard]] std::string FunctionText(const sql::Expr& expr, const sql::Call& call) const {
+    const auto own = spellings_.find(&expr);
+    if (own != spellings_.end()) {
+      if (const auto& arguments = own->second.arguments) {
+        return fmt::format("{}({})", own->second.text, weir::Join(All(*arguments), ", "));
       }
     }
-    const bool hides_options = IsOneOf(call.name, {"any_value", "first", "first_value", "from_json",
-                                                   "last", "last_value", "to_json"});
-    if (hides_options && !args.empty()) args.resize(1);
-    std::string text = fmt::format("{}({}{})", ShownName(call.name),
-                                   call.distinct ? "DISTINCT " : "", weir::Join(args, ", "));
+    if (call.shown_as == "named_struct") return RowText(call.args, "");
+    if (call.shown_as.find("like") != std::string::npos) return QuantifiedLikeText(call);
+    ShownCall shown{.name = call.shown_as.empty() ? call.name : call.shown_as,
+                    .args = All(call.args),
+                    .result = TypeOf(expr),
+                    .distinct = call.distinct,
+                    .ignore_nulls = call.ignore_nulls};
+    for (const sql::ExprPtr& arg : call.args) shown.types.push_back(TypeOf(*arg));
+    if (call.name == "string_agg" && !call.within_group.empty()) shown.name = "listagg";
+    if (call.name == ":") {
+      return fmt::format("variant_get({}, {}) AS {}", shown.args[0], shown.args[1],
+                         LastPathKey(shown.args[1]));
+    }
+    if (call.name == "mode" && shown.args.size() == 2 && shown.args[1] == "true") {
+      return fmt::format("mode() WITHIN GROUP (ORDER BY {} DESC)", shown.args[0]);
+    }
+    return CallName(std::move(shown));
+  }
+
+  [[nodiscard]] std::string CallText(const sql::Expr& expr, const sql::Call& call) const {
+    std::string text = FunctionText(expr, call);
     if (!call.within_group.empty()) {
       const sql::SortKey& key = call.within_group.front();
+      // Spark shows the order of mode the wrong way round.
+      const bool is_mode = call.name == "mode";
       text += fmt::format(" WITHIN GROUP (ORDER BY {})",
-                          call.name.starts_with("percentile")
-                              ? Text(*key.expr) + (key.descending ? " DESC" : "")
+                          is_mode || call.name.starts_with("percentile")
+                              ? Text(*key.expr) + (key.descending != is_mode ? " DESC" : "")
                               : OrderText(call.within_group));
     }
     if (call.filter) text += fmt::format(" FILTER (WHERE {})", Text(*call.filter));
-    if (call.over) text += fmt::format(" OVER ({})", WindowText(call, args));
+    if (call.over) text += fmt::format(" OVER ({})", WindowText(call));
     return text;
   }
 
@@ -253,7 +200,7 @@ class Namer {
     return weir::Join(texts, ", ");
   }
 
-  [[nodiscard]] std::string WindowText(const sql::Call& call, const Texts& args) const {
+  [[nodiscard]] std::string WindowText(const sql::Call& call) const {
     const sql::WindowSpec& spec = FindWindow(*call.over, windows_);
     std::string text;
     if (!spec.partition_by.empty()) {
@@ -261,26 +208,34 @@ class Namer {
     }
     if (!spec.order_by.empty()) text += fmt::format("ORDER BY {} ", OrderText(spec.order_by));
     if (spec.frame) {
+      const bool by_value = !spec.frame->rows && !spec.order_by.empty();
+      const DataType key = by_value ? TypeOf(*spec.order_by.front().expr) : DataType();
       return text + fmt::format("{} BETWEEN {} AND {}", spec.frame->rows ? "ROWS" : "RANGE",
-                                BoundText(spec.frame->start), BoundText(spec.frame->end));
+                                BoundText(spec.frame->start, key), BoundText(spec.frame->end, key));
     }
     if (call.name == "lag" || call.name == "lead") {
-      return text + fmt::format("ROWS BETWEEN {0}{1} FOLLOWING AND {0}{1} FOLLOWING",
-                                call.name == "lag" ? "-" : "", args.at(1));
+      std::string offset = call.args.size() > 1 ? Text(*call.args[1]) : "1";
+      const std::optional<std::int64_t> rows = ParseInteger(offset);
+      if (call.name == "lag") offset = rows ? fmt::to_string(-*rows) : "-" + offset;
+      return text + fmt::format("ROWS BETWEEN {0} FOLLOWING AND {0} FOLLOWING", offset);
     }
     if (spec.order_by.empty()) {
       return text + "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING";
     }
     const bool rows =
-        IsOneOf(call.name, {"dense_rank", "ntile", "percent_rank", "rank", "row_number"});
+        call.name.ends_with("rank") || call.name == "ntile" || call.name == "row_number";
     return text + (rows ? "ROWS" : "RANGE") + " BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW";
   }
 
-  [[nodiscard]] std::string BoundText(const sql::FrameBound& bound) const {
+  [[nodiscard]] std::string BoundText(const sql::FrameBound& bound, const DataType& key) const {
     switch (bound.kind) {
       case sql::FrameBound::Kind::kUnboundedPreceding:
         return "UNBOUNDED PRECEDING";
       case sql::FrameBound::Kind::kPreceding:
+        // The cast to the key's type hides the direction.
+        if (key.IsNumeric() && key != TypeOf(*bound.offset)) {
+          return fmt::format("(- {}) FOLLOWING", Text(*bound.offset));
+        }
         return Text(*bound.offset) + " PRECEDING";
       case sql::FrameBound::Kind::kCurrentRow:
         return "CURRENT ROW";

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "plan/functions.h"
 #include "plan/resolve/relations.h"
 
 namespace weir::plan::resolve {
@@ -104,7 +105,17 @@ PlanPtr Grouping::Apply(const PlanPtr& input) const {
   Location location;
   if (!aggregate.aggregates.empty()) location = aggregate.aggregates.front()->location;
   if (!keys_.empty()) location = keys_.front()->location;
-  return MakePlan(std::move(aggregate), {input}, std::move(output), location);
+  // Maps are grouped by their entries, in order.
+  std::vector<Column> maps;
+  std::vector<ExprPtr> rebuilt;
+  for (std::size_t i = 0; i < keys_.size(); ++i) {
+    if (!keys_[i]->type.Is(TypeKind::kMap)) continue;
+    aggregate.keys[i] = MakeCall("sort_array", {MakeCall("map_entries", {keys_[i]})});
+    maps.push_back(std::exchange(output[i], NewColumn("key", aggregate.keys[i]->type)));
+    rebuilt.push_back(MakeCall("map_from_entries", {Ref(output[i])}));
+  }
+  return Extend(MakePlan(std::move(aggregate), {input}, std::move(output), location), maps,
+                rebuilt);
 }
 
 ExprPtr Grouping::WithKeyPositions(const ExprPtr& grouping) const {

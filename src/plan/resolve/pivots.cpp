@@ -50,8 +50,8 @@ class PivotBuilder {
         resolver_.Fold(alias != nullptr ? alias->expr : written, "a value of PIVOT", environment_);
     const ExprPtr wanted = resolver_.Evaluate(MakeCast(value, column_->type, location));
     const ExprPtr matches = MakeCall("<=>", {column_, wanted}, location);
-    const std::string label =
-        AliasOf(*written).value_or(FormatValue(value->As<Literal>()->value, value->type));
+    const std::string label = AliasOf(*written).value_or(
+        FormatValue(value->As<Literal>()->value, value->type, SessionZone()));
     for (const NamedExpr& measure : measures_) {
       cells_.push_back(Cell(measure.expr, matches));
       cell_columns_.push_back(NewColumn(measures_.size() == 1 ? label : label + "_" + measure.name,

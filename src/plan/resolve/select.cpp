@@ -253,7 +253,9 @@ class SelectBuilder {
           fmt::format("this key needs '{}', which is computed after grouping", entry->column.name),
           "group by the input's columns, or compute the key in a subquery");
     }
-    RequireComparable(key->type, "GROUP BY", location);
+    const DataType& type = key->type;
+    RequireComparable(type.Is(TypeKind::kMap) ? DataType::Struct(type.fields()) : type, "GROUP BY",
+                      location);
     return key;
   }
 

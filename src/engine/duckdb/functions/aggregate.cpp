@@ -219,10 +219,12 @@ std::string RenderAverage(Aggregation& call) {
   if (type.Is(kDouble)) return call.Apply("avg", CastTo(call.AllInputs(), kDouble));
   const std::vector<Sql> operands = {WideSum(call), call.AsSql(RenderCount(call), kLong)};
   if (type.IsInterval()) {
-    const auto divide = [whole = operands[0].type](Int128 sum, std::int64_t count) {
-      return DivideDecimals({.unscaled = sum}, {.unscaled = count}, whole);
+    const auto divide = [whole = operands[0].type, range = IntegerRange(type)](Int128 sum,
+                                                                               std::int64_t count) {
+      return range.Fit(sum) ? DivideDecimals({.unscaled = sum}, {.unscaled = count}, whole)
+                            : std::nullopt;
     };
-    return call.Native(NeverFails(RowWise(divide)), operands, type);
+    return OrSumOverflow(call, RowWise(divide), operands);
   }
   const auto divide = [type, scale = operands[0].type.scale()](Int128 sum, std::int64_t count) {
     if (type.precision() > std::numeric_limits<double>::digits10) {
