@@ -69,7 +69,7 @@ constexpr std::array kKnown = {
     Known{.name = kMaxColumnIdProperty, .accepts = Accepts::kCount, .stored = false},
 };
 
-/// Features that a definition may ask for, though nothing that weir can run would use them.
+/// Features that a definition may ask for, which are listed only if the table uses them.
 constexpr std::array<std::string_view, 5> kIdleFeatures = {
     "domainMetadata", "rowTracking", "v2Checkpoint", "variantType", "variantType-preview"};
 

@@ -21,7 +21,7 @@ struct Feature {
   bool writable = true;
 };
 
-/// All that weir reads. A variant column, or a constraint, is refused where it is met.
+/// All that weir reads. A shredded VARIANT, or a constraint, is refused where it is met.
 constexpr std::array kFeatures = {
     Feature{"appendOnly", 1, 2},
     Feature{"invariants", 1, 2},
@@ -34,11 +34,11 @@ constexpr std::array kFeatures = {
     Feature{"timestampNtz"},
     Feature{"typeWidening"},
     Feature{"vacuumProtocolCheck"},
+    Feature{"variantType"},
     Feature{.name = "typeWidening-preview", .writable = false},
     Feature{.name = "v2Checkpoint", .writable = false},
     Feature{.name = "variantShredding", .writable = false},
     Feature{.name = "variantShredding-preview", .writable = false},
-    Feature{.name = "variantType", .writable = false},
     Feature{.name = "variantType-preview", .writable = false},
 };
 
@@ -68,6 +68,7 @@ void AddUsedFeatures(const Metadata& metadata, std::vector<std::string>& names) 
   if (MappingOf(metadata) != ColumnMapping::kNone) names.emplace_back("columnMapping");
   for (const Field& column : metadata.schema) {
     if (column.type.Contains(TypeKind::kTimestampNtz)) names.emplace_back("timestampNtz");
+    if (column.type.Contains(TypeKind::kVariant)) names.emplace_back("variantType");
     if (!column.nullable) names.emplace_back("invariants");
   }
 }

@@ -14,7 +14,7 @@
 namespace weir::delta {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, TypeKind>, 13> kTypeNames = {{
+constexpr std::array<std::pair<std::string_view, TypeKind>, 14> kTypeNames = {{
     {"boolean", TypeKind::kBoolean},
     {"byte", TypeKind::kByte},
     {"short", TypeKind::kShort},
@@ -27,6 +27,7 @@ constexpr std::array<std::pair<std::string_view, TypeKind>, 13> kTypeNames = {{
     {"date", TypeKind::kDate},
     {"timestamp", TypeKind::kTimestamp},
     {"timestamp_ntz", TypeKind::kTimestampNtz},
+    {"variant", TypeKind::kVariant},
     {"void", TypeKind::kNull},
 }};
 

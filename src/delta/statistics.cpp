@@ -130,8 +130,8 @@ class SectionWriter {
     if (sections.min.IsNull() || sections.max.IsNull()) {
       sections = {};
       const bool has_values = column.null_count != rows_;
-      if (has_values && path_.size() == 1 && !column.type.Is(TypeKind::kBinary))
-        lacks_bounds_ = true;
+      const bool is_bytes = column.type.Is(TypeKind::kBinary) || column.type.Is(TypeKind::kVariant);
+      if (has_values && path_.size() == 1 && !is_bytes) lacks_bounds_ = true;
     }
     if (column.null_count) sections.nulls = Json::Integer(*column.null_count);
     return sections;
@@ -216,7 +216,7 @@ std::vector<DataFile> FilesThatMayMatch(const Snapshot& snapshot,
         FindField(metadata.schema, range.column).value_or(metadata.schema.size());
     Require(index < metadata.schema.size(), "a range is over a column of the table");
     const Field& column = metadata.schema[index];
-    if (column.type.IsNested()) continue;
+    if (column.type.IsNested() || column.type.Is(TypeKind::kVariant)) continue;
     (IsPartitionColumn(metadata, column) ? on_partitions : on_statistics)
         .push_back({.range = &range, .stored = PhysicalField(metadata, column)});
   }

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -28,6 +29,7 @@ constexpr auto kPlainTypes = std::to_array<std::pair<std::string_view, TypeKind>
     {"TIMESTAMP", TypeKind::kTimestamp},
     {"TIMESTAMP_LTZ", TypeKind::kTimestamp},
     {"TIMESTAMP_NTZ", TypeKind::kTimestampNtz},
+    {"VARIANT", TypeKind::kVariant},
     {"VOID", TypeKind::kNull},
 });
 
@@ -101,11 +103,11 @@ DataType ParseType(Cursor& in) {
     if (in.Accept(name)) return kind;
   }
   if (!in.AcceptAny({"DECIMAL", "DEC", "NUMERIC"}).empty()) return ParseDecimalParameters(in);
-  if (in.Accept("INTERVAL")) return ParseIntervalUnits(in);
-  if (auto nested = AcceptNestedType(in)) return *std::move(nested);
-  if (in.At("VARIANT")) {
-    in.Refuse("the VARIANT type", "keep the JSON as a STRING, and read it with : or from_json()");
+  if (in.Accept("INTERVAL")) {
+    const bool has_unit = std::ranges::any_of(kIntervalUnits, [&](auto unit) { return in.At(unit); });
+    return has_unit ? ParseIntervalUnits(in) : TypeKind::kCalendarInterval;
   }
+  if (auto nested = AcceptNestedType(in)) return *std::move(nested);
   if (in.AtAny({"TIME", "GEOGRAPHY", "GEOMETRY"})) {
     in.Refuse(fmt::format("the {} type", in.Peek().value), "keep the value as a STRING");
   }

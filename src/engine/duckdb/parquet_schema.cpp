@@ -70,6 +70,8 @@ DataType ToSparkType(const LogicalType& logical, bool int96) {
       }
       return DataType::Struct(std::move(fields));
     }
+    case DUCKDB_TYPE_INVALID:  // The C API has no name for it.
+      return TypeKind::kVariant;
     default:  // Text, and what only text holds: times of day, UUIDs and intervals.
       return TypeKind::kString;
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <limits>
 #include <utility>
 
 #include "base/ids.h"
@@ -131,12 +132,14 @@ std::vector<WrittenFile> ParquetWriter::Write(const std::string& select,
     const std::string name = ColumnName(columns.at(i).id);
     const std::string value = IsPartitionColumn(layout_, i)
                                   ? RenderPartitionKey(name, field.type)
-                                  : RenderToStored(name, columns[i].type, field.type);
+                                  : RenderToStored(name, columns[i].type, field.type, execution_);
     stored.push_back(fmt::format("{} AS {}", value, QuoteIdentifier(field.name)));
   }
   const std::string rows = fmt::format("SELECT {} FROM ({})", Join(stored, ", "), select);
   execution_.storage().CreateFolder(layout_.folder);
-  if (in_order && layout_.partition_columns.empty()) return CopyInOrder(rows);
+  if (in_order && layout_.partition_columns.empty()) {
+ return RewriteUnfit(CopyInOrder(rows), std::numeric_limits<std::int64_t>::max());
+}
   // Keeping an order would cost memory and parallelism.
   connection_.Run("SET SESSION preserve_insertion_order = false");
   return layout_.partition_columns.empty() ? WriteBySize(rows) : CopyByPartition(rows);
@@ -228,7 +231,7 @@ std::vector<WrittenFile> ParquetWriter::CopyByPartition(const std::string& selec
                          RowGroupBytes(execution_.database()), QuoteString(NextName() + "-{i}"),
                          Join(names, ", ")));
   ParsePartitionValues(files);
-  return SplitOversized(std::move(files));
+  return RewriteUnfit(std::move(files), 2 * file_bytes_);
 }
 
 void ParquetWriter::ParsePartitionValues(std::vector<WrittenFile>& files) {
@@ -253,11 +256,13 @@ void ParquetWriter::ParsePartitionValues(std::vector<WrittenFile>& files) {
     files[i].partition_values = std::move(values.at(i));
 }
 
-/// COPY divides by partition or by size, but not by both.
-std::vector<WrittenFile> ParquetWriter::SplitOversized(std::vector<WrittenFile> files) {
+/// COPY divides by partition or by size, but not by both. Nor can it make the parts of a VARIANT
+/// required, as readers expect them to be.
+std::vector<WrittenFile> ParquetWriter::RewriteUnfit(std::vector<WrittenFile> files, std::int64_t most_bytes) {
+  const bool has_variant = DataType::Struct(stored_schema_).Contains(TypeKind::kVariant);
   std::vector<WrittenFile> fitting;
   for (WrittenFile& file : files) {
-    if (file.size <= 2 * file_bytes_) {
+    if (file.size <= most_bytes && !has_variant) {
       fitting.push_back(std::move(file));
       continue;
     }

@@ -43,7 +43,7 @@ class ParquetWriter {
   std::vector<WrittenFile> WriteBySize(const std::string& select);
   std::vector<WrittenFile> CopyByPartition(const std::string& select);
   void ParsePartitionValues(std::vector<WrittenFile>& files);
-  std::vector<WrittenFile> SplitOversized(std::vector<WrittenFile> files);
+  std::vector<WrittenFile> RewriteUnfit(std::vector<WrittenFile> files, std::int64_t most_bytes);
 
   Connection& connection_;
   Execution& execution_;

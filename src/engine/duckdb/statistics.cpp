@@ -20,6 +20,7 @@ namespace {
 using Leaves = std::map<std::int64_t, ColumnStatistics>;
 
 std::int64_t CountLeaves(const DataType& type) {
+  if (type.Is(TypeKind::kVariant)) return CountLeaves(StoredVariantType());
   std::int64_t count = 0;
   for (const Field& field : type.fields()) count += CountLeaves(field.type);
   return std::max<std::int64_t>(count, 1);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "base/text.h"
@@ -11,6 +12,7 @@
 #include "engine/duckdb/field_ids.h"
 #include "engine/duckdb/parquet_sql.h"
 #include "engine/duckdb/render.h"
+#include "engine/duckdb/variant_files.h"
 #include "engine/duckdb/vectors.h"
 
 namespace weir::engine::duck {
@@ -112,9 +114,9 @@ bool MisleadsPushedFilters(const DataType& type) {
 class StoredColumns {
  public:
   /// An expression for `stored` as `type`.
-  std::string Read(const Field& stored, const DataType& type) {
+  std::string Read(const Field& stored, const DataType& type, Execution& execution) {
     const std::string name = Bind(stored);
-    std::string value = RenderFromStored(name, stored.type, type);
+    std::string value = RenderFromStored(name, stored.type, type, execution);
     if (value != name || !MisleadsPushedFilters(type)) return value;
     // A filter on this still runs in the scan, but on the converted values.
     return fmt::format("CASE WHEN {0} IS NOT NULL THEN {0} END", name);
@@ -165,7 +167,37 @@ std::string RenderColumn(const plan::PlanPtr& plan, std::size_t index, const Tab
     case TableColumn::Kind::kStored:
       break;
   }
-  return stored.Read(source.stored, type);
+  return stored.Read(source.stored, type, execution);
+}
+
+bool ReadsVariant(const TableColumn& column) {
+  return column.kind == TableColumn::Kind::kStored && column.stored.type.Contains(TypeKind::kVariant);
+}
+
+/// The paths to read. Adds the columns that some file has shredded to `shredded`.
+std::vector<std::string> PathsOf(const TableScan& scan, Execution& execution,
+                                 std::set<std::string>& shredded) {
+  const bool reads_variant = std::ranges::any_of(scan.columns, ReadsVariant);
+  std::vector<std::string> paths;
+  paths.reserve(scan.files.size());
+  for (const TableFile& file : scan.files) {
+    VariantFile opened = reads_variant ? OpenVariantFile(execution, file.path) : VariantFile{file.path};
+    paths.push_back(std::move(opened.path));
+    shredded.merge(opened.shredded);
+  }
+  return paths;
+}
+
+/// Fails only if the query uses the column.
+std::string RenderShredded(const plan::PlanPtr& plan, std::size_t index, Execution& execution) {
+  const auto refuse = [label = plan->As<TableScan>()->label, name = plan->output[index].name](
+                          duckdb_data_chunk /*input*/, duckdb_vector /*output*/) {
+    throw Error(codes::kUnsupported,
+                {fmt::format("'{}' has a shredded VARIANT{}, which weir cannot read", label,
+                             name.empty() ? "" : fmt::format(" in column '{}'", Printable(name))),
+                 "have its writer turn variant shredding off and rewrite the files"});
+  };
+  return RenderCallback(execution, {.result = plan->output[index].type, .run = refuse}, {kRowIndex});
 }
 
 }  // namespace
@@ -174,18 +206,18 @@ std::string RenderTableScan(const plan::PlanPtr& plan, Execution& execution) {
   const TableScan& scan = *plan->As<TableScan>();
   Require(scan.columns.size() == plan->output.size(), "a scan has a source for each column");
   const std::vector<TableColumn> sources = BindFieldIds(execution.database(), scan);
+  std::set<std::string> shredded;
+  std::vector<std::string> paths = PathsOf(scan, execution, shredded);
   StoredColumns stored;
   std::vector<std::string> columns;
   for (std::size_t i = 0; i < scan.columns.size(); ++i) {
-    columns.push_back(fmt::format("{} AS {}", RenderColumn(plan, i, sources[i], stored, execution),
-                                  ColumnName(plan->output[i].id)));
+    const bool is_shredded = ReadsVariant(sources[i]) && shredded.contains(ToLower(sources[i].stored.name));
+    const std::string value = is_shredded ? RenderShredded(plan, i, execution) : RenderColumn(plan, i, sources[i], stored, execution);
+    columns.push_back(fmt::format("{} AS {}", value, ColumnName(plan->output[i].id)));
   }
   const std::string select = "SELECT " + (columns.empty() ? "NULL" : Join(columns, ", "));
   if (scan.files.empty()) return select + " WHERE false";
 
-  std::vector<std::string> paths;
-  paths.reserve(scan.files.size());
-  for (const TableFile& file : scan.files) paths.push_back(file.path);
   if (IsListedTwice(plan)) paths.push_back(paths.front());
   // Other writers leave NaN out of a footer's bounds, though it is above every number.
   return fmt::format(

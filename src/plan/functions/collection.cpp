@@ -195,6 +195,12 @@ ExprPtr ResolveSortArray(Binding& call) {
   return call.Result(call.type(0));
 }
 
+ExprPtr ResolveShuffle(Binding& call) {
+  call.Expect({kArray, Optional(Exactly(OneOf({kLong, kInt})))});
+  if (call.size() == 2) call.args()[1] = LongLiteral(call.RequiredConstant(1).AsInt());
+  return call.Result(call.type(0));
+}
+
 ExprPtr ResolveArrayRepeat(Binding& call) {
   call.Expect({Any(), kInt});
   return call.Result(DataType::Array(call.type(0)));
@@ -298,6 +304,7 @@ std::vector<Function> CollectionFunctions() {
       {"slice", SameType({kArray, kInt, kInt})},
       {"flatten", ResolveFlatten},
       {"sort_array", ResolveSortArray},
+      {.names = "shuffle", .resolve = ResolveShuffle, .stability = Stability::kRandom},
       {"arrays_zip", ResolveArraysZip},
       {"array_append", Inserting({kArray, Any()})},
       {"array_prepend", Inserting({kArray, Any()})},

@@ -7,98 +7,53 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/scanner.h"
 #include "base/text.h"
-#include "base/time_zone.h"
 #include "formats/json_document.h"
 #include "formats/options.h"
 #include "plan/coercion.h"
 #include "plan/functions/table.h"
-#include "sql/parser.h"
+#include "plan/functions/text_arguments.h"
 
 namespace weir::plan::functions {
 namespace {
 
 using formats::JsonNode;
 
-/// Makes the options at `index`, given or not, a literal, and checks them.
-JsonOptions ResolveOptions(Binding& call, std::size_t index) {
-  std::vector<Value> pairs;
-  if (index < call.size()) {
-    const Call* map = call.arg(index)->As<Call>();
-    if (map == nullptr || map->name != "map")
-      call.Mismatch(index, "options, as map('name', 'value')");
-    const auto text_at = [&](std::size_t position) {
-      const ExprPtr& arg = map->args.at(position);
-      const Value text = ConstantValue(*arg).value_or(Value{});
-      if (text.IsNull() || !arg->type.Is(kString))
-        call.Mismatch(index, "a map of constant strings");
-      return text;
-    };
-    for (std::size_t i = 0; i < map->args.size(); i += 2) {
-      pairs.push_back({Row{text_at(i), text_at(i + 1)}});
-    }
-  }
-  const Value options{std::move(pairs)};
-  call.args().resize(index);
-  call.args().push_back(MakeLiteral(options, DataType::Map(kString, kString)));
-  return ReadJsonOptions(options, call.location());
-}
-
-bool HasOnlyStringKeys(const DataType& type) {
-  if (type.Is(kMap) && !type.key().Is(kString)) return false;
-  return std::all_of(type.fields().begin(), type.fields().end(),
-                     [](const Field& field) { return HasOnlyStringKeys(field.type); });
-}
-
-/// Any field may be missing from the text, whatever the schema says.
-DataType AllNullable(const DataType& type) {
-  if (!type.IsNested()) return type;
-  Schema fields = type.fields();
-  for (Field& field : fields) {
-    field.type = AllNullable(field.type);
-    field.nullable = field.nullable || type.Is(kStruct);
-  }
-  return type.WithFields(std::move(fields));
-}
-
-DataType ParseSchema(const Binding& call) {
-  const std::string text = call.RequiredConstant(1).AsString();
-  if (Trim(text).starts_with('{')) {
-    call.Fail(codes::kUnsupported, "from_json does not take a schema that is written as JSON",
-              "write it as DDL, such as 'id INT, tags ARRAY<STRING>'");
-  }
-  const DataType type = sql::ParseDataType(text, call.arg(1)->location);
-  if (!type.IsNested() || !HasOnlyStringKeys(type)) {
-    call.Fail(codes::kTypeMismatch, fmt::format("from_json cannot give {}", TypeName(type)),
-              "name a struct, an array or a map; the keys of maps must be strings");
-  }
-  if (type.Contains(kYearMonthInterval) || type.Contains(kDayTimeInterval)) {
-    call.Fail(codes::kUnsupported, "from_json cannot read intervals",
-              "read the field as a STRING, and cast it");
-  }
-  return AllNullable(type);
-}
-
 ExprPtr ResolveFromJson(Binding& call) {
   call.Expect({Exactly(kString), Exactly(kString), Optional(Any())});
-  const JsonOptions options = ResolveOptions(call, 2);
-  const DataType type = ParseSchema(call);
-  for (const Field& field : type.fields()) {
-    if (type.Is(kStruct) && field.name == options.corrupt_record_field && !field.type.Is(kString)) {
-      call.Fail(codes::kTypeMismatch,
-                fmt::format("'{}' is for the text of a malformed record", field.name),
-                "make it a STRING");
-    }
+  const JsonOptions options = ReadJsonOptions(ResolveOptions(call, 2));
+  const DataType type = ResolveSchema(call, 1);
+  if ((!type.IsNested() && !type.Is(kVariant)) || !HasOnlyStringKeys(type)) {
+    call.Fail(codes::kTypeMismatch, fmt::format("from_json cannot give {}", TypeName(type)),
+              "name a struct, an array, a map or VARIANT; the keys of maps must be strings");
   }
+  if (type.Contains(kCalendarInterval)) {
+    call.Fail(codes::kUnsupported, "from_json cannot read an INTERVAL without units",
+              "read the field as a STRING, and cast it");
+  }
+  CheckCorruptRecordField(call, type, options.text);
   return call.Result(type);
 }
 
 ExprPtr ResolveToJson(Binding& call) {
   call.Expect({Any(), Optional(Any())});
-  if (!call.type(0).IsNested()) call.Mismatch(0, "a struct, an array or a map");
-  ResolveOptions(call, 1);
+  if (!call.type(0).IsNested() && !call.type(0).Is(kVariant)) {
+    call.Mismatch(0, "a struct, an array, a map or a VARIANT");
+  }
+  ReadJsonOptions(ResolveOptions(call, 1));
   return call.Result(kString);
+}
+
+ExprPtr ResolvePathOperator(Binding& call) {
+  call.Expect({Exactly(OneOf({kString, kVariant})), Exactly(kString)});
+  if (call.type(0).Is(kString)) return call.Result(kString);
+  std::string path = call.RequiredConstant(1).AsString();
+  // The parser writes a name in backticks as `.['name']`.
+  for (std::size_t at = path.find(".['"); at != std::string::npos; at = path.find(".['", at + 1)) {
+    const bool is_in_key = std::count(path.data(), path.data() + at, '\'') % 2 == 1;
+    if (!is_in_key) path.erase(at, 1);
+  }
+  return call.Rewrite("variant_get", {call.arg(0), StringLiteral(std::move(path))});
 }
 
 ExprPtr ResolveJsonTuple(Binding& call) {
@@ -113,7 +68,7 @@ DataType MergeTypes(const DataType& a, const DataType& b);
 
 DataType SortedStruct(Schema fields) {
   std::stable_sort(fields.begin(), fields.end(),
-                   [](const Field& a, const Field& b) { return a.name < b.name; });
+                   [](const Field& a, const Field& b) { return JavaLess(a.name, b.name); });
   return DataType::Struct(std::move(fields));
 }
 
@@ -140,15 +95,32 @@ DataType MergeTypes(const DataType& a, const DataType& b) {
   return kString;
 }
 
+std::optional<DataType> InferDecimal(std::string_view text) {
+  const std::optional<Variant::Scalar> exact = formats::ReadExactDecimal(text);
+  if (!exact) return std::nullopt;
+  const Int128 unscaled = exact->value.AsDecimal();
+  const auto digits = std::ssize(FormatDecimal(unscaled < 0 ? -unscaled : unscaled, 0));
+  const int scale = exact->type.scale();
+  return DataType::Decimal(std::max(static_cast<int>(digits), scale), scale);
+}
+
+DataType InferString(std::string_view text, const JsonOptions& options) {
+  if (const auto decimal = options.prefers_decimal ? InferDecimal(text) : std::nullopt) {
+    return *decimal;
+  }
+  if (!options.infer_timestamp) return kString;
+  const formats::TimeFormats times(options.text, DatePattern::Use::kParse);
+  return times.Read(text, kTimestamp) ? kTimestamp : kString;
+}
+
 DataType InferScalar(const JsonNode& node, const JsonOptions& options) {
   if (node.kind == JsonNode::Kind::kNull || node.text.empty()) return kNull;
-  if (node.kind == JsonNode::Kind::kString || options.primitives_as_string) return kString;
+  if (node.kind == JsonNode::Kind::kString) return InferString(node.text, options);
+  if (options.primitives_as_string) return kString;
   if (node.kind == JsonNode::Kind::kBoolean) return kBoolean;
   if (ParseInteger(node.text)) return kLong;
-  const std::string_view digits = node.text.substr(node.text.starts_with('-') ? 1 : 0);
-  const bool fits_decimal = digits.size() <= kMaxDecimalPrecision &&
-                            std::all_of(digits.begin(), digits.end(), IsAsciiDigit);
-  return fits_decimal ? DataType::Decimal(static_cast<int>(digits.size()), 0) : kDouble;
+  const bool is_whole = node.text.find_first_not_of("-0123456789") == std::string_view::npos;
+  return is_whole || options.prefers_decimal ? InferDecimal(node.text).value_or(kDouble) : kDouble;
 }
 
 /// The type of NULL stands for "nothing is known yet".
@@ -164,30 +136,21 @@ DataType Infer(const JsonNode& node, const JsonOptions& options) {
   return DataType::Array(element);
 }
 
-std::string QuoteIfNeeded(const std::string& name) {
-  const auto is_plain = [](char c) { return IsAsciiLetter(c) || IsAsciiDigit(c) || c == '_'; };
-  if (!name.empty() && !IsAsciiDigit(name[0]) && std::all_of(name.begin(), name.end(), is_plain)) {
-    return name;
-  }
-  return fmt::format("`{}`", weir::Join(Split(name, '`'), "``"));
-}
-
-/// An inferred type as DDL. Spark leaves out structs that have no fields, which gives nothing.
-std::optional<std::string> InferredDdl(const DataType& type) {
-  if (!type.IsNested()) return type.Is(kNull) ? "STRING" : ToUpper(type.ToString());
-  std::vector<std::string> parts;
+/// Without the fields of which nothing is known.
+DataType WithoutUnknown(const DataType& type) {
+  Schema fields;
   for (const Field& field : type.fields()) {
-    const std::optional<std::string> ddl = InferredDdl(field.type);
-    if (ddl) parts.push_back(type.Is(kArray) ? *ddl : QuoteIfNeeded(field.name) + ": " + *ddl);
+    const DataType known = WithoutUnknown(field.type);
+    if (!known.Is(kNull)) fields.push_back({field.name, known});
   }
-  if (parts.empty()) return std::nullopt;
-  return fmt::format("{}<{}>", type.Is(kArray) ? "ARRAY" : "STRUCT", weir::Join(parts, ", "));
+  if (!type.IsNested()) return type;
+  return fields.empty() ? kNull : type.WithFields(std::move(fields));
 }
 
 /// Gives a literal, so that it can be the schema of from_json.
 ExprPtr ResolveSchemaOfJson(Binding& call) {
   call.Expect({Exactly(kString), Optional(Any())});
-  const JsonOptions options = ResolveOptions(call, 1);
+  const JsonOptions options = ReadJsonOptions(ResolveOptions(call, 1));
   formats::JsonTextParser parser(options.syntax);
   const JsonNode* root = parser.Parse(call.RequiredConstant(0).AsString());
   if (root == nullptr && !parser.blank()) {
@@ -195,36 +158,26 @@ ExprPtr ResolveSchemaOfJson(Binding& call) {
               "look for a missing quote, comma or bracket");
   }
   const DataType type = root == nullptr ? kNull : Infer(*root, options);
-  if (std::optional<std::string> ddl = InferredDdl(type)) return StringLiteral(*std::move(ddl));
+  const DataType kept = options.drop_all_null ? WithoutUnknown(type) : type;
+  const std::optional<DataType> settled = formats::SettleInferred(kept);
+  if (settled && !(kept.Is(kNull) && type.IsNested())) {
+    return StringLiteral(formats::SchemaText(*settled));
+  }
   if (type.Is(kStruct)) return StringLiteral("STRUCT<>");
   return StringLiteral(type.element().Is(kStruct) ? "ARRAY<STRUCT<>>" : "STRING");
 }
 
 }  // namespace
 
-JsonOptions ReadJsonOptions(const Value& map, const Location& location) {
-  Options given;
-  for (const Value& pair : map.AsList()) {
-    given.push_back({pair.AsList()[0].AsString(), pair.AsList()[1].AsString(), location});
-  }
+JsonOptions ReadJsonOptions(Options given) {
   formats::OptionReader reader(std::move(given));
-  JsonOptions options;
+  JsonOptions options = {.text = formats::TakeTextOptions(reader)};
   formats::TakeJsonOptions(reader, options.syntax);
-  for (const auto& [name, text] : {std::pair{"dateFormat", &options.date_format},
-                                   {"timestampFormat", &options.timestamp_format},
-                                   {"timestampNTZFormat", &options.timestamp_ntz_format},
-                                   {"timeZone", &options.time_zone},
-                                   {"columnNameOfCorruptRecord", &options.corrupt_record_field}}) {
-    *text = reader.Text(name).value_or(*text);
-  }
-  if (!TimeZone::Find(options.time_zone)) {
-    formats::OptionReader::Fail(*reader.Find("timeZone"), "is not a time zone",
-                                "give a region or an offset, such as 'Europe/Paris' or '+01:00'");
-  }
-  options.fail_fast = reader.Choice("mode", {"PERMISSIVE", "FAILFAST"}) == 1;
   options.ignore_null_fields = reader.Flag("ignoreNullFields").value_or(true);
   options.primitives_as_string = reader.Flag("primitivesAsString").value_or(false);
-  reader.Ignore({"multiLine"});  // One value is one record, on however many lines.
+  options.prefers_decimal = reader.Flag("prefersDecimal").value_or(false);
+  options.infer_timestamp = reader.Flag("inferTimestamp").value_or(false);
+  options.drop_all_null = reader.Flag("dropFieldIfAllNull").value_or(false);
   reader.RefuseUnknown();
   return options;
 }
@@ -232,7 +185,7 @@ JsonOptions ReadJsonOptions(const Value& map, const Location& location) {
 std::vector<Function> JsonFunctions() {
   const Parameter text = Exactly(kString);
   return {
-      {":", Signature({text, text}, kString)},
+      {":", ResolvePathOperator},
       {"from_json", ResolveFromJson},
       {"get_json_object", Signature({text, text}, kString)},
       {"json_array_length", Signature({text}, kInt)},

@@ -255,10 +255,57 @@ ExprPtr ResolveDecode(Binding& call) {
   return call.Rewrite("case", std::move(branches));
 }
 
+/// A STRING here is always valid, so the bytes are taken from before a cast to one.
+Resolver OfUtf8(TypeKind result) {
+  return [result](Binding& call) {
+    call.Expect({TextOrBinary()});
+    const Cast* cast = call.arg(0)->As<Cast>();
+    if (cast != nullptr && cast->operand->type.Is(kBinary)) call.args()[0] = ExprPtr(cast->operand);
+    return call.Result(result);
+  };
+}
+
+ExprPtr ResolveQuote(Binding& call) {
+  call.Expect({kString});
+  const ExprPtr escaped = call.Rewrite("replace", {call.arg(0), Text("'"), Text("\\'")});
+  return call.Rewrite("concat", {Text("'"), escaped, Text("'")});
+}
+
+ExprPtr ResolveRandstr(Binding& call) {
+  call.Expect({Exactly(OneOf({kInt, kShort, kByte})), Optional(Exactly(OneOf({kLong, kInt, kShort, kByte})))});
+  for (std::size_t i = 0; i < call.size(); ++i) {
+    const Value number = call.Constant(i);
+    call.args()[i] = LongLiteral(number.IsNull() ? 0 : number.AsInt());
+  }
+  if (call.Constant(0).AsInt() < 0) {
+    call.Fail(codes::kInvalidParameterValue, "randstr is given a negative length", "give 0 or more");
+  }
+  return call.Result(kString);
+}
+
+ExprPtr ResolveSentences(Binding& call) {
+  call.Expect({Exactly(kString), Optional(Exactly(kString)), Optional(Exactly(kString))});
+  if (call.size() > 1 && IsKnownText(call, 1) && ToLower(call.Constant(1).AsString()) == "th") {
+    call.Fail(codes::kUnsupported, "sentences has no dictionary for Thai", "leave out the language");
+  }
+  call.args().resize(1);
+  return call.Result(DataType::Array(DataType::Array(kString)));
+}
+
+/// The release of Spark that weir follows, and a word in place of its revision.
+ExprPtr ResolveVersion(Binding& call) {
+  call.ExpectCount(0, 0);
+  return Text("4.1.2 weir");
+}
+
 Resolver Hashing(TypeKind result) {
   return [result](Binding& call) {
     call.Expect({Any(), Repeated(Any())});
     for (std::size_t i = 0; i < call.size(); ++i) {
+      if (call.type(i).Contains(kVariant)) {
+        call.Fail(codes::kTypeMismatch, "equal VARIANTs may have different bytes, so one has no hash",
+                  "hash to_json(...) in its place");
+      }
       if (!call.type(i).Contains(kMap)) continue;
       call.Fail(codes::kTypeMismatch, "equal maps may have different hashes, so a map has none",
                 "hash array_sort(map_entries(...)) in its place");
@@ -290,7 +337,7 @@ std::vector<Function> StringFunctions() {
       {"substring_index", Signature({kString, kString, kInt}, kString)},
       {"split_part", Signature({kString, kString, kInt}, kString)},
       {"instr", Signature({kString, kString}, kInt)},
-      {"locate position", WithDefaults({kString, kString, kInt}, {IntLiteral(1)}, kInt)},
+      {"locate position charindex", WithDefaults({kString, kString, kInt}, {IntLiteral(1)}, kInt)},
       {"find_in_set", Signature({kString, kString}, kInt)},
       {"contains", ResolveContainment},
       {"startswith", ResolveContainment},
@@ -309,6 +356,10 @@ std::vector<Function> StringFunctions() {
       {"levenshtein", WithDefaults({kString, kString, kInt}, {IntLiteral(kMaxInt)}, kInt)},
       {"soundex", text_to_text},
       {"luhn_check", Signature({kString}, kBoolean)},
+      {"quote", ResolveQuote},
+      {.names = "randstr", .resolve = ResolveRandstr, .stability = Stability::kRandom},
+      {"sentences", ResolveSentences},
+      {"version", ResolveVersion},
 
       {"like", ResolveLike},
       {"ilike", ResolveIlike},
@@ -336,6 +387,10 @@ std::vector<Function> StringFunctions() {
       {"decode", ResolveDecode},
       {"to_binary", ResolveToBinary},
       {"try_to_binary", ResolveToBinary},
+      {"is_valid_utf8", OfUtf8(kBoolean)},
+      {"make_valid_utf8", OfUtf8(kString)},
+      {"validate_utf8", OfUtf8(kString)},
+      {"try_validate_utf8", OfUtf8(kString)},
       {"url_encode", text_to_text},
       {"url_decode", text_to_text},
       {"try_url_decode", text_to_text},

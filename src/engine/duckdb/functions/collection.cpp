@@ -9,6 +9,7 @@
 #include "base/calendar.h"
 #include "base/text.h"
 #include "base/time.h"
+#include "engine/duckdb/functions/shuffle.h"
 #include "engine/duckdb/functions/table.h"
 
 namespace weir::engine::duck::functions {
@@ -397,6 +398,7 @@ std::vector<Function> CollectionFunctions() {
       {"slice", Native(RowWise(Slice))},
       {"flatten", TotalOnValues(Flatten)},
       {"sort_array", Native(NeverFails(RowWise(Sorted)))},
+      {"shuffle", RenderShuffle},
       {"array_insert", Native(RowWise(Insert))},
       {"array_prepend", InsertingAt(1)},
       {"array_append", InsertingAt(-1)},

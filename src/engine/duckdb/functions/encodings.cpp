@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <unicode/utf16.h>
+#include <unicode/utf8.h>
 
 #include <algorithm>
 #include <charconv>
@@ -10,6 +11,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "engine/duckdb/functions/table.h"
+#include "formats/json_document.h"
 
 namespace weir::engine::duck::functions {
 namespace {
@@ -176,6 +178,28 @@ MaybeString Decode(Text bytes, Text charset_name) {
   return out;
 }
 
+/// With U+FFFD for each longest start of a character that is not completed.
+std::string MakeValidUtf8(Text bytes) {
+  std::string out;
+  for (std::int64_t at = 0; at < std::ssize(bytes);) {
+    UChar32 c = 0;
+    U8_NEXT_OR_FFFD(bytes.data(), at, std::ssize(bytes), c);
+    AppendUtf8(out, static_cast<char32_t>(c));
+  }
+  return out;
+}
+
+std::optional<Text> TryValidateUtf8(Text bytes) {
+  return formats::IsValidUtf8(bytes) ? std::optional(bytes) : std::nullopt;
+}
+
+Kernel ValidateUtf8() {
+  return FailOnNull(RowWise(TryValidateUtf8), [](const Row& args) {
+    throw Error(codes::kInvalidUtf8, {fmt::format("{} is not UTF-8", Show(args[0], kString)),
+                                      "use make_valid_utf8 or try_validate_utf8, or decode it"});
+  });
+}
+
 /// As an HTML form has it.
 std::string UrlEncode(Text text) {
   std::string out;
@@ -223,7 +247,14 @@ Regex UrlGrammar() {
       fmt::arg("label", R"(\p{Alnum}[\p{Alnum}\-]*+(?<!-))")));
 }
 
+/// Spark takes the key as a regular expression.
 Value QueryParameter(Text query, Text key) {
+  if (key.find_first_of(R"x(\^$.|?*+()[]{}&)x") != Text::npos) {
+    const Regex pattern(fmt::format("(&|^){}=([^&]*)", key));
+    Matches match(pattern, query);
+    const std::optional<Text> value = match.Next() ? match.Group(2) : std::nullopt;
+    return value ? Value{std::string(*value)} : Value();
+  }
   const std::string prefix = std::string(key) + "=";
   for (const std::string& parameter : Split(query, '&')) {
     if (parameter.starts_with(prefix)) return {parameter.substr(prefix.size())};
@@ -281,6 +312,10 @@ std::vector<Function> EncodingFunctions() {
       {"try_to_binary", Native(NeverFails(RowWise(TryToBinary)))},
       {"encode", OrRefuse(Encode, "cannot be written in", "use UTF-8, which has every character")},
       {"decode", OrRefuse(Decode, "is not text in", "name the character set that it is in")},
+      {"is_valid_utf8", Native(NeverFails(RowWise(formats::IsValidUtf8)))},
+      {"make_valid_utf8", Native(NeverFails(RowWise(MakeValidUtf8)))},
+      {"validate_utf8", Native(ValidateUtf8())},
+      {"try_validate_utf8", Native(NeverFails(RowWise(TryValidateUtf8)))},
       {"url_encode", Native(NeverFails(RowWise(UrlEncode)))},
       {"url_decode", OrRefuse(TryUrlDecode, "has a '%' without two hexadecimal digits",
                               "use try_url_decode to get NULL")},

@@ -5,17 +5,17 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <optional>
 #include <unordered_set>
 #include <utility>
 
 #include "base/date_pattern.h"
-#include "base/number_parse.h"
 #include "base/text.h"
-#include "base/time_parse.h"
+#include "base/variant.h"
 #include "engine/duckdb/functions/json.h"
 #include "engine/duckdb/functions/table.h"
+#include "engine/duckdb/functions/text_options.h"
+#include "formats/json_variant.h"
 #include "plan/functions/json.h"
 
 namespace weir::engine::duck::functions {
@@ -27,29 +27,8 @@ using plan::functions::JsonOptions;
 using MaybeValue = std::optional<Value>;
 
 JsonOptions OptionsOf(const Rendering& call) {
-  return plan::functions::ReadJsonOptions(call.Constant(call.size() - 1).value_or(Value{}),
-                                          call.expr().location);
+  return plan::functions::ReadJsonOptions(TextOptionsOf(call));
 }
-
-/// The patterns and the zone that options give.
-struct TimeFormats {
-  TimeFormats(const JsonOptions& options, DatePattern::Use use)
-      : zone(TimeZone::Find(options.time_zone).value_or(TimeZone())) {
-    if (!options.date_format.empty()) date.emplace(options.date_format, use);
-    if (!options.timestamp_format.empty()) timestamp.emplace(options.timestamp_format, use);
-    if (!options.timestamp_ntz_format.empty()) ntz.emplace(options.timestamp_ntz_format, use);
-    if (timestamp && options.time_zone != "UTC") {
-      throw Error(codes::kUnsupported,
-                  {"the options `timestampFormat` and `timeZone` cannot be combined",
-                   "leave out `timeZone`, and shift with to_utc_timestamp or from_utc_timestamp"});
-    }
-  }
-
-  std::optional<DatePattern> date;
-  std::optional<DatePattern> timestamp;
-  std::optional<DatePattern> ntz;
-  TimeZone zone;
-};
 
 template <class T>
 MaybeValue ToValue(std::optional<T> result) {
@@ -72,14 +51,6 @@ MaybeValue ReadIntegral(const JsonNode& node, TypeKind kind) {
   return kind == kInt ? ReadInteger<std::int32_t>(number) : ToValue(number);
 }
 
-MaybeValue ReadDecimalText(const JsonNode& node, const DataType& type) {
-  if (node.kind != Kind::kNumber && node.kind != Kind::kString) return std::nullopt;
-  std::string digits(node.text);
-  std::erase(digits, ',');
-  const std::optional<ParsedDecimal> parsed = ParseDecimalDigits(digits);
-  return parsed ? ToValue(FitDecimal(*parsed, type)) : std::nullopt;
-}
-
 /// Padding is required, and spaces may stand only between groups of four.
 MaybeValue ReadBase64(std::string_view text) {
   std::vector<unsigned char> digits;
@@ -99,7 +70,7 @@ class JsonReader {
   JsonReader(DataType type, JsonOptions options)
       : type_(std::move(type)),
         options_(std::move(options)),
-        formats_(options_, DatePattern::Use::kParse),
+        formats_(options_.text, DatePattern::Use::kParse),
         parser_(options_.syntax) {}
 
   Value operator()(std::string_view json) {
@@ -108,15 +79,12 @@ class JsonReader {
     misfit_ = nullptr;
     MaybeValue value = root == nullptr ? std::nullopt : ReadRoot(*root);
     const bool is_malformed = !value || misfit_ != nullptr;
-    if (is_malformed && options_.fail_fast) throw Malformed(json, root != nullptr);
+    if (is_malformed && options_.text.fail_fast) throw Malformed(json, root != nullptr);
     if (!type_.Is(kStruct)) return std::move(value).value_or(Value{});
 
     if (!value) value = Value{Row(type_.fields().size())};
-    Row& fields = std::get<Row>(value->data);
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      if (type_.fields()[i].name != options_.corrupt_record_field) continue;
-      fields[i] = is_malformed ? Value{std::string(json)} : Value{};
-    }
+    formats::SetCorruptRecord(std::get<Row>(value->data), type_, options_.text,
+                              is_malformed ? Value{std::string(json)} : Value{});
     return *std::move(value);
   }
 
@@ -131,7 +99,7 @@ class JsonReader {
   }
 
   MaybeValue ReadRoot(const JsonNode& root) {
-    if (root.kind == Kind::kNull) return std::nullopt;
+    if (root.kind == Kind::kNull && !type_.Is(kVariant)) return std::nullopt;
     if (root.kind == Kind::kObject && type_.Is(kArray) && type_.element().Is(kStruct)) {
       return Value{Row(1, ReadStruct(root, type_.element().fields()))};
     }
@@ -140,6 +108,7 @@ class JsonReader {
 
   /// Nothing if the value does not fit.
   MaybeValue Read(const JsonNode& node, const DataType& type) {
+    if (type.Is(kVariant)) return ReadVariant(node);
     if (node.kind == Kind::kNull) return Value{};
     if (!type.IsNested()) return ReadScalar(node, type);
     if (node.kind != (type.Is(kArray) ? Kind::kArray : Kind::kObject)) return std::nullopt;
@@ -182,22 +151,20 @@ class JsonReader {
     if (type.Is(kString)) return Value{SparkJsonText(node)};
     if (type.IsIntegral()) return ReadIntegral(node, type.kind());
     if (type.IsFloating()) return ReadFloating(node, type);
-    if (type.Is(kDecimal)) return ReadDecimalText(node, type);
+    if (type.Is(kDecimal) && node.kind == Kind::kNumber) {
+      return formats::ReadTextValue(node.text, type, formats_);
+    }
     if (type.Is(kBoolean) && node.kind == Kind::kBoolean) return Value{node.text == "true"};
     if (type.Is(kTimestamp) && IsJsonInteger(node)) return ReadSeconds(node.text);
-    if (node.kind != Kind::kString) return std::nullopt;
-    switch (type.kind()) {
-      case kBinary:
-        return ReadBase64(node.text);
-      case kDate:
-        return ReadDate(node.text);
-      case kTimestamp:
-        return ToValue(ReadTimestamp(node.text));
-      case kTimestampNtz:
-        return ToValue(ReadTimestampNtz(node.text));
-      default:
-        return std::nullopt;
-    }
+    if (node.kind != Kind::kString || type.Is(kBoolean)) return std::nullopt;
+    if (type.Is(kBinary)) return ReadBase64(node.text);
+    return type.Is(kDate) ? ReadDate(node.text) : formats::ReadTextValue(node.text, type, formats_);
+  }
+
+  static MaybeValue ReadVariant(const JsonNode& node) try {
+    return Value{formats::JsonToVariant(node)};
+  } catch (const Error&) {
+    return std::nullopt;
   }
 
   [[nodiscard]] MaybeValue ReadFloating(const JsonNode& node, const DataType& type) const {
@@ -220,58 +187,25 @@ class JsonReader {
 
   /// Text that is no date may still be a number of days, which old versions of Spark wrote.
   [[nodiscard]] MaybeValue ReadDate(std::string_view text) const {
-    if (formats_.date) return ToValue(formats_.date->ParseDate(text));
-    const std::optional<std::int64_t> days = ParseSparkDate(text);
-    return ReadInteger<std::int32_t>(days ? days : ParseInteger(text));
-  }
-
-  [[nodiscard]] std::optional<Micros> ReadTimestamp(std::string_view text) const {
-    if (formats_.timestamp) return formats_.timestamp->ParseTimestamp(text);
-    const std::optional<Micros> local = ReadLocalTime(text);
-    return local ? formats_.zone.ToInstant(*local) : ParseSparkTimestamp(text);
-  }
-
-  [[nodiscard]] std::optional<Micros> ReadTimestampNtz(std::string_view text) const {
-    return formats_.ntz ? formats_.ntz->ParseTimestampNtz(text) : ReadLocalTime(text);
-  }
-
-  /// Nothing for text that gives a zone.
-  static std::optional<Micros> ReadLocalTime(std::string_view text) {
-    const std::optional<TimestampParts> parts = SplitSparkTimestamp(text);
-    if (!parts || !parts->days || parts->zone) return std::nullopt;
-    return MakeTimestamp(*parts->days, parts->time_of_day);
+    const std::optional<std::int64_t> days = formats_.Read(text, kDate);
+    return ReadInteger<std::int32_t>(days || !options_.text.date_format.empty() ? days
+                                                                               : ParseInteger(text));
   }
 
   DataType type_;
   JsonOptions options_;
-  TimeFormats formats_;
+  formats::TimeFormats formats_;
   formats::JsonTextParser parser_;
   const JsonNode* misfit_ = nullptr;  // The first field of this text that was made NULL.
 };
-
-/// Java's text for a decimal, which has an exponent below a millionth.
-std::string FormatJavaDecimal(Int128 unscaled, int scale) {
-  constexpr int kLeastPlainExponent = -6;
-  std::string digits = FormatDecimal(unscaled < 0 ? -unscaled : unscaled, 0);
-  const int exponent = static_cast<int>(digits.size()) - 1 - scale;
-  if (exponent >= kLeastPlainExponent) return FormatDecimal(unscaled, scale);
-  if (digits.size() > 1) digits.insert(1, ".");
-  return fmt::format("{}{}E{}", unscaled < 0 ? "-" : "", digits, exponent);
-}
-
-/// "Z" or "+05:30".
-std::string FormatOffset(Micros offset) {
-  if (offset == 0) return "Z";
-  const std::int64_t minutes = std::abs(offset) / kMicrosPerMinute;
-  return fmt::format("{}{:02}:{:02}", offset < 0 ? '-' : '+', minutes / 60, minutes % 60);
-}
 
 /// to_json.
 class JsonWriter {
  public:
   JsonWriter(DataType type, const JsonOptions& options)
       : type_(std::move(type)),
-        formats_(options, DatePattern::Use::kFormat),
+        formats_(options.text, DatePattern::Use::kFormat),
+        zone_(options.text.zone),
         ignore_null_fields_(options.ignore_null_fields) {}
 
   /// Valid until the next call.
@@ -290,9 +224,11 @@ class JsonWriter {
       AppendItems(out, value.AsList(), type);
       out += type.Is(kArray) ? ']' : '}';
     } else if (type.IsTimestamp() || type.Is(kDate)) {
-      AppendJsonString(out, FormatTime(value.AsInt(), type));
+      AppendJsonString(out, formats_.Write(value.AsInt(), type.kind()));
     } else if (type.Is(kDecimal)) {
-      out += FormatJavaDecimal(value.AsDecimal(), type.scale());
+      out += formats::WriteTextValue(value, type, formats_);
+    } else if (type.Is(kVariant)) {
+      AppendVariantJson(out, Variant(value.AsString()), zone_);
     } else {
       out += FormatJson(value, type);
     }
@@ -326,27 +262,9 @@ class JsonWriter {
     return FormatValue(key, std::holds_alternative<std::int64_t>(key.data) ? kLong : type);
   }
 
-  [[nodiscard]] std::string FormatTime(std::int64_t time, const DataType& type) const {
-    constexpr int kFractionDigits = 3;
-    const auto with = [](const DatePattern& pattern, Micros micros) {
-      std::string text;
-      pattern.Format(micros, text);
-      return text;
-    };
-    if (type.Is(kDate)) {
-      const std::optional<Micros> midnight = MakeTimestamp(time, 0);
-      return formats_.date && midnight ? with(*formats_.date, *midnight) : FormatDate(time);
-    }
-    if (type.Is(kTimestampNtz)) {
-      return formats_.ntz ? with(*formats_.ntz, time) : FormatIsoTimestamp(time, kFractionDigits);
-    }
-    if (formats_.timestamp) return with(*formats_.timestamp, time);
-    const Micros local = formats_.zone.ToLocal(time).value_or(time);
-    return FormatIsoTimestamp(local, kFractionDigits) + FormatOffset(local - time);
-  }
-
   DataType type_;
-  TimeFormats formats_;
+  formats::TimeFormats formats_;
+  TimeZone zone_;
   bool ignore_null_fields_;
   std::string text_;
 };
@@ -354,7 +272,7 @@ class JsonWriter {
 std::string RenderFromJson(Rendering& call) {
   const JsonOptions options = OptionsOf(call);
   const Kernel kernel = RowWise(JsonReader(call.type(), options));
-  return call.Native(options.fail_fast ? kernel : NeverFails(kernel), {call.arg(0)}, call.type());
+  return call.Native(options.text.fail_fast ? kernel : NeverFails(kernel), {call.arg(0)}, call.type());
 }
 
 std::string RenderToJson(Rendering& call) {

@@ -2,10 +2,14 @@
 #include <unicode/uchar.h>
 
 #include <algorithm>
+#include <memory>
+#include <mutex>
 #include <numeric>
 
+#include "base/sentences.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "engine/duckdb/functions/random.h"
 #include "engine/duckdb/functions/table.h"
 
 namespace weir::engine::duck::functions {
@@ -324,6 +328,37 @@ bool LuhnCheck(Text text) {
   return !digits.empty() && sum % 10 == 0;
 }
 
+Value Sentences(Text text) {
+  Row sentences;
+  for (const std::vector<Text>& sentence : SplitSentences(text)) {
+    Row words;
+    for (const Text word : sentence) words.push_back({std::string(word)});
+    sentences.push_back({std::move(words)});
+  }
+  return {std::move(sentences)};
+}
+
+std::string RenderRandstr(Rendering& call) {
+  static constexpr Text kCharacters =
+      "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  const auto length = static_cast<std::size_t>(call.Constant(0).value().AsInt());
+  RequireTextFits(length);
+  const int64_t seed = call.size() == 1 ? RandomSeed() : call.Constant(1).value().AsInt();
+  const auto draw = [length, generator = std::make_shared<XorShift>(seed),
+                     mutex = std::make_shared<std::mutex>()](const Batch& batch) {
+    const std::scoped_lock lock(*mutex);
+    std::string out(length, ' ');
+    for (idx_t row = 0; row < batch.rows; ++row) {
+      for (char& c : out) {
+        const auto number = static_cast<std::int32_t>(generator->Next(32));
+        c = kCharacters[std::abs(number % std::ssize(kCharacters))];
+      }
+      batch.result.Write(row, Text(out));
+    }
+  };
+  return call.Native({.run = draw, .can_fail = false, .is_random = true});
+}
+
 }  // namespace
 
 std::vector<Function> StringFunctions() {
@@ -365,6 +400,8 @@ std::vector<Function> StringFunctions() {
       {"levenshtein", Total(Levenshtein)},
       {"soundex", Total(Soundex)},
       {"luhn_check", Total(LuhnCheck)},
+      {"sentences", Native(RowWise(Sentences))},
+      {"randstr", RenderRandstr},
   };
 }
 

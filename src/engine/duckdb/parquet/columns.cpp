@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "engine/duckdb/parquet/values.h"
+#include "engine/duckdb/parquet_sql.h"
 #include "engine/duckdb/render.h"
 
 namespace weir::engine::duck::parquet {
@@ -80,7 +81,9 @@ Schema InnerFields(const DataType& type) {
 }
 
 /// `parent` gives the path and the levels of what is around `field`.
-Node AddField(Columns& columns, const Field& field, const Node& parent, bool required) {
+Node AddField(Columns& columns, Field field, const Node& parent, bool required) {
+  const bool is_variant = field.type.Is(TypeKind::kVariant);
+  if (is_variant) field.type = StoredVariantType();
   Node node{.type = field.type,
             .path = parent.path,
             .required = required,
@@ -106,7 +109,8 @@ Node AddField(Columns& columns, const Field& field, const Node& parent, bool req
         Thrift().Int32(3, kRepeated).Text(4, group.path.back()).Int32(5, std::ssize(fields)));
   }
   for (const Field& inner : fields) {
-    node.children.push_back(AddField(columns, inner, group, is_map && node.children.empty()));
+    const bool is_key = is_map && node.children.empty();
+    node.children.push_back(AddField(columns, inner, group, is_key || is_variant));
   }
   return node;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-// A schema as Parquet nests it. Every column is optional, but for the keys of maps.
+// A schema as Parquet nests it. Every column is optional, but for the keys of maps and the parts of
+// a VARIANT.
 
 #include <cstdint>
 #include <string>
