@@ -19,7 +19,7 @@ class ColumnWriter {
   virtual void SetInteger(std::size_t row, std::int64_t value) = 0;
   virtual void SetFloating(std::size_t row, double value) = 0;
   virtual void SetDecimal(std::size_t row, Int128 unscaled) = 0;
-  /// BINARY, or a STRING in valid UTF-8. The bytes are copied.
+  /// BINARY, VARIANT, or a STRING in valid UTF-8. The bytes are copied.
   virtual void SetBytes(std::size_t row, std::string_view bytes) = 0;
   /// An array or map of `length` entries. Returns the children's row for the first of them.
   virtual std::size_t SetList(std::size_t row, std::size_t length) = 0;

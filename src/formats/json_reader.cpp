@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "formats/json_document.h"
+#include "formats/json_variant.h"
 #include "formats/names.h"
 #include "formats/row_reader.h"
 #include "formats/values.h"
@@ -98,6 +99,11 @@ class JsonReader final : public RowReader {
 
   std::string_view WriteValues(const std::vector<ColumnWriter*>& columns,
                                std::size_t row) override {
+    if (spec().json.single_variant) {
+      const std::string rest = WriteVariant(*record_->object, *columns.front(), row);
+      if (!rest.empty()) Rescue(spec().schema.front().name, rest);
+      return {};
+    }
     WriteFields(
         *record_->object, root_, row, [&](std::size_t i) -> ColumnWriter& { return *columns[i]; },
         [&](std::string_view name, const std::string& json) { Rescue(name, json); });
@@ -145,6 +151,7 @@ class JsonReader final : public RowReader {
 
   std::string Write(const JsonNode& node, Target& target, ColumnWriter& out, std::size_t row) {
     const TypeKind kind = target.type.kind();
+    if (kind == TypeKind::kVariant) return WriteVariant(node, out, row);
     if (node.kind == Kind::kNull) {
       out.SetNull(row);
       return {};
@@ -157,6 +164,14 @@ class JsonReader final : public RowReader {
       return WriteList(node, target, out, row);
     }
     if (WriteScalar(node, target, out, row)) return {};
+    out.SetNull(row);
+    return ToJson(node);
+  }
+
+  static std::string WriteVariant(const JsonNode& node, ColumnWriter& out, std::size_t row) try {
+    out.SetBytes(row, JsonToVariant(node));
+    return {};
+  } catch (const Error&) {
     out.SetNull(row);
     return ToJson(node);
   }

@@ -47,6 +47,7 @@ struct JsonSpec {
   bool control_characters = false;
   bool leading_zeros = false;
   bool any_escape = false;
+  bool single_variant = false;  ///< Each whole record goes to the only column, a VARIANT.
 };
 
 /// How values are spelled. An empty format is ISO 8601.

@@ -17,7 +17,7 @@ struct LeftOut {
 constexpr auto kLeftOut = std::to_array<LeftOut>({
     {"reflect try_reflect java_method", "weir has no JVM; write the computation in SQL"},
     {"hll_* theta_* count_min_sketch", "keep the values, and use count(DISTINCT ...)"},
-    {"kll_* histogram_numeric", "keep the values, and use percentile or width_bucket"},
+    {"kll_*", "keep the values, and use percentile or width_bucket"},
     {"approx_top_k*", "use GROUP BY with count(*), ORDER BY and LIMIT"},
     {"from_avro to_avro schema_of_avro from_protobuf to_protobuf",
      "land the data as JSON or Parquet"},
@@ -34,8 +34,6 @@ constexpr auto kLeftOut = std::to_array<LeftOut>({
      "write the value that you need as a literal"},
     {"zstd_compress zstd_decompress try_zstd_decompress",
      "keep the value as it is; tables are compressed anyway"},
-    {"input_file_block_start input_file_block_length",
-     "read _metadata.file_block_start or _metadata.file_block_length"},
 });
 
 bool Covers(std::string_view pattern, std::string_view name) {

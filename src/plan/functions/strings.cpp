@@ -401,6 +401,9 @@ std::vector<Function> StringFunctions() {
       {"sha1 sha", Signature({kBinary}, kString)},
       {"sha2", Signature({kBinary, kInt}, kString)},
       {"crc32", Signature({kBinary}, kLong)},
+      {"bitmap_bit_position", Signature({kLong}, kLong)},
+      {"bitmap_bucket_number", Signature({kLong}, kLong)},
+      {"bitmap_count", Signature({Exactly(kBinary)}, kLong)},
       {"hash", Hashing(kInt)},
       {"xxhash64", Hashing(kLong)},
   };

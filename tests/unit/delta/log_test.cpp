@@ -118,9 +118,9 @@ TEST_F(LogTest, AnUnknownFeatureIsRefusedByNameWhereItBinds) {
 
 TEST_F(LogTest, ASchemaThatCannotBeReadMattersOnlyWhileItIsInForce) {
   std::string first = SerializeCommit(table_.Prepare());
-  first.replace(first.find("long"), 4, "variant");
+  first.replace(first.find("long"), 4, "geometry");
   PutCommit(0, first);
-  EXPECT_THAT([&] { table_.Reload(); }, Fails(codes::kUnsupported, "'id' has the type 'variant'"));
+  EXPECT_THAT([&] { table_.Reload(); }, Fails(codes::kUnsupported, "'id' has the type 'geometry'"));
   PutCommit(1, SerializeCommit(table_.Prepare()));
   EXPECT_EQ(table_.Reload().version, 1);
 }

@@ -60,6 +60,22 @@ std::int64_t Crc32(Bytes bytes) {
       crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
 }
 
+constexpr std::int64_t kBitsPerBucket = 32'768;
+
+std::int64_t BitmapBitPosition(std::int64_t number) {
+  return number > 0 ? (number - 1) % kBitsPerBucket : -(number % kBitsPerBucket);
+}
+
+std::int64_t BitmapBucketNumber(std::int64_t number) {
+  return number > 0 ? 1 + ((number - 1) / kBitsPerBucket) : number / kBitsPerBucket;
+}
+
+std::int64_t BitmapCount(Bytes bitmap) {
+  std::int64_t count = 0;
+  for (const char byte : bitmap) count += std::popcount(static_cast<unsigned char>(byte));
+  return count;
+}
+
 template <class Word>
 Word Take(Bytes& bytes) {
   Word word = 0;
@@ -199,6 +215,9 @@ std::vector<Function> HashFunctions() {
       {"sha1", Native(NeverFails(RowWise(Sha1)))},
       {"sha2", Native(NeverFails(RowWise(Sha2)))},
       {"crc32", Native(NeverFails(RowWise(Crc32)))},
+      {"bitmap_bit_position", Native(NeverFails(RowWise(BitmapBitPosition)))},
+      {"bitmap_bucket_number", Native(NeverFails(RowWise(BitmapBucketNumber)))},
+      {"bitmap_count", Native(NeverFails(RowWise(BitmapCount)))},
       {"hash", Hashing(Murmur3)},
       {"xxhash64", Hashing(XxHash64)},
   };
