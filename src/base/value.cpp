@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "base/time_zone.h"
+#include "base/variant.h"
 
 namespace weir {
 namespace {
@@ -126,6 +127,8 @@ void AppendJson(std::string& out, const Value& value, const DataType& type, cons
     AppendNestedJson(out, value.AsList(), type, zone);
   } else if (type.IsTimestamp()) {
     AppendJsonString(out, IsoText(value.AsInt(), type, zone));
+  } else if (type.Is(TypeKind::kVariant)) {
+    AppendVariantJson(out, Variant(value.AsString()), zone);
   } else if (type.Is(TypeKind::kBinary)) {
     AppendJsonString(out, EncodeBase64(value.AsString()));
   } else if (type.IsFloating() ? std::isfinite(value.AsDouble())
@@ -161,6 +164,8 @@ std::string FormatValue(const Value& value, const DataType& type, const TimeZone
       return FormatDouble(value.AsDouble());
     case TypeKind::kDate:
       return FormatDate(value.AsInt());
+    case TypeKind::kVariant:
+      return VariantToJson(value.AsString());
     case TypeKind::kCalendarInterval:
       return CalendarInterval::FromBytes(value.AsString()).ToString();
     default:

@@ -167,7 +167,8 @@ Variant::Kind Variant::kind() const {
 
 std::string_view Variant::ScalarBytes() const {
   // By Primitive.
-  constexpr auto kWidths = std::to_array<std::size_t>({0, 0, 0, 1, 2, 4, 8, 8, 5, 9, 17, 4, 8, 8, 4});
+  constexpr auto kWidths =
+      std::to_array<std::size_t>({0, 0, 0, 1, 2, 4, 8, 8, 5, 9, 17, 4, 8, 8, 4});
   constexpr std::size_t kUuidBytes = 16;
   const std::size_t header = UnsignedAt(value_, 0, 1);
   const std::size_t type = header >> 2U;
@@ -270,8 +271,8 @@ std::string VariantToJson(std::string_view held) {
 
 DataType VariantSchema(const Variant& variant) {
   if (variant.kind() == Variant::Kind::kUuid) {
-    throw Error(codes::kUnsupported, {"weir has no type for the UUID that a VARIANT holds",
-                                      "cast that part to STRING"});
+    throw Error(codes::kUnsupported,
+                {"weir has no type for the UUID that a VARIANT holds", "cast that part to STRING"});
   }
   if (variant.kind() == Variant::Kind::kArray) {
     DataType element;

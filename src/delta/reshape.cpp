@@ -40,7 +40,7 @@ void CheckFields(const Schema& fields, const std::string& prefix) {
     if (field.type.Is(TypeKind::kNull)) {
       FailType(path, "an untyped NULL", "give it a type, as in CAST(NULL AS STRING)");
     }
-    if (field.type.IsInterval()) {
+    if (field.type.IsInterval() || field.type.Is(TypeKind::kCalendarInterval)) {
       FailType(path, "an interval", "cast it to a number or a string");
     }
     if (field.type.Is(TypeKind::kStruct) && field.type.fields().empty()) {
@@ -78,9 +78,9 @@ std::vector<std::string> ResolvePartitionColumns(const TableShape& shape) {
                   DidYouMean(name, columns, "partition by some of: " + ListNames(columns)));
     }
     const Field& column = shape.schema[*index];
-    if (column.type.IsNested()) {
+    if (column.type.IsNested() || column.type.Is(TypeKind::kVariant)) {
       FailInvalid(fmt::format("{} is of type {}", subject, column.type.ToString()),
-                  "partition by a column that is not an array, a map or a struct");
+                  "partition by a column that is not an array, a map, a struct or a VARIANT");
     }
     if (!used.insert(*index).second) FailInvalid(subject + " is listed twice", "list it once");
     names.push_back(column.name);

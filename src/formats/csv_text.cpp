@@ -276,7 +276,8 @@ void CsvTextWriter::AppendField(std::string& out, const Value& value, const Data
   const std::string whole = value.IsNull() ? "" : Text(value, type);
   std::string text(Trimmed(whole));
   if (text.empty()) {
-    text = value.IsNull() ? options_.null_value.value_or("") : options_.empty_value.value_or("\"\"");
+    text =
+        value.IsNull() ? options_.null_value.value_or("") : options_.empty_value.value_or("\"\"");
     if (text.size() >= 2 && text.front() == quote && text.back() == quote) {
       out += text;
       return;

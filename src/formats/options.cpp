@@ -222,8 +222,6 @@ void TakeFormatOptions(OptionReader& options, ReadSpec& spec, InferenceOptions& 
   options.Restrict("lineSep", {"\n", "\r\n", "\r"}, "remove it; LF, CR LF and CR all end a line");
   options.Restrict("badRecordsPath", {},
                    "remove it; bad records are kept in the table's quarantine()");
-  options.Restrict("singleVariantColumn", {},
-                   "set `inferColumnTypes` to false, and read the columns with `:` paths");
   for (const std::string_view name : {"datetimeRebaseMode", "int96RebaseMode"}) {
     options.Restrict(name, {"CORRECTED"},
                      "remove it; all dates are read in the proleptic Gregorian calendar");

@@ -22,7 +22,8 @@ std::string Describe(const CsvSpec& spec) {
 }
 
 std::string Describe(const JsonSpec& spec) {
-  const auto& [quotes, non_numeric, comments, names, controls, zeros, escapes, single_variant] = spec;
+  const auto& [quotes, non_numeric, comments, names, controls, zeros, escapes, single_variant] =
+      spec;
   return fmt::format("json({} {} {} {} {} {} {}{})", quotes, non_numeric, comments, names, controls,
                      zeros, escapes, single_variant ? " variant" : "");
 }

@@ -91,7 +91,8 @@ TimeFormats::TimeFormats(const TextOptions& options, DatePattern::Use use) : zon
 std::optional<std::int64_t> TimeFormats::Read(std::string_view text, TypeKind kind) const {
   if (kind == TypeKind::kDate) return date_ ? date_->ParseDate(text) : ParseSparkDate(text);
   if (kind == TypeKind::kTimestamp) {
-    return timestamp_ ? timestamp_->ParseTimestamp(text, zone_) : ParseSparkTimestampIn(text, zone_);
+    return timestamp_ ? timestamp_->ParseTimestamp(text, zone_)
+                      : ParseSparkTimestampIn(text, zone_);
   }
   if (ntz_) return ntz_->ParseTimestampNtz(text);
   const std::optional<TimestampParts> parts = SplitSparkTimestamp(text);
@@ -120,7 +121,8 @@ std::string TimeFormats::Write(std::int64_t time, TypeKind kind) const {
   }
   if (timestamp_) return with(*timestamp_, time, zone_);
   const Micros local = zone_.ToLocal(time).value_or(time);
-  return FormatIsoTimestamp(local, kFractionDigits) + FormatOffset(local - time);
+  return FormatIsoTimestamp(local, kFractionDigits) +
+         (local == time ? "Z" : FormatOffset(local - time));
 }
 
 std::string_view JavaTrim(std::string_view text) {
@@ -157,7 +159,8 @@ std::optional<Value> ReadTextValue(std::string_view text, const DataType& type,
 }
 
 std::string WriteTextValue(const Value& value, const DataType& type, const TimeFormats& times) {
-  if (type.IsTimestamp() || type.Is(TypeKind::kDate)) return times.Write(value.AsInt(), type.kind());
+  if (type.IsTimestamp() || type.Is(TypeKind::kDate))
+    return times.Write(value.AsInt(), type.kind());
   if (type.Is(TypeKind::kDecimal)) return FormatJavaDecimal(value.AsDecimal(), type.scale());
   return FormatValue(value, type);
 }

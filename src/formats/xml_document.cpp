@@ -46,7 +46,7 @@ void StartLibxml() { [[maybe_unused]] static const bool kStarted = (xmlInitParse
 /// Null if `xml` is malformed, or deeper or larger than libxml2 allows.
 XmlDocument ParseXml(std::string_view xml, int options, bool allow_trailer = false) {
   StartLibxml();
-  options |= XML_PARSE_NONET | XML_PARSE_NO_XXE |              XML_PARSE_IGNORE_ENC | XML_PARSE_NODICT;
+  options |= XML_PARSE_NONET | XML_PARSE_NO_XXE | XML_PARSE_IGNORE_ENC | XML_PARSE_NODICT;
   const XmlHandle<xmlParserCtxt, xmlFreeParserCtxt> parser(xmlNewParserCtxt());
   if (!parser) throw std::bad_alloc();
   int first_fault = XML_ERR_OK;
@@ -78,8 +78,9 @@ bool AddXmlEvents(const xmlNode& element, std::vector<XmlEvent>& events) {
                                   XmlText(space->href));
   }
   for (const xmlAttr* each = element.properties; each != nullptr; each = each->next) {
-    start.attributes.emplace_back(QualifiedName(each->ns, each->name),
-                                  TakeXmlText(xmlNodeListGetString(element.doc, each->children, 1)));
+    start.attributes.emplace_back(
+        QualifiedName(each->ns, each->name),
+        TakeXmlText(xmlNodeListGetString(element.doc, each->children, 1)));
   }
   events.push_back(start);
   for (const xmlNode* child = element.children; child != nullptr; child = child->next) {
@@ -163,8 +164,8 @@ class XPath::Result {
                                          "correct the text, or leave out such rows first"});
     }
     if (DropPrefixes(*xmlDocGetRootElement(document_.get())) && path.program_->reads_prefixes) {
-      throw Error(codes::kUnsupported, {"name() is not supported in XML whose names have prefixes",
-                                        "use local-name()"});
+      throw Error(codes::kUnsupported,
+                  {"name() is not supported in XML whose names have prefixes", "use local-name()"});
     }
     object_.reset(
         xmlXPathCompiledEval(path.program_->code.get(), NewXPathContext(document_.get()).get()));

@@ -36,8 +36,8 @@ class XmlTypeFinder {
     if (text.empty()) return kNull;
     Scanner number(text);
     number.TakeSign();
-    const bool is_plain = !number.AtEnd() && !IsAsciiLetter(number.rest().front()) &&
-                          !IsAsciiLetter(text.back());
+    const bool is_plain =
+        !number.AtEnd() && !IsAsciiLetter(number.rest().front()) && !IsAsciiLetter(text.back());
     if (ReadTextValue(text, kLong, times_)) return kLong;
     if (is_plain && ReadTextValue(text, kDouble, times_)) return kDouble;
     if (ReadTextValue(text, kBoolean, times_)) return kBoolean;

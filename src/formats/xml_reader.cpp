@@ -48,12 +48,14 @@ class XmlValueReader {
   std::string ReadVariant(const XmlEvent& start) {
     std::map<std::string, std::pair<std::string, Row>> members;  // By their names in lower case.
     const auto add = [&members](const std::string& name, std::string variant) {
-      members.try_emplace(ToLower(name), name, Row()).first->second.second.push_back({std::move(variant)});
+      members.try_emplace(ToLower(name), name, Row())
+          .first->second.second.push_back({std::move(variant)});
     };
     for (const auto& [name, text] : options_.AttributeFields(start)) add(name, TextVariant(text));
     for (const XmlEvent* event = &Next(); event->kind != kEnd; event = &Next()) {
       if (event->kind == kStart) add(options_.FieldName(event->text), ReadVariant(*event));
-      if (event->kind == kText && !event->IsBlank()) add(options_.value_tag, TextVariant(event->text));
+      if (event->kind == kText && !event->IsBlank())
+        add(options_.value_tag, TextVariant(event->text));
     }
     if (members.empty()) return TextVariant(std::nullopt);
     if (const auto& [name, values] = members.begin()->second;
@@ -96,8 +98,8 @@ class XmlValueReader {
 
   bool ReadOwnText(std::string_view text, const Schema& schema, Row& fields) const {
     const auto field = std::ranges::find(schema, options_.value_tag, &Field::name);
-    return field == schema.end() ||
-           Collect(Convert(text, ItemType(field->type)), field->type, fields[field - schema.begin()]);
+    return field == schema.end() || Collect(Convert(text, ItemType(field->type)), field->type,
+                                            fields[field - schema.begin()]);
   }
 
   bool ReadChild(const XmlEvent& start, const Schema& schema, Row& fields) {
@@ -109,9 +111,11 @@ class XmlValueReader {
     }
     const DataType& type = schema[*index].type;
     const DataType& item = ItemType(type);
-    if (item.Is(TypeKind::kVariant)) return Collect(Value{ReadVariant(start)}, type, fields[*index]);
+    if (item.Is(TypeKind::kVariant))
+      return Collect(Value{ReadVariant(start)}, type, fields[*index]);
     if (item.Is(TypeKind::kStruct)) return Collect(ReadInner(start, item), type, fields[*index]);
-    return Collect(ReadContent(type.Is(TypeKind::kMap) ? start : XmlEvent(), item), type, fields[*index]);
+    return Collect(ReadContent(type.Is(TypeKind::kMap) ? start : XmlEvent(), item), type,
+                   fields[*index]);
   }
 
   Result ReadInner(const XmlEvent& start, const DataType& type) {
@@ -132,7 +136,8 @@ class XmlValueReader {
       }
       depth += event.kind == kStart ? 1 : 0;
       markup += (event.kind == kStart ? "<" : "</") + event.text;
-      for (const auto& [name, text] : event.attributes) markup += fmt::format(" {}=\"{}\"", name, text);
+      for (const auto& [name, text] : event.attributes)
+        markup += fmt::format(" {}=\"{}\"", name, text);
       markup += '>';
     }
     return markup;

@@ -12,8 +12,9 @@ namespace weir::formats {
 namespace {
 
 [[noreturn]] void FailToXml(std::string_view what, std::string_view text, std::string remedy) {
-  throw Error(codes::kInvalidValue,
-              {fmt::format("to_xml cannot write the {} '{}'", what, Printable(text)), std::move(remedy)});
+  throw Error(
+      codes::kInvalidValue,
+      {fmt::format("to_xml cannot write the {} '{}'", what, Printable(text)), std::move(remedy)});
 }
 
 /// Tags and text, indented and escaped as Spark's are.
@@ -167,7 +168,8 @@ class XmlValueWriter {
         members.push_back({field.name, &item, field.type});
       }
     }
-    std::ranges::stable_partition(members, [this](const Member& each) { return IsAttribute(each.name); });
+    std::ranges::stable_partition(members,
+                                  [this](const Member& each) { return IsAttribute(each.name); });
     for (const Member& member : members) WriteMember(member.name, *member.value, member.type);
   }
 

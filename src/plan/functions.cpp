@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "plan/functions/left_out.h"
 #include "plan/functions/table.h"
 
 namespace weir::plan {
@@ -61,6 +62,7 @@ const Function* Find(std::string_view name) {
 
 const Function& Lookup(const CallSite& site) {
   if (const Function* function = Find(site.name)) return *function;
+  functions::RefuseIfLeftOut(site.name, site.location);
   throw Error(codes::kUnknownFunction, site.location,
               {.cause = fmt::format("weir has no function '{}'", site.name),
                .remedy = DidYouMean(site.name, FunctionNames(),

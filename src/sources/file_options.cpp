@@ -49,6 +49,24 @@ void TakeSchema(OptionReader& reader, FileOptions& options) {
   options.spec.csv.by_position &= options.schema.has_value();
 }
 
+void TakeSingleVariant(OptionReader& reader, FileOptions& options) {
+  const Option* column = reader.Find("singleVariantColumn");
+  if (column == nullptr) return;
+  if (options.format.value_or(formats::Format::kJson) != formats::Format::kJson) {
+    throw Error(codes::kUnsupported, column->location,
+                {.cause = "the option `singleVariantColumn` is supported only for JSON files",
+                 .remedy = "read the columns, and use to_variant_object(struct(*))"});
+  }
+  const Schema schema = {{column->value, TypeKind::kVariant}};
+  if (!options.hints.empty() || options.schema.value_or(schema) != schema) {
+    OptionReader::Fail(*column, "leaves no columns to declare",
+                       "remove `schema` and `schemaHints`");
+  }
+  options.format = formats::Format::kJson;
+  options.schema = schema;
+  options.spec.json.single_variant = true;
+}
+
 /// Takes `column` out of the schema or the hints. False if it was not there.
 bool Undeclare(FileOptions& options, const std::string& column) {
   const auto is_field = [&](const Field& field) { return EqualsIgnoreCase(field.name, column); };
@@ -64,7 +82,7 @@ void TakeEvolution(OptionReader& reader, Dialect dialect, FileOptions& options) 
       "schemaEvolutionMode",
       {"addNewColumns", "rescue", "failOnNewColumns", "none", "addNewColumnsWithTypeWidening"});
   const bool adds = mode && (*mode == 0 || *mode > static_cast<std::size_t>(Evolution::kNone));
-  if (adds && options.schema) {
+  if (adds && options.schema && !options.spec.json.single_variant) {
     OptionReader::Fail(*reader.Find("schemaEvolutionMode"), "cannot add columns to a `schema`",
                        "give the columns as `schemaHints` instead");
   }
@@ -74,6 +92,10 @@ void TakeEvolution(OptionReader& reader, Dialect dialect, FileOptions& options) 
   bool rescues = options.evolution == Evolution::kRescue;
   if (dialect == Dialect::kReadFiles) rescues = !mode || options.evolution != Evolution::kNone;
   if (dialect == Dialect::kCloudFiles) rescues |= !options.schema;
+  if (options.spec.json.single_variant) {  // No record can have a column that is new.
+    options.evolution = Evolution::kNone;
+    rescues = false;
+  }
   const auto rescued = reader.Text("rescuedDataColumn");
   const std::string name = rescued.value_or(kRescuedColumn);
   if (Undeclare(options, name) || rescued || rescues) options.spec.rescued_column = name;
@@ -150,6 +172,7 @@ FileOptions ParseFileOptions(const FileRequest& request) {
   TakeFormat(reader, options);
   TakeFormatOptions(reader, options.spec, options.inference);
   TakeSchema(reader, options);
+  TakeSingleVariant(reader, options);
   TakeEvolution(reader, request.dialect, options);
   TakeInference(reader, request.dialect, options);
   TakeDiscovery(reader, request.dialect, options);

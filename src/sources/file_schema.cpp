@@ -46,6 +46,8 @@ DataType WithoutNullTypes(const DataType& type) {
 
 bool CanRead(const DataType& type, Format format) {
   if (type.Is(TypeKind::kNull) || type.IsInterval()) return false;
+  if (type.Is(TypeKind::kCalendarInterval)) return false;
+  if (type.Is(TypeKind::kVariant)) return format != Format::kCsv;
   if (!type.IsNested()) return true;
   if (format == Format::kCsv || type.fields().empty()) return false;
   if (format == Format::kJson && type.Is(TypeKind::kMap) && !type.key().Is(TypeKind::kString)) {

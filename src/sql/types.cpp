@@ -104,7 +104,8 @@ DataType ParseType(Cursor& in) {
   }
   if (!in.AcceptAny({"DECIMAL", "DEC", "NUMERIC"}).empty()) return ParseDecimalParameters(in);
   if (in.Accept("INTERVAL")) {
-    const bool has_unit = std::ranges::any_of(kIntervalUnits, [&](auto unit) { return in.At(unit); });
+    const bool has_unit =
+        std::ranges::any_of(kIntervalUnits, [&](auto unit) { return in.At(unit); });
     return has_unit ? ParseIntervalUnits(in) : TypeKind::kCalendarInterval;
   }
   if (auto nested = AcceptNestedType(in)) return *std::move(nested);

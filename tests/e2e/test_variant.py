@@ -125,10 +125,15 @@ def test_changes_reach_cdc_targets_views_and_the_quarantine(project):
 
 
 def test_json_files_give_variants(project):
-    project.write({"landing/a.json": '{"id": 1, "x": {"b": 1.50, "a": null}}\n{"id": 2, "x": null}\n'})
+    project.write(
+        {"landing/a.json": '{"id": 1, "x": {"b": 1.50, "a": null}}\n{"id": 2, "x": null}\n'}
+    )
     read = "read_files('landing', format => 'json', {})".format
     whole = project.sql("SELECT * FROM " + read("singleVariantColumn => 'data'"))
-    assert whole == [{"data": {"id": 1, "x": {"a": None, "b": 1.5}}}, {"data": {"id": 2, "x": None}}]
+    assert whole == [
+        {"data": {"id": 1, "x": {"a": None, "b": 1.5}}},
+        {"data": {"id": 2, "x": None}},
+    ]
     hinted = project.sql(
         "SELECT x:b::string AS b, is_variant_null(x) AS nothing FROM "
         + read("schemaHints => 'x VARIANT'")

@@ -60,12 +60,13 @@ class Converter {
  public:
   enum Direction : std::uint8_t { kToFile, kFromFile };
 
-  Converter(Direction direction, Execution& execution) : direction_(direction), execution_(execution) {}
+  Converter(Direction direction, Execution& execution)
+      : direction_(direction), execution_(execution) {}
 
   std::string Convert(const std::string& value, const DataType& from, const DataType& to) {
     if (from == to && !to.Contains(TypeKind::kTimestamp) && !to.Contains(TypeKind::kVariant)) {
- return value;
-}
+      return value;
+    }
     Require(from.kind() == to.kind() && from.fields().size() == to.fields().size() &&
                 (to.IsNested() || from == to),
             "a column is stored as the type that it has");
@@ -82,14 +83,16 @@ class Converter {
       case TypeKind::kVariant:
         return ConvertVariant(value);
       default:
-        return fmt::format("make_timestamp{}(epoch_us({}))", direction_ == kToFile ? "tz" : "", value);
+        return fmt::format("make_timestamp{}(epoch_us({}))", direction_ == kToFile ? "tz" : "",
+                           value);
     }
   }
 
  private:
   std::string ConvertVariant(const std::string& value) {
     if (direction_ == kToFile) {
-      return RenderCallback(execution_, {.result = StoredVariantType(), .run = SplitVariants}, {value});
+      return RenderCallback(execution_, {.result = StoredVariantType(), .run = SplitVariants},
+                            {value});
     }
     return RenderCallback(execution_, {.result = TypeKind::kVariant, .run = JoinVariants},
                           {fmt::format("struct_extract({}, 'value')", value),
@@ -146,15 +149,16 @@ std::string RenderStoredType(const DataType& stored) {
   return RenderTypeWith(WithStoredVariants(stored), "TIMESTAMPTZ");
 }
 
-std::string RenderToStored(const std::string& column, const DataType& type,
-const DataType& stored, Execution& execution) {
+std::string RenderToStored(const std::string& column, const DataType& type, const DataType& stored,
+                           Execution& execution) {
   // DuckDB would write whatever type it computed, so the cast guards the table's schema.
-  return fmt::format("CAST({} AS {})", Converter(Converter::kToFile, execution).Convert(column, type, stored),
+  return fmt::format("CAST({} AS {})",
+                     Converter(Converter::kToFile, execution).Convert(column, type, stored),
                      RenderStoredType(stored));
 }
 
 std::string RenderFromStored(const std::string& column, const DataType& stored,
-const DataType& type, Execution& execution) {
+                             const DataType& type, Execution& execution) {
   return Converter(Converter::kFromFile, execution).Convert(column, stored, type);
 }
 

@@ -22,8 +22,8 @@ std::string RenderStoredType(const DataType& stored);
 /// From RenderType(type) to RenderStoredType(stored), and back. The two types differ only in the
 /// names of struct fields. `column` is repeated, so it should be a name.
 std::string RenderToStored(const std::string& column, const DataType& type, const DataType& stored,
- Execution& execution);
+                           Execution& execution);
 std::string RenderFromStored(const std::string& column, const DataType& stored,
-const DataType& type, Execution& execution);
+                             const DataType& type, Execution& execution);
 
 }  // namespace weir::engine::duck

@@ -138,8 +138,8 @@ std::vector<WrittenFile> ParquetWriter::Write(const std::string& select,
   const std::string rows = fmt::format("SELECT {} FROM ({})", Join(stored, ", "), select);
   execution_.storage().CreateFolder(layout_.folder);
   if (in_order && layout_.partition_columns.empty()) {
- return RewriteUnfit(CopyInOrder(rows), std::numeric_limits<std::int64_t>::max());
-}
+    return RewriteUnfit(CopyInOrder(rows), std::numeric_limits<std::int64_t>::max());
+  }
   // Keeping an order would cost memory and parallelism.
   connection_.Run("SET SESSION preserve_insertion_order = false");
   return layout_.partition_columns.empty() ? WriteBySize(rows) : CopyByPartition(rows);
@@ -258,7 +258,8 @@ void ParquetWriter::ParsePartitionValues(std::vector<WrittenFile>& files) {
 
 /// COPY divides by partition or by size, but not by both. Nor can it make the parts of a VARIANT
 /// required, as readers expect them to be.
-std::vector<WrittenFile> ParquetWriter::RewriteUnfit(std::vector<WrittenFile> files, std::int64_t most_bytes) {
+std::vector<WrittenFile> ParquetWriter::RewriteUnfit(std::vector<WrittenFile> files,
+                                                     std::int64_t most_bytes) {
   const bool has_variant = DataType::Struct(stored_schema_).Contains(TypeKind::kVariant);
   std::vector<WrittenFile> fitting;
   for (WrittenFile& file : files) {

@@ -171,7 +171,8 @@ std::string RenderColumn(const plan::PlanPtr& plan, std::size_t index, const Tab
 }
 
 bool ReadsVariant(const TableColumn& column) {
-  return column.kind == TableColumn::Kind::kStored && column.stored.type.Contains(TypeKind::kVariant);
+  return column.kind == TableColumn::Kind::kStored &&
+         column.stored.type.Contains(TypeKind::kVariant);
 }
 
 /// The paths to read. Adds the columns that some file has shredded to `shredded`.
@@ -181,7 +182,8 @@ std::vector<std::string> PathsOf(const TableScan& scan, Execution& execution,
   std::vector<std::string> paths;
   paths.reserve(scan.files.size());
   for (const TableFile& file : scan.files) {
-    VariantFile opened = reads_variant ? OpenVariantFile(execution, file.path) : VariantFile{file.path};
+    VariantFile opened =
+        reads_variant ? OpenVariantFile(execution, file.path) : VariantFile{file.path};
     paths.push_back(std::move(opened.path));
     shredded.merge(opened.shredded);
   }
@@ -197,7 +199,8 @@ std::string RenderShredded(const plan::PlanPtr& plan, std::size_t index, Executi
                              name.empty() ? "" : fmt::format(" in column '{}'", Printable(name))),
                  "have its writer turn variant shredding off and rewrite the files"});
   };
-  return RenderCallback(execution, {.result = plan->output[index].type, .run = refuse}, {kRowIndex});
+  return RenderCallback(execution, {.result = plan->output[index].type, .run = refuse},
+                        {kRowIndex});
 }
 
 }  // namespace
@@ -211,8 +214,10 @@ std::string RenderTableScan(const plan::PlanPtr& plan, Execution& execution) {
   StoredColumns stored;
   std::vector<std::string> columns;
   for (std::size_t i = 0; i < scan.columns.size(); ++i) {
-    const bool is_shredded = ReadsVariant(sources[i]) && shredded.contains(ToLower(sources[i].stored.name));
-    const std::string value = is_shredded ? RenderShredded(plan, i, execution) : RenderColumn(plan, i, sources[i], stored, execution);
+    const bool is_shredded =
+        ReadsVariant(sources[i]) && shredded.contains(ToLower(sources[i].stored.name));
+    const std::string value = is_shredded ? RenderShredded(plan, i, execution)
+                                          : RenderColumn(plan, i, sources[i], stored, execution);
     columns.push_back(fmt::format("{} AS {}", value, ColumnName(plan->output[i].id)));
   }
   const std::string select = "SELECT " + (columns.empty() ? "NULL" : Join(columns, ", "));

@@ -150,7 +150,8 @@ std::set<std::string> ShreddedColumns(const std::vector<FooterSchema::Element>& 
 /// The footer, and then its length and the closing magic. Empty if there is none.
 std::string ReadTail(const storage::FileReader& file, std::int64_t size) {
   std::string tail(2 * sizeof(std::uint32_t), '\0');
-  if (size < std::ssize(tail) || file.ReadAt(size - std::ssize(tail), tail) < tail.size()) return {};
+  if (size < std::ssize(tail) || file.ReadAt(size - std::ssize(tail), tail) < tail.size())
+    return {};
   std::uint32_t length = 0;
   std::memcpy(&length, tail.data(), sizeof(length));
   if (!tail.ends_with("PAR1") || length + std::ssize(tail) > size) return {};

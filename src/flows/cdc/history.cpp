@@ -33,9 +33,13 @@ DataType WithPositionalFields(const DataType& type) {
   return type.WithFields(std::move(fields));
 }
 
-/// SQL for `expr` with each map as its entries in the order of their keys.
+/// SQL for `expr` with each map as its entries in the order of their keys, and each VARIANT as
+/// text.
 std::string WithSortedEntries(const std::string& expr, const DataType& type) {
   if (plan::IsOrderable(type)) return expr;
+  if (type.Is(TypeKind::kVariant)) {
+    return fmt::format("struct(to_json({0}), schema_of_variant({0}))", expr);
+  }
   if (type.Is(TypeKind::kArray)) {
     return fmt::format("transform({}, x -> {})", expr, WithSortedEntries("x", type.element()));
   }

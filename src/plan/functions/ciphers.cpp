@@ -21,7 +21,8 @@ ExprPtr ResolveAesEncrypt(Binding& call) {
   const bool has_vector = call.size() > 4 && ConstantValue(*call.arg(4)) != Value{std::string()};
   ExpectCipher(call, 2);
   const Value mode = ConstantValue(*call.arg(2)).value_or(Value());
-  const bool is_repeatable = has_vector || (!mode.IsNull() && EqualsIgnoreCase(mode.AsString(), "ECB"));
+  const bool is_repeatable =
+      has_vector || (!mode.IsNull() && EqualsIgnoreCase(mode.AsString(), "ECB"));
   return call.ResultAs(is_repeatable ? "aes_encrypt" : "aes-encrypt-random", kBinary);
 }
 
@@ -35,7 +36,9 @@ ExprPtr ResolveAesDecrypt(Binding& call) {
 std::vector<Function> CipherFunctions() {
   return {
       {"aes_encrypt", ResolveAesEncrypt},
-      {.names = "aes-encrypt-random", .resolve = ResolveAesEncrypt, .stability = Stability::kRandom},
+      {.names = "aes-encrypt-random",
+       .resolve = ResolveAesEncrypt,
+       .stability = Stability::kRandom},
       {"aes_decrypt", ResolveAesDecrypt},
       {"try_aes_decrypt", ResolveAesDecrypt},
   };

@@ -272,13 +272,15 @@ ExprPtr ResolveQuote(Binding& call) {
 }
 
 ExprPtr ResolveRandstr(Binding& call) {
-  call.Expect({Exactly(OneOf({kInt, kShort, kByte})), Optional(Exactly(OneOf({kLong, kInt, kShort, kByte})))});
+  call.Expect({Exactly(OneOf({kInt, kShort, kByte})),
+               Optional(Exactly(OneOf({kLong, kInt, kShort, kByte})))});
   for (std::size_t i = 0; i < call.size(); ++i) {
     const Value number = call.Constant(i);
     call.args()[i] = LongLiteral(number.IsNull() ? 0 : number.AsInt());
   }
   if (call.Constant(0).AsInt() < 0) {
-    call.Fail(codes::kInvalidParameterValue, "randstr is given a negative length", "give 0 or more");
+    call.Fail(codes::kInvalidParameterValue, "randstr is given a negative length",
+              "give 0 or more");
   }
   return call.Result(kString);
 }
@@ -286,7 +288,8 @@ ExprPtr ResolveRandstr(Binding& call) {
 ExprPtr ResolveSentences(Binding& call) {
   call.Expect({Exactly(kString), Optional(Exactly(kString)), Optional(Exactly(kString))});
   if (call.size() > 1 && IsKnownText(call, 1) && ToLower(call.Constant(1).AsString()) == "th") {
-    call.Fail(codes::kUnsupported, "sentences has no dictionary for Thai", "leave out the language");
+    call.Fail(codes::kUnsupported, "sentences has no dictionary for Thai",
+              "leave out the language");
   }
   call.args().resize(1);
   return call.Result(DataType::Array(DataType::Array(kString)));
@@ -303,7 +306,8 @@ Resolver Hashing(TypeKind result) {
     call.Expect({Any(), Repeated(Any())});
     for (std::size_t i = 0; i < call.size(); ++i) {
       if (call.type(i).Contains(kVariant)) {
-        call.Fail(codes::kTypeMismatch, "equal VARIANTs may have different bytes, so one has no hash",
+        call.Fail(codes::kTypeMismatch,
+                  "equal VARIANTs may have different bytes, so one has no hash",
                   "hash to_json(...) in its place");
       }
       if (!call.type(i).Contains(kMap)) continue;

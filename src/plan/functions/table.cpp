@@ -228,9 +228,10 @@ Resolver SameType(std::vector<Parameter> parameters) {
 }
 
 DataType MapType(const Binding& call, DataType key, DataType value) {
-  if (key.Contains(kMap)) {
+  if (key.Contains(kMap) || key.Contains(kVariant)) {
     call.Fail(codes::kTypeMismatch, fmt::format("a map's keys cannot be {}", TypeName(key)),
-              "use array_sort(map_entries(...)) as the key");
+              key.Contains(kMap) ? "use array_sort(map_entries(...)) as the key"
+                                 : "cast the key to STRING");
   }
   return DataType::Map(std::move(key), std::move(value));
 }

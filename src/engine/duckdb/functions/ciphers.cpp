@@ -17,7 +17,9 @@ namespace {
 
 constexpr std::size_t kAesBlockBytes = 16;
 
-unsigned char* Unsigned(std::string& bytes) { return reinterpret_cast<unsigned char*>(bytes.data()); }
+unsigned char* Unsigned(std::string& bytes) {
+  return reinterpret_cast<unsigned char*>(bytes.data());
+}
 const unsigned char* Unsigned(std::string_view bytes) {
   return reinterpret_cast<const unsigned char*>(bytes.data());
 }
@@ -30,7 +32,9 @@ class Aes {
  public:
   /// Of the data, the key, the mode, the padding and, last, the additional data.
   explicit Aes(const Row& args)
-      : key_(args[1].AsString()), mode_(ToUpper(args[2].AsString())), extra_(args.back().AsString()) {
+      : key_(args[1].AsString()),
+        mode_(ToUpper(args[2].AsString())),
+        extra_(args.back().AsString()) {
     if (key_.size() != 16 && key_.size() != 24 && key_.size() != 32) {
       FailAes(fmt::format("an AES key cannot have {} bytes", key_.size()), "give 16, 24 or 32");
     }
@@ -99,7 +103,8 @@ class Aes {
                                Unsigned(vector), encrypts ? 1 : 0) == 1,
             "OpenSSL has AES");
     const auto update = [context](unsigned char* to, int& size, std::string_view from) {
-      return EVP_CipherUpdate(context, to, &size, Unsigned(from), static_cast<int>(from.size())) == 1;
+      return EVP_CipherUpdate(context, to, &size, Unsigned(from), static_cast<int>(from.size())) ==
+             1;
     };
     const auto pass_tag = [&](int request) {
       return !IsGcm() || EVP_CIPHER_CTX_ctrl(context, request, kAesBlockBytes, tag.data()) == 1;

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <limits>
 
+#include "base/calendar_interval.h"
 #include "engine/duckdb/functions/table.h"
 
 namespace weir::engine::duck::functions {
@@ -172,6 +173,10 @@ using HashFunction = uint64_t (*)(Bytes, uint64_t seed);
 /// Each value's hash is the seed of the next, and a NULL leaves it as it is.
 uint64_t Hash(HashFunction hash, const Value& value, const DataType& type, uint64_t seed) {
   if (value.IsNull()) return seed;
+  if (type.Is(kCalendarInterval)) {  // Spark's generated code leaves out the days.
+    const CalendarInterval interval = CalendarInterval::FromBytes(value.AsString());
+    return hash(BytesOf(interval.months), hash(BytesOf(interval.micros), seed));
+  }
   if (!type.IsNested()) return hash(HashedBytes(value, type), seed);
   const std::vector<Value>& parts = value.AsList();
   for (std::size_t i = 0; i < parts.size(); ++i) {

@@ -188,8 +188,8 @@ class JsonReader {
   /// Text that is no date may still be a number of days, which old versions of Spark wrote.
   [[nodiscard]] MaybeValue ReadDate(std::string_view text) const {
     const std::optional<std::int64_t> days = formats_.Read(text, kDate);
-    return ReadInteger<std::int32_t>(days || !options_.text.date_format.empty() ? days
-                                                                               : ParseInteger(text));
+    return ReadInteger<std::int32_t>(
+        days || !options_.text.date_format.empty() ? days : ParseInteger(text));
   }
 
   DataType type_;
@@ -272,7 +272,8 @@ class JsonWriter {
 std::string RenderFromJson(Rendering& call) {
   const JsonOptions options = OptionsOf(call);
   const Kernel kernel = RowWise(JsonReader(call.type(), options));
-  return call.Native(options.text.fail_fast ? kernel : NeverFails(kernel), {call.arg(0)}, call.type());
+  return call.Native(options.text.fail_fast ? kernel : NeverFails(kernel), {call.arg(0)},
+                     call.type());
 }
 
 std::string RenderToJson(Rendering& call) {

@@ -45,7 +45,8 @@ struct TwisterSeed {
 class Shuffler {
  public:
   explicit Shuffler(std::uint64_t seed) {
-    TwisterSeed sequence = {{static_cast<std::uint32_t>(seed >> 32U), static_cast<std::uint32_t>(seed)}};
+    TwisterSeed sequence = {
+        {static_cast<std::uint32_t>(seed >> 32U), static_cast<std::uint32_t>(seed)}};
     twister_.seed(sequence);
   }
 
@@ -74,9 +75,10 @@ class Shuffler {
 
 std::string RenderShuffle(Rendering& call) {
   const std::int64_t seed = call.size() == 1 ? RandomSeed() : call.Constant(1).value().AsInt();
-  Kernel kernel = NeverFails(RowWise([shuffler = std::make_shared<Shuffler>(seed)](const Value& array) {
-    return shuffler->Shuffle(array.AsList());
-  }));
+  Kernel kernel =
+      NeverFails(RowWise([shuffler = std::make_shared<Shuffler>(seed)](const Value& array) {
+        return shuffler->Shuffle(array.AsList());
+      }));
   kernel.is_random = true;
   return call.Native(std::move(kernel), {call.arg(0)}, call.type());
 }

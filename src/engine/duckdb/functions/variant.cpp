@@ -53,7 +53,8 @@ Kernel TryParseJson() {
 Renderer VariantGet(bool is_try) {
   return [is_try](Rendering& call) {
     const TimeZone zone = TimeZone::Find(call.Constant(2).value().AsString()).value_or(TimeZone());
-    auto path = call.Compile<VariantPath>(1, [](std::string_view text) { return VariantPath(text); });
+    auto path =
+        call.Compile<VariantPath>(1, [](std::string_view text) { return VariantPath(text); });
     Kernel kernel = RowWise([path, cast = VariantCast(zone, is_try), type = call.type()](
                                 std::string_view held, std::string_view text) mutable {
       const std::optional<Variant> part = path(text).Follow(Variant(held));

@@ -76,9 +76,8 @@ CastResult CastString(const std::string& text, const DataType& to, const TimeZon
 
 CastResult CastTime(std::int64_t time, TypeKind from, const DataType& to, const TimeZone& zone) {
   if (to.IsNumeric() && from == kTimestamp) {
-    return to.IsIntegral()
-               ? ResultOf(IntegerRange(to).Fit(FloorDiv(time, kMicrosPerSecond)))
-               : CastFloatingNumber(static_cast<double>(time) / kMicrosPerSecond, to);
+    return to.IsIntegral() ? ResultOf(IntegerRange(to).Fit(FloorDiv(time, kMicrosPerSecond)))
+                           : CastFloatingNumber(static_cast<double>(time) / kMicrosPerSecond, to);
   }
   std::optional<Micros> local = time;
   if (from == kDate) local = MakeTimestamp(time, 0);
@@ -98,9 +97,10 @@ Value VariantCast::operator()(const Variant& variant, const DataType& to) const 
     return *std::move(result);
   }
   if (is_try_) return {};
-  throw Error(codes::kInvalidVariantCast,
-              {fmt::format("cannot cast the VARIANT {} to {}", Printable(Json(variant)), TypeName(to)),
-               "correct the value, or use try_cast or try_variant_get to get NULL for it"});
+  throw Error(
+      codes::kInvalidVariantCast,
+      {fmt::format("cannot cast the VARIANT {} to {}", Printable(Json(variant)), TypeName(to)),
+       "correct the value, or use try_cast or try_variant_get to get NULL for it"});
 }
 
 CastResult VariantCast::ToNested(const Variant& variant, const DataType& to) const {

@@ -15,7 +15,8 @@ std::int64_t Saturated(double number) {
   using Limits = std::numeric_limits<Integer>;
   if (std::isnan(number)) return 0;
   if (number >= static_cast<double>(Limits::max())) return Limits::max();
-  return number <= static_cast<double>(Limits::min()) ? Limits::min() : static_cast<Integer>(number);
+  return number <= static_cast<double>(Limits::min()) ? Limits::min()
+                                                      : static_cast<Integer>(number);
 }
 
 Value EvaluateXPath(const formats::XPath& path, std::string_view xml, TypeKind kind) {
