@@ -16,12 +16,14 @@
 #include "base/value.h"
 
 namespace weir::formats {
-namespace {
 
 template <auto kFree>
 struct XmlDeleter {
   void operator()(auto* object) const { kFree(object); }
 };
+
+namespace {
+
 template <class T, auto kFree>
 using XmlHandle = std::unique_ptr<T, XmlDeleter<kFree>>;
 using XmlDocument = XmlHandle<xmlDoc, xmlFreeDoc>;

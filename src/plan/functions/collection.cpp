@@ -144,13 +144,9 @@ ExprPtr ResolveSequence(Binding& call) {
   call.ExpectCount(2, 3);
   const bool is_temporal =
       AnyArgIs(call, kDate) || AnyArgIs(call, kTimestamp) || AnyArgIs(call, kTimestampNtz);
-  if (!is_temporal) {
-    call.Expect({Integral(), Integral(), Optional(Integral())});
-    return call.Result(DataType::Array(call.UnifyAll()));
-  }
-  const Parameter time = Exactly(OneOf({kDate, kTimestamp, kTimestampNtz}));
-  call.Expect({time, time, Optional(Exactly(OneOf({kDayTimeInterval, kYearMonthInterval})))});
-  return call.Result(DataType::Array(call.Unify({0, 1})));
+  if (is_temporal) return call.Rewrite("temporal-sequence", call.args());
+  call.Expect({Integral(), Integral(), Optional(Integral())});
+  return call.Result(DataType::Array(call.UnifyAll()));
 }
 
 /// For an array and a value to look for. With no `result`, it gives an array.
