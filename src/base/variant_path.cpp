@@ -13,30 +13,20 @@ namespace {
 
 using PathStep = std::variant<std::string, std::size_t>;
 
-void SkipPathSpaces(Scanner& in) {
-  in.TakeWhile([](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); });
-}
-
-/// Spark's grammar passes over white space before names, numbers and quoted brackets.
 std::optional<PathStep> TakePathStep(Scanner& in) {
   if (in.Take('.')) {
-    SkipPathSpaces(in);
     const std::string_view name = in.TakeWhile([](char c) { return c != '.' && c != '['; });
     return name.empty() ? std::nullopt : std::optional<PathStep>(std::string(name));
   }
-  const bool is_adjacent = in.rest().starts_with('[');
-  SkipPathSpaces(in);
   if (!in.Take('[')) return std::nullopt;
   for (const char quote : {'\'', '"'}) {
     if (!in.Take(quote)) continue;
-    SkipPathSpaces(in);
     const std::string_view name = in.TakeWhile([quote](char c) { return c != quote; });
     if (!in.Take(quote) || !in.Take(']')) return std::nullopt;
     return std::string(name);
   }
-  SkipPathSpaces(in);
   const std::optional<std::int64_t> index = ParseInteger(in.TakeWhile(IsAsciiDigit));
-  if (!is_adjacent || !index || !std::in_range<int>(*index) || !in.Take(']')) return std::nullopt;
+  if (!index || !std::in_range<int>(*index) || !in.Take(']')) return std::nullopt;
   return static_cast<std::size_t>(*index);
 }
 

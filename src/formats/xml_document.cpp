@@ -167,7 +167,8 @@ class XPath::Result {
     }
     if (DropPrefixes(*xmlDocGetRootElement(document_.get())) && path.program_->reads_prefixes) {
       throw Error(codes::kUnsupported,
-                  {"name() is not supported in XML whose names have prefixes", "use local-name()"});
+                  {"name(), and a name after // or ::, are not supported in XML that has prefixes",
+                   "write //*[local-name() = 'a'] for //a"});
     }
     object_.reset(
         xmlXPathCompiledEval(path.program_->code.get(), NewXPathContext(document_.get()).get()));
@@ -182,10 +183,12 @@ class XPath::Result {
 };
 
 XPath::XPath(std::string path) : path_(std::move(path)), program_(std::make_unique<Program>()) {
-  static const Regex kNameCall(R"((?<![\w-])name\s*\()");
+  // Java ignores a prefix when it steps to a child or an attribute, and not always otherwise.
+  static const Regex kHeedsPrefix(
+      R"((?<![\w-])name\s*\(|(?://|::)\s*@?[\p{L}_][\w.-]*+(?!\s*[(:]))");
   program_->code.reset(xmlXPathCtxtCompile(NewXPathContext(nullptr).get(), XmlChars(path_)));
   if (!program_->code) throw InvalidXPath(path_, "is not valid");
-  program_->reads_prefixes = Matches(kNameCall, path_).Next();
+  program_->reads_prefixes = Matches(kHeedsPrefix, path_).Next();
 }
 
 XPath::~XPath() = default;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/decimal.h"
 #include "base/text.h"
 #include "formats/json_document.h"
 #include "formats/options.h"
@@ -119,6 +120,13 @@ DataType InferScalar(const JsonNode& node, const JsonOptions& options) {
   if (options.primitives_as_string) return kString;
   if (node.kind == JsonNode::Kind::kBoolean) return kBoolean;
   if (ParseInteger(node.text)) return kLong;
+  if (const auto parsed = ParseDecimalDigits(node.text);
+      options.prefers_decimal && parsed && parsed->value.scale < 0 &&
+      node.text.find_first_of("eE") != std::string_view::npos) {
+    throw Error(codes::kInvalidValue,
+                {fmt::format("no DECIMAL has the scale of {}", node.text),
+                 "write it without an exponent, or leave out `prefersDecimal`"});
+  }
   const bool is_whole = node.text.find_first_not_of("-0123456789") == std::string_view::npos;
   return is_whole || options.prefers_decimal ? InferDecimal(node.text).value_or(kDouble) : kDouble;
 }
