@@ -36,6 +36,8 @@ int Maintain(const update::Workspace& workspace, const update::MaintainOptions& 
 int Plan(const update::Workspace& workspace, const update::UpdateOptions& options, bool json);
 int Rollback(const update::Workspace& workspace, const update::RollbackOptions& options, bool json);
 int Run(const update::Workspace& workspace, const update::UpdateOptions& options, bool json);
+int RunContinuously(storage::Storage& storage, const pipeline::Project& project,
+                    const update::UpdateOptions& options, bool json);
 /// Runs an update and reports it on standard error, but for its result.
 update::UpdateReport RunQuietly(const update::Workspace& workspace,
                                 const update::UpdateOptions& options);

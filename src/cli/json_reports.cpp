@@ -128,4 +128,18 @@ std::string ToJson(const update::Status& status) {
   return Dump({{"release", status.release}, {"tables", tables}});
 }
 
+std::string ToJson(const update::RollbackReport& report) {
+  Json tables = Json::array();
+  for (const update::RestoredTable& table : report.tables) {
+    tables.push_back({{"name", table.name},
+                      {"state", table.is_new ? "emptied" : "restored"},
+                      {"rows_before", OrNull(table.rows_before)},
+                      {"rows_after", OrNull(table.rows_after)}});
+  }
+  return Dump({{"from", report.from},
+               {"to", report.to},
+               {"release", OrNull(report.release)},
+               {"tables", tables}});
+}
+
 }  // namespace weir::cli

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "update/rollback.h"
 #include "update/status.h"
 #include "update/update.h"
 
@@ -13,6 +14,7 @@ namespace weir::cli {
 
 std::string ToJson(const update::UpdateReport& report);
 std::string ToJson(const update::Status& status);
+std::string ToJson(const update::RollbackReport& report);
 
 double Seconds(Micros duration);
 /// Null for no error.

@@ -24,7 +24,7 @@ struct Arguments {
   std::string where;
   std::vector<std::string> files;
   bool json = false;
-  bool continuous = false;
+  std::optional<bool> continuous;
   std::string remote;
 };
 
@@ -119,7 +119,9 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
       ->type_name("TIME");
   run->add_flag("--profile", arguments.update.profile,
                 "Shows where the time went, with spills, skewed keys and small files");
-  run->add_flag("--continuous", arguments.continuous)->group("");
+  run->add_flag(
+      "--continuous,!--once", arguments.continuous,
+      "Keeps running, and publishes what arrives; --once overrides `continuous` in weir.yml");
   run->add_option("--remote", arguments.remote)->group("");
   run->footer(
       "Examples:\n  weir run\n  weir run --refresh orders,revenue\n"
@@ -193,11 +195,9 @@ int Dispatch(const std::string& command, Arguments& arguments) {
   pipeline::ProjectOptions& project = arguments.project;
   project.working_folder = std::filesystem::current_path();
   if (command == "init") return Init(*storage, project.working_folder, arguments.folder);
-  if (arguments.continuous || !arguments.remote.empty()) {
-    throw Error(codes::kUnsupported,
-                {.cause = arguments.continuous ? "weir does not support --continuous"
-                                               : "weir does not support --remote",
-                 .remedy = "leave it out: `weir run` does one update, on this machine"});
+  if (!arguments.remote.empty()) {
+    throw Error(codes::kUnsupported, {.cause = "weir does not support --remote",
+                                      .remedy = "leave it out: `weir run` works on this machine"});
   }
 
   for (const std::string& setting : arguments.settings) {
@@ -217,6 +217,8 @@ int Dispatch(const std::string& command, Arguments& arguments) {
     arguments.update.repair = ReplayOf(workspace, project.working_folder, arguments.files);
   if (command == "dry-run" || command == "plan") arguments.update.dry_run = true;
   if (command == "plan") return Plan(workspace, arguments.update, arguments.json);
+  if (command == "run" && arguments.continuous.value_or(false))
+    return RunContinuously(*storage, workspace.project(), arguments.update, arguments.json);
   return Run(workspace, arguments.update, arguments.json);
 }
 

@@ -20,6 +20,8 @@ bool CanRedraw() {
   return isatty(STDERR_FILENO) != 0 && terminal != nullptr && std::string_view(terminal) != "dumb";
 }
 
+}  // namespace
+
 std::string NoticesOf(const update::TableReport& table) {
   std::string lines;
   const auto add = [&](Notice::Level level, const std::string& message) {
@@ -46,8 +48,6 @@ std::string NoticesOf(const update::TableReport& table) {
   }
   return lines;
 }
-
-}  // namespace
 
 ProgressDisplay::ProgressDisplay() : live_(CanRedraw()) {
   if (!live_) return;

@@ -10,6 +10,9 @@
 
 namespace weir::cli {
 
+/// The lines that tell of what a finished table rescued, dropped or warned of.
+std::string NoticesOf(const update::TableReport& table);
+
 /// Shows an update on standard error: a line for each event and, on a terminal, a live block of
 /// the running tables below those lines.
 class ProgressDisplay : public update::Observer {

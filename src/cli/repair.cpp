@@ -1,9 +1,8 @@
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/json_reports.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
 #include "pipeline/paths.h"
@@ -15,23 +14,6 @@ namespace {
 
 std::string RowCount(const std::optional<std::int64_t>& rows) {
   return rows ? WithThousands(*rows) : "";
-}
-
-std::string RollbackJson(const update::RollbackReport& report) {
-  using Object = nlohmann::ordered_json;
-  const auto or_null = [](const auto& value) { return value ? Object(*value) : Object(); };
-  Object tables = Object::array();
-  for (const update::RestoredTable& table : report.tables) {
-    tables.push_back({{"name", table.name},
-                      {"state", table.is_new ? "emptied" : "restored"},
-                      {"rows_before", or_null(table.rows_before)},
-                      {"rows_after", or_null(table.rows_after)}});
-  }
-  const Object object = {{"from", report.from},
-                         {"to", report.to},
-                         {"release", or_null(report.release)},
-                         {"tables", tables}};
-  return object.dump(-1, ' ', false, Object::error_handler_t::replace) + "\n";
 }
 
 std::string RollbackText(const update::RollbackReport& report) {
@@ -82,7 +64,7 @@ flows::Repair ReplayOf(const update::Workspace& workspace, const std::string& wo
 int Rollback(const update::Workspace& workspace, const update::RollbackOptions& options,
              bool json) {
   const update::RollbackReport report = RollBackWithNotices(workspace, options);
-  Print(json ? RollbackJson(report) : RollbackText(report));
+  Print(json ? ToJson(report) : RollbackText(report));
   return kDone;
 }
 

@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/machine.h"
 #include "base/text.h"
 #include "formats/csv_records.h"
 #include "formats/json_document.h"
@@ -228,7 +229,7 @@ Evidence Survey(storage::Storage& storage, const ReadSpec& spec,
                 const std::vector<InputFile>& files, const InferenceOptions& options) {
   BlockQueue queue(storage, spec, files);
   const std::size_t count =
-      std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, queue.Parallelism());
+      std::clamp<std::size_t>(MachineAllowance().threads, 1, queue.Parallelism());
   std::vector<Evidence> results(count);
   std::vector<std::exception_ptr> failures(count);
   std::atomic<bool> failed = false;

@@ -21,6 +21,7 @@ void RetrySettings::Apply(const Option& setting) {
   flows = FlowRetriesIn(setting).value_or(flows);
   if (EqualsIgnoreCase(setting.name, "pipelines.numUpdateRetryAttempts")) {
     updates = NumberOfRetries(setting);
+    limits_continuous = true;
   } else if (EqualsIgnoreCase(setting.name, "weir.maxOperationRetryAttempts")) {
     operations = NumberOfRetries(setting);
   } else if (EqualsIgnoreCase(setting.name, "weir.retryDelay")) {

@@ -12,6 +12,7 @@ struct RetrySettings {
   int operations = 3;
   int flows = 2;
   int updates = 5;
+  bool limits_continuous = false;  ///< Unless `updates` is set, a continuous run never gives up.
   Micros delay = 200 * kMicrosPerMilli;  ///< Before a flow's first retry; all waits scale with it.
 
   /// Passes over a setting that is not about retries. Throws kInvalidOption.

@@ -51,7 +51,9 @@ void SetTime(const Option& option, DeltaOptions& options) {
   if (!point.time) FailValue(option, "a time such as '2026-03-05 10:00:00'");
 }
 
-/// For options that only size or order Spark's micro-batches: an update reads all that is new.
+void LimitFiles(const Option& option, DeltaOptions& options) { options.limit.SetFiles(option); }
+void LimitBytes(const Option& option, DeltaOptions& options) { options.limit.SetBytes(option); }
+
 void Ignore(const Option& /*option*/, DeltaOptions& /*options*/) {}
 
 void RequireTrue(const Option& option, DeltaOptions& /*options*/) {
@@ -80,8 +82,8 @@ constexpr std::array<Known, 17> kKnown = {{
     {"ignoreDeletes", Scope::kAny, SetFlag<&DeltaOptions::ignore_deletes>},
     {"ignoreChanges", Scope::kAny, SetFlag<&DeltaOptions::ignore_changes>},
     {"failOnDataLoss", Scope::kAny, RequireTrue},
-    {"maxFilesPerTrigger", Scope::kAny, Ignore},
-    {"maxBytesPerTrigger", Scope::kAny, Ignore},
+    {"maxFilesPerTrigger", Scope::kAny, LimitFiles},
+    {"maxBytesPerTrigger", Scope::kAny, LimitBytes},
     {"withEventTimeOrder", Scope::kAny, Ignore},
     {"schemaTrackingLocation", Scope::kAny, Ignore},
     {"mergeSchema", Scope::kAny, Ignore},

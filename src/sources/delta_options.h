@@ -5,6 +5,7 @@
 #include "base/options.h"
 #include "base/time_zone.h"
 #include "delta/actions.h"
+#include "sources/batch_limit.h"
 
 namespace weir::sources {
 
@@ -25,6 +26,7 @@ struct DeltaOptions {
   bool skip_change_commits = false;
   bool ignore_deletes = false;
   bool ignore_changes = false;
+  BatchLimit limit;
 };
 
 /// Throws kInvalidOption for a name that is not known, a bad value, or options that do not go

@@ -67,6 +67,9 @@ class DeltaSource final : public Source {
       if (!request_.stream) return options_.change_feed ? ReadFeedRange() : ReadWhole(since);
       Batch batch = ReadStream(since);
       batch.is_change_feed = options_.change_feed;
+      // A table's files are in no order of time, so a watermark would drop rows between them.
+      if (!since.json.empty() || options_.start.IsSet())
+        batch.steps = options_.limit.Cut(batch.plan);
       return batch;
     } catch (const Error& error) {
       throw error.OrAt(request_.location);

@@ -28,7 +28,8 @@ FileChoice::FileChoice(const FileRequest& request, const Listing& listing, const
                        Batch& batch)
     : request_(request), listing_(listing), ledger_(ledger), batch_(batch) {}
 
-void FileChoice::TakeUnread(bool allow_overwrites, bool pass_over, const FileLedger& former) {
+void FileChoice::TakeUnread(bool allow_overwrites, bool pass_over, const FileLedger& former,
+                            const BatchLimit& limit) {
   std::vector<const InputFile*> unread;
   std::vector<std::string> changed;
   for (const InputFile& file : listing_.files) {
@@ -48,7 +49,10 @@ void FileChoice::TakeUnread(bool allow_overwrites, bool pass_over, const FileLed
                      Count(std::ssize(changed), "file"), ListNames(changed))});
   }
   std::ranges::stable_sort(unread, {}, &InputFile::modified);
+  std::int64_t bytes = 0;
   for (const InputFile* file : unread) {
+    if (!pass_over && limit.IsReached(std::ssize(files_), bytes)) break;
+    bytes += file->size;
     const FileLedger::Entry* earlier = former.Find(Relative(*file));
     if (pass_over) {
       Note(*file, 0);

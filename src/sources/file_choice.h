@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sources/batch_limit.h"
 #include "sources/file_ledger.h"
 #include "sources/file_listing.h"
 #include "sources/file_source.h"
@@ -22,7 +23,8 @@ class FileChoice {
 
   /// In order of arrival. A file that is in `former` keeps the origin that it has there. With
   /// `pass_over`, the files are noted and not read.
-  void TakeUnread(bool allow_overwrites, bool pass_over, const FileLedger& former);
+  void TakeUnread(bool allow_overwrites, bool pass_over, const FileLedger& former,
+                  const BatchLimit& limit);
   /// Withdraws the rows of Rereading::paths, and takes those of the files that are still there.
   void Replay();
   /// Takes the files that were read before, as they are now. The ledger stays as it is.

@@ -151,10 +151,11 @@ void TakeDiscovery(OptionReader& reader, Dialect dialect, FileOptions& options) 
     }
   }
 
-  reader.Ignore({"maxFilesPerTrigger", "maxBytesPerTrigger", "maxFileAge", "backfillInterval",
-                 "useNotifications", "useManagedFileEvents", "useIncrementalListing",
-                 "validateOptions", "schemaLocation", "cleanSource.retentionDuration",
-                 "cleanSource.moveDestination"});
+  if (const Option* files = reader.Find("maxFilesPerTrigger")) options.limit.SetFiles(*files);
+  if (const Option* bytes = reader.Find("maxBytesPerTrigger")) options.limit.SetBytes(*bytes);
+  reader.Ignore({"maxFileAge", "backfillInterval", "useNotifications", "useManagedFileEvents",
+                 "useIncrementalListing", "validateOptions", "schemaLocation",
+                 "cleanSource.retentionDuration", "cleanSource.moveDestination"});
   reader.Restrict("cleanSource", {"OFF"}, "remove it, and move old files away after the update");
   reader.Restrict("ignoreCorruptFiles", {"false"},
                   "remove it; a damaged file is named, and loads once it is replaced");

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "formats/inference.h"
+#include "sources/batch_limit.h"
 #include "sources/file_listing.h"
 #include "sources/file_source.h"
 #include "sql/parser.h"
@@ -32,6 +33,7 @@ struct FileOptions {
   FileFilter filter;
   bool include_existing = true;
   bool allow_overwrites = false;
+  BatchLimit limit;
 };
 
 /// Throws kInvalidOption or kUnsupported.

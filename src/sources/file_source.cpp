@@ -105,7 +105,7 @@ class Reading {
     if (again.takes_new_files) {
       const FileLedger former(FormerLedger(), attachments);
       choice.TakeUnread(options_.allow_overwrites, since.json.empty() && !options_.include_existing,
-                        former);
+                        former, again.one_step ? options_.limit : BatchLimit());
     }
 
     const std::optional<FileSchema> known = StoredSchema(position);
@@ -211,6 +211,7 @@ class Reading {
     }
     std::vector<plan::Column> output = OutputColumns(*scan.spec, schema.partitions);
     batch_.plan = plan::MakePlan(std::move(scan), {}, std::move(output), request_.location);
+    if (request_.stream) batch_.steps = options_.limit.Cut(batch_.plan);
     batch_.has_rows = !files.empty();
     batch_.files = std::ssize(files);
     return std::move(batch_);

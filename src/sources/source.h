@@ -29,6 +29,8 @@ using AttachmentReader = std::function<std::string(const std::string& name)>;
 /// What a stream gives besides what is new, or in its place.
 struct Rereading {
   bool takes_new_files = true;
+  /// It leaves the files that are beyond its BatchLimit for later updates.
+  bool one_step = false;
   /// All that it has given, and nothing new: for a backfill.
   bool everything = false;
   /// The present rows of these. It must hold the batch's `withdrawn`, or rows are missing.
@@ -42,6 +44,9 @@ struct Rereading {
 
 struct Batch {
   plan::PlanPtr plan;  ///< Has the source's columns even when there are no rows.
+  /// `plan` in the micro-batches that a BatchLimit asks for, each with its column ids. Empty if
+  /// there is only one. A flow without state gives the same rows whether it heeds them or not.
+  std::vector<plan::PlanPtr> steps;
   bool has_rows = false;
   std::int64_t files = 0;
   std::optional<std::int64_t> rows;  ///< Where it is known without reading.

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 #include <utility>
 
 #include "base/cancel.h"
 #include "base/text.h"
 #include "update/attempt.h"
+#include "update/cycle.h"
 #include "update/read_check.h"
 #include "update/refusal.h"
 #include "update/scheduler.h"
@@ -23,7 +25,25 @@ bool IsLocal(const Error& error) {
          error.Is(codes::kTableBlocked);
 }
 
+/// Whether a source has moved since the table last read it.
+bool HasNewInput(const warehouse::Warehouse& warehouse, const flows::TableUpdate& update) {
+  if (!update.may_change()) return false;
+  if (!update.base() || update.plan().flows.empty()) return true;
+  flows::TableState before = flows::ReadState(warehouse, *update.base());
+  return std::ranges::any_of(update.plan().flows, [&](const flows::FlowPlan& flow) {
+    return flow.has_work && flow.next.positions != before.flows[flow.flow->name].positions;
+  });
+}
+
 }  // namespace
+
+std::shared_ptr<const pipeline::Graph> LoadCode(const Workspace& workspace, Observer& observer) {
+  std::vector<Notice> notices;
+  auto graph = std::make_shared<const pipeline::Graph>(
+      pipeline::LoadGraph(workspace.storage(), workspace.project(), &notices));
+  for (const Notice& notice : notices) observer.OnNotice(notice);
+  return graph;
+}
 
 void Task::Fail(const Error& error) {
   report.state = error.Is(codes::kCancelled) ? TableState::kCancelled : TableState::kFailed;
@@ -37,10 +57,9 @@ Planner::Planner(const Workspace& workspace, const UpdateOptions& options,
 void Planner::Load() {
   const pipeline::Project& project = workspace_.project();
   const warehouse::Warehouse& warehouse = workspace_.warehouse();
-  std::vector<Notice> notices;
-  graph_.emplace(pipeline::LoadGraph(workspace_.storage(), project, &notices));
-  for (const Notice& notice : notices) observer_.OnNotice(notice);
-  context_.reset(new flows::Context{project, &*graph_, author_.update_id, author_.now,
+  const Cycle* cycle = options_.cycle;
+  graph_ = cycle == nullptr ? LoadCode(workspace_, observer_) : cycle->graph;
+  context_.reset(new flows::Context{project, graph_.get(), author_.update_id, author_.now,
                                     CurrentUser(), options_.force,
                                     options_.repair ? &*options_.repair : nullptr});
 
@@ -50,6 +69,10 @@ void Planner::Load() {
   tables_.emplace(warehouse, std::move(logged.release));
 
   Selection selection = Select(*graph_, project, options_, tables_->release());
+  if (cycle != nullptr) {
+    std::erase_if(selection.chosen,
+                  [&](const auto& each) { return cycle->resting.contains(each.first); });
+  }
   inactive_ = std::move(selection.inactive);
   if (inactive_) AddTask(*inactive_, flows::Refresh{.is_repaired = true});
   for (const pipeline::Dataset* dataset : graph_->datasets()) {
@@ -99,6 +122,24 @@ bool Planner::Prepare() {
   ExplainRefusals();
   if (all_prepared) RequireReplayedFilesKnown();
   return may_run;
+}
+
+bool Planner::KeepOnlyNews() {
+  std::vector<bool> has_news(tasks_.size());
+  for (std::size_t i = 0; i < tasks_.size(); ++i) {
+    Task& task = tasks_[i];
+    if (task.report.error) {
+      has_news[i] = !task.report.error->Is(codes::kNoSchema);  // Its first file is still to come.
+    } else if (task.update && !task.input_failed) {
+      has_news[i] =
+          std::ranges::any_of(prerequisites_[i], [&](auto input) { return has_news[input]; }) ||
+          HasNewInput(workspace_.warehouse(), *task.update);
+    }
+    if (has_news[i]) continue;
+    task.report.state = TableState::kExcluded;
+    task.report.error.reset();
+  }
+  return std::ranges::count(has_news, true) > 0;
 }
 
 bool Planner::FollowsFailure(std::size_t task) {

@@ -27,6 +27,9 @@ struct Task {
   void Fail(const Error& error);
 };
 
+/// Reads and parses the pipeline, and tells `observer` what it passes over.
+std::shared_ptr<const pipeline::Graph> LoadCode(const Workspace& workspace, Observer& observer);
+
 /// Works out what an update is to do, for `run`, `dry-run`, `plan` and the repairs alike.
 class Planner {
  public:
@@ -41,10 +44,14 @@ class Planner {
   /// False if a fault is a mistake or a refusal, which stops every table.
   [[nodiscard]] bool Prepare();
 
+  /// Leaves out the tables that no new input reaches, and says whether any is left or has failed.
+  /// Requires Prepare.
+  [[nodiscard]] bool KeepOnlyNews();
+
   /// Whether something that the task reads has failed. Requires that those have been asked.
   bool FollowsFailure(std::size_t task);
 
-  [[nodiscard]] bool HasGraph() const { return graph_.has_value(); }
+  [[nodiscard]] bool HasGraph() const { return graph_ != nullptr; }
   [[nodiscard]] const flows::Context& context() const { return *context_; }
   [[nodiscard]] warehouse::Tables& tables() { return *tables_; }
   /// The tables with the columns that they will have. Requires Prepare.
@@ -66,7 +73,7 @@ class Planner {
   const warehouse::Author& author_;
   Observer& observer_;
 
-  std::optional<pipeline::Graph> graph_;
+  std::shared_ptr<const pipeline::Graph> graph_;
   std::optional<pipeline::Dataset> inactive_;  ///< An edited table that has left the code.
   std::unique_ptr<flows::Context> context_;
   std::optional<warehouse::Tables> tables_;

@@ -10,11 +10,12 @@
 
 #include "base/cancel.h"
 #include "base/ids.h"
+#include "base/machine.h"
 #include "base/text.h"
-#include "engine/machine.h"
 #include "flows/table_update.h"
 #include "update/attempt.h"
 #include "update/checks.h"
+#include "update/cycle.h"
 #include "update/events.h"
 #include "update/planner.h"
 #include "update/recorder.h"
@@ -83,6 +84,9 @@ class Update {
       planner_.Load();
       BeginPhase("planning");
       refused_ = !planner_.Prepare();
+      report_.idle =
+          options_.cycle != nullptr && options_.cycle->only_news && !planner_.KeepOnlyNews();
+      if (report_.idle) return;
       for (Task& task : tasks_) {
         if (task.report.error) Fail(task, *task.report.error);
       }
@@ -106,6 +110,7 @@ class Update {
       // If this fails, the next update only runs the checks again.
       Attempt([&] { checks_.Remember(); });
     }));
+    if (report_.idle) return report_;
     Settle();
     if (recorder_) Note(Attempt([&] { Record(); }));
     EndPhase();
@@ -132,8 +137,7 @@ class Update {
 
   [[nodiscard]] std::size_t Workers() const {
     const int threads = workspace_.project().engine.threads;
-    return std::clamp<std::size_t>(threads > 0 ? threads : engine::MachineAllowance().threads, 1,
-                                   8);
+    return std::clamp<std::size_t>(threads > 0 ? threads : MachineAllowance().threads, 1, 8);
   }
 
   [[nodiscard]] std::vector<warehouse::TableName> Selected() const {

@@ -14,6 +14,8 @@
 
 namespace weir::update {
 
+struct Cycle;
+
 struct UpdateOptions {
   std::vector<std::string> refresh;  ///< With full_refresh, the only tables to update.
   std::vector<std::string> full_refresh;
@@ -26,6 +28,7 @@ struct UpdateOptions {
   std::string timeout;   ///< As written on the command line; empty for none.
   bool dry_run = false;  ///< Resolves everything and writes nothing.
   bool profile = false;
+  const Cycle* cycle = nullptr;  ///< In a continuous run.
 };
 
 enum class TableState : std::uint8_t {
@@ -98,6 +101,7 @@ struct UpdateReport {
   std::vector<PhaseProfile> phases;  ///< Empty unless a profile was asked for.
   std::optional<std::int64_t> release;
   bool cancelled = false;
+  bool idle = false;  ///< A cycle that found no news, and has no tables to report.
   Micros duration = 0;
 
   [[nodiscard]] bool Succeeded() const { return errors.empty() && !cancelled; }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/cancel.h"
+#include "base/machine.h"
 #include "base/text.h"
 #include "engine/duckdb/call_recorder.h"
 #include "engine/duckdb/database.h"
@@ -16,7 +17,6 @@
 #include "engine/duckdb/render.h"
 #include "engine/duckdb/write.h"
 #include "engine/engine.h"
-#include "engine/machine.h"
 #include "engine/temp_folder.h"
 #include "storage/storage.h"
 

@@ -1,4 +1,4 @@
-#include "engine/machine.h"
+#include "base/machine.h"
 
 #include <sched.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 
-namespace weir::engine {
+namespace weir {
 namespace {
 
 /// Empty if the file cannot be read. The kernel's files report no size, so this reads to the end.
@@ -77,4 +77,4 @@ Allowance WithinControlGroup(Allowance allowance, const std::string& membership,
   return allowance;
 }
 
-}  // namespace weir::engine
+}  // namespace weir

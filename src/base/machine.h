@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-namespace weir::engine {
+namespace weir {
 
 /// What a process may use.
 struct Allowance {
@@ -19,4 +19,4 @@ Allowance MachineAllowance();
 Allowance WithinControlGroup(Allowance allowance, const std::string& membership,
                              const std::string& root);
 
-}  // namespace weir::engine
+}  // namespace weir

@@ -1,0 +1,147 @@
+#include "update/continuous.h"
+
+#include <malloc.h>
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "base/cancel.h"
+#include "base/text.h"
+#include "storage/retry.h"
+#include "update/attempt.h"
+#include "update/cycle.h"
+#include "update/planner.h"
+
+namespace weir::update {
+namespace {
+
+constexpr const char* kTriggerInterval = "pipelines.trigger.interval";
+constexpr Micros kPollInterval = 400 * kMicrosPerMilli;
+/// After an update that published, so that a backlog goes quickly but others still get the lock.
+constexpr Micros kBreather = 100 * kMicrosPerMilli;
+/// So often, every table is updated: for views of the clock, deadlines and checks.
+constexpr Micros kHeartbeat = kMicrosPerMinute;
+
+/// A time that no correction of the wall clock sets back.
+Micros Uptime() {
+  const auto time = std::chrono::steady_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::microseconds>(time).count();
+}
+
+std::optional<Micros> TriggerIntervalIn(const std::map<std::string, std::string>& settings,
+                                        const Location& location) {
+  for (const auto& [name, value] : settings) {
+    if (EqualsIgnoreCase(name, kTriggerInterval))
+      return pipeline::ParseDuration({name, value, location}, true);
+  }
+  return std::nullopt;
+}
+
+/// Says when cycles begin, and which tables they take.
+class Pacer {
+ public:
+  Pacer(const pipeline::Project& project, std::shared_ptr<const pipeline::Graph> graph)
+      : graph_(std::move(graph)) {
+    const std::optional<Micros> shared = TriggerIntervalIn(project.parameters.text, {});
+    for (const pipeline::Dataset* dataset : graph_->datasets()) {
+      const auto own = TriggerIntervalIn(dataset->properties.all, dataset->location());
+      if (!dataset->HasRows() || !(own || shared)) continue;
+      timers_[dataset].interval = own ? *own : *shared;
+      poll_ = std::min(poll_, timers_[dataset].interval);
+    }
+  }
+
+  /// With `whole`, no table is left out.
+  Cycle Begin(bool whole) {
+    const Micros now = Uptime();
+    Cycle cycle{.graph = graph_, .only_news = !whole && now < heartbeat_};
+    for (auto& [dataset, timer] : timers_) {
+      if (!whole && now < timer.due) {
+        cycle.resting.insert(dataset);
+        continue;
+      }
+      timer.due = now + timer.interval;
+      // It may have rested through every heartbeat since its last turn.
+      if (timer.missed_heartbeat) cycle.only_news = false;
+      timer.missed_heartbeat = false;
+    }
+    if (!whole && now < heartbeat_) return cycle;
+    heartbeat_ = now + kHeartbeat;
+    for (const pipeline::Dataset* dataset : cycle.resting) timers_[dataset].missed_heartbeat = true;
+    return cycle;
+  }
+
+  [[nodiscard]] Micros PauseAfter(const UpdateReport& report) const {
+    return report.release ? std::min(poll_, kBreather) : poll_;
+  }
+
+ private:
+  struct Timer {
+    Micros interval = 0;
+    Micros due = 0;
+    bool missed_heartbeat = false;
+  };
+
+  std::shared_ptr<const pipeline::Graph> graph_;
+  std::map<const pipeline::Dataset*, Timer> timers_;
+  Micros poll_ = kPollInterval;
+  Micros heartbeat_ = 0;
+};
+
+bool IsOneOff(const UpdateOptions& options) {
+  return options.full_refresh_all || !options.full_refresh.empty() ||
+         !options.reset_checkpoints.empty();
+}
+
+bool AwaitsFirstFile(const Error& error) { return error.Is(codes::kNoSchema); }
+
+bool MayGoOn(const UpdateReport& failed, const pipeline::Project& project,
+             const UpdateOptions& options) {
+  const bool retries =
+      !options.development && !project.development && !project.retries.limits_continuous;
+  return !IsOneOff(options) && std::ranges::all_of(failed.errors, [&](const Error& error) {
+    return AwaitsFirstFile(error) ||
+           (retries && storage::Classify(error) != storage::RetryLevel::kNever);
+  });
+}
+
+}  // namespace
+
+bool RunContinuously(storage::Storage& storage, const pipeline::Project& project,
+                     UpdateOptions options, Observer& observer,
+                     const std::function<void(const UpdateReport&)>& on_update) {
+  Pacer pacer(project, LoadCode({storage, project}, observer));
+  bool whole = true;
+  while (!CancelRequested()) {
+    const Cycle cycle = pacer.Begin(whole);
+    options.cycle = &cycle;
+    UpdateReport report;
+    // An engine keeps its temporary files and plans while it lives, so each cycle has its own.
+    const auto not_begun =
+        Attempt([&] { report = RunUpdate({storage, project}, options, observer); });
+    if (not_begun && not_begun->Is(codes::kCancelled)) break;
+    if (not_begun) report.errors = {*not_begun};
+    if (!report.idle) {
+      on_update(report);
+      malloc_trim(0);
+    }
+    if (!report.errors.empty() && !MayGoOn(report, project, options)) return false;
+
+    whole = !std::ranges::all_of(report.errors, AwaitsFirstFile);
+    if (!options.refresh.empty()) {
+      options.refresh.insert(options.refresh.end(), options.full_refresh.begin(),
+                             options.full_refresh.end());
+    }
+    options.full_refresh.clear();
+    options.full_refresh_all = false;
+    options.reset_checkpoints.clear();
+    options.force = false;
+    Attempt([&] { Pause(pacer.PauseAfter(report)); });
+  }
+  return true;
+}
+
+}  // namespace weir::update

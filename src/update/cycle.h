@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "pipeline/graph.h"
+
+namespace weir::update {
+
+/// What sets one update of a continuous run apart from one that stands alone.
+struct Cycle {
+  std::shared_ptr<const pipeline::Graph> graph;  ///< The code as it was when the run began.
+  std::set<const pipeline::Dataset*> resting;    ///< Their trigger intervals have not passed.
+  /// Only tables with new input run, and if there are none it leaves no record. Else those that
+  /// depend on the clock run too.
+  bool only_news = false;
+};
+
+}  // namespace weir::update
