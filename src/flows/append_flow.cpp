@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "flows/checked_write.h"
 #include "flows/columns.h"
+#include "flows/stateful/replace_using.h"
 
 namespace weir::flows {
 namespace {
@@ -29,12 +30,18 @@ void RunAppendFlow(const FlowPlan& flow, const FlowTarget& target, FlowReport& r
   const FittedRows fitted =
       FitToTable(writer.Rows(flow.queries.at(0)), target.dataset, target.rows.metadata().schema,
                  target.state.next_identity, target.context, flow.flow->body.location);
-  const engine::WriteResult result = writer.Write(
-      {.plan = writer.Wanted(fitted.plan), .layout = target.rows.Layout(), .rules = fitted.rules});
-  target.rows.Add(result.files);
-  for (const engine::WrittenFile& file : result.files) {
-    report.counts.written += file.rows;
-    report.counts.bytes += file.size;
+  const bool replaces = stateful::IsReplaceUsing(*flow.flow);
+  const plan::PlanPtr rows = writer.Wanted(fitted.plan);
+  const engine::FileLayout layout =
+      replaces ? ScratchLayout(target.engine(), *rows) : target.rows.Layout();
+  const engine::WriteResult result =
+      writer.Write({.plan = rows, .layout = layout, .rules = fitted.rules});
+  if (replaces) {
+    stateful::ReplaceByKey(ScanScratch(result.files, layout, *rows), flow, target, report);
+  } else {
+    target.rows.Add(result.files);
+    report.counts.written += CountRows(result.files);
+    for (const engine::WrittenFile& file : result.files) report.counts.bytes += file.size;
   }
 
   for (const sql::ColumnDefinition& column : target.dataset.definition.columns) {

@@ -5,6 +5,7 @@
 #include "flows/expectations.h"
 #include "flows/quarantine.h"
 #include "flows/redo.h"
+#include "flows/stateful/run.h"
 #include "flows/streaming.h"
 
 namespace weir::flows {
@@ -41,6 +42,7 @@ plan::PlanPtr CheckedWriter::Rows(const FlowQuery& query) {
       report_.counts.files += input.batch.files;
     }
   }
+  if (flow_.dataflow) return stateful::RunBatch(flow_, target_, *this, report_);
   if (!query.rows_through) return query.rows;
   return query.rows_through([this](const pipeline::Dataset& view, const plan::PlanPtr& plan) {
     return CheckView(view, plan);
@@ -94,6 +96,16 @@ plan::PlanPtr CheckedWriter::CheckView(const pipeline::Dataset& view, const plan
                       .layout = layout,
                       .rules = ResolveExpectations(view, rows->output, target_.context)});
   return ScanScratch(result.files, layout, *rows, IsStreaming(plan));
+}
+
+std::int64_t CheckedWriter::SetAside(const plan::PlanPtr& rows, const char* reason) {
+  const std::int64_t count = CountRows(target_.engine(), rows);
+  if (count > 0 && target_.dataset.properties.keeps_quarantine) {
+    Quarantine(QuarantineAsText(
+        rows, reason,
+        {target_.dataset.label, flow_.flow->name, target_.context.update_id, target_.context.now}));
+  }
+  return count;
 }
 
 void CheckedWriter::Quarantine(const plan::PlanPtr& rows) {

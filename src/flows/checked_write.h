@@ -11,7 +11,8 @@ class CheckedWriter {
  public:
   CheckedWriter(const FlowPlan& flow, const FlowTarget& target, FlowReport& report);
 
-  /// The query's rows. The expectations of the views that it reads are applied now.
+  /// The query's rows. The expectations of the views that it reads are applied now, and a flow that
+  /// keeps state brings that up to date.
   plan::PlanPtr Rows(const FlowQuery& query);
 
   /// Those of the table's `rows` that are in the flow's window, if it has one.
@@ -23,9 +24,14 @@ class CheckedWriter {
   /// Runs `request`, whose plan has an origin and whose rules are those of FittedRows.
   engine::WriteResult Write(engine::WriteRequest request);
 
+  /// Applies the expectations of `view` to its `plan`, and gives the rows that pass.
+  plan::PlanPtr CheckView(const pipeline::Dataset& view, const plan::PlanPtr& plan);
+
+  /// Quarantines `rows`, which may be read repeatedly, as text. Returns their number.
+  std::int64_t SetAside(const plan::PlanPtr& rows, const char* reason);
+
  private:
   engine::WriteResult WriteFor(const pipeline::Dataset& dataset, engine::WriteRequest request);
-  plan::PlanPtr CheckView(const pipeline::Dataset& view, const plan::PlanPtr& plan);
   void Quarantine(const plan::PlanPtr& rows);
 
   const FlowPlan& flow_;

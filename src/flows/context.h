@@ -24,6 +24,7 @@ struct Context {
   /// and from pipeline to pipeline.
   mutable std::atomic<std::int64_t> origins{now * 1000};
   mutable HandedChanges changes;
+  bool continuous = false;
 
   [[nodiscard]] plan::Session SessionIn(const pipeline::Defaults& defaults) const {
     return {.now = now,

@@ -244,6 +244,13 @@ void RunEdit(const FlowTarget& target, FlowReport& report) {
   if (of_quarantine) return;
 
   if (old.rows > 0) WarnOfOnceFlows(target, report);
+  if (std::ranges::any_of(target.state.flows,
+                          [](const auto& flow) { return flow.second.stream.batches > 0; })) {
+    report.notices.push_back(
+        {Notice::Level::kWarning,
+         "the keys and rows that its flow keeps as state stay; to change those too, use DELETE or "
+         "UPDATE on the table that it streams from"});
+  }
   target.state.edited.merge(sources::OriginsOf(target.engine(), old.plan));
   if (target.quarantine.Exists()) EditQuarantineToo(editor, target, report);
   if (!target.state.cdc || !target.events.Exists()) return;

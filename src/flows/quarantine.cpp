@@ -112,6 +112,16 @@ PlanPtr QuarantineDroppedAsText(const PlanPtr& dropped, const plan::Plan& writte
   return plan::MakeProject(dropped, {Details(details, stamp), origin});
 }
 
+PlanPtr QuarantineAsText(const PlanPtr& rows, const char* reason, const QuarantineStamp& stamp) {
+  std::vector<plan::NamedExpr> row;
+  std::vector<plan::NamedExpr> details = {{"reason", StringLiteral(reason)}};
+  for (const plan::Column& column : rows->output) {
+    if (!column.hidden) row.push_back({column.name, Ref(column)});
+  }
+  details.push_back({"text", plan::MakeCall("to_json", {NamedStruct(row)})});
+  return plan::MakeProject(rows, {Details(details, stamp)});
+}
+
 PlanPtr QuarantineRejected(const PlanPtr& rejected, const PlanPtr& written, std::int64_t origin,
                            const QuarantineStamp& stamp) {
   std::map<std::string, std::int64_t> origins;

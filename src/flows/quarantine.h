@@ -35,6 +35,9 @@ plan::PlanPtr QuarantineDropped(const plan::PlanPtr& dropped, const plan::Plan& 
 /// From WriteResult::dropped, of a view with other columns than the table's: each is kept as JSON.
 plan::PlanPtr QuarantineDroppedAsText(const plan::PlanPtr& dropped, const plan::Plan& written,
                                       const QuarantineStamp& stamp);
+/// From rows in the middle of a query, each kept as JSON.
+plan::PlanPtr QuarantineAsText(const plan::PlanPtr& rows, const char* reason,
+                               const QuarantineStamp& stamp);
 /// From WriteResult::rejected, which reading `written` gave. Each gets its file's origin, unless
 /// `origin` is not 0.
 plan::PlanPtr QuarantineRejected(const plan::PlanPtr& rejected, const plan::PlanPtr& written,

@@ -84,7 +84,8 @@ void RequireStableWindow(const PlanPtr& rows, const plan::ExprPtr& condition,
 /// The files that some of `rows` came from, and that the streams of a backfill no longer give.
 Origins Unreadable(const PlanPtr& rows, const TablePlan& plan, engine::Engine& engine) {
   const auto is_stream = [](const Input* input) { return input->stream; };
-  if (!plan.redo.window || std::ranges::none_of(plan.Inputs(), is_stream)) return {};
+  if (!plan.redo.window || plan.redo.rebuilds || std::ranges::none_of(plan.Inputs(), is_stream))
+    return {};
   Origins origins = sources::OriginsOf(engine, rows);
   origins.erase(origins.begin(), origins.lower_bound(sources::kFirstFileOrigin));
   for (const Input* input : plan.Inputs()) {

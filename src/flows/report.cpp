@@ -14,6 +14,7 @@ RowCounts& RowCounts::operator+=(const RowCounts& other) {
   rescued += other.rescued;
   dropped += other.dropped;
   malformed += other.malformed;
+  late += other.late;
   quarantined += other.quarantined;
   bytes += other.bytes;
   upserted += other.upserted;

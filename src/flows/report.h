@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct RowCounts {
   std::int64_t rescued = 0;    ///< Rows with a value that did not fit.
   std::int64_t dropped = 0;    ///< By expectations.
   std::int64_t malformed = 0;  ///< Records that gave no row.
+  std::int64_t late = 0;       ///< Rows that were behind the watermark.
   std::int64_t quarantined = 0;
   std::int64_t bytes = 0;
   // Events that a CDC flow took.
@@ -37,6 +39,12 @@ struct ViewChoice {
   double recompute_cost = 0;
 };
 
+/// What a flow keeps for later updates.
+struct StateReport {
+  std::int64_t rows = 0;
+  std::optional<Micros> watermark;
+};
+
 /// What one flow did in one update.
 struct FlowReport {
   std::string name;
@@ -46,6 +54,7 @@ struct FlowReport {
   ViewChoice view;
   std::vector<std::string> inputs;
   RowCounts counts;
+  std::optional<StateReport> state;
   std::vector<warehouse::RuleCount> expectations;
   std::map<std::string, std::int64_t> rescued_by_column;
   std::vector<Notice> notices;

@@ -52,6 +52,27 @@ Value ValueFromJson(const json& value, const DataType& type) {
   return {std::move(items)};
 }
 
+json StreamToJson(const StreamState& stream) {
+  json operators = json::array();
+  for (const Signature& each : stream.operators)
+    operators.push_back({{"kind", each.kind}, {"keys", each.keys}, {"values", each.values}});
+  return {{"operators", operators},        {"is_complete", stream.is_complete},
+          {"batches", stream.batches},     {"latest", stream.latest},
+          {"watermark", stream.watermark}, {"late", stream.late}};
+}
+
+StreamState StreamFromJson(const json& object) {
+  StreamState stream{.is_complete = object.at("is_complete"),
+                     .batches = object.at("batches"),
+                     .latest = object.at("latest"),
+                     .watermark = object.at("watermark"),
+                     .late = object.at("late")};
+  for (const json& each : object.at("operators"))
+    stream.operators.push_back(
+        {.kind = each.at("kind"), .keys = each.at("keys"), .values = each.at("values")});
+  return stream;
+}
+
 json FlowToJson(const FlowState& flow) {
   json positions = json::object();
   for (const auto& [key, position] : flow.positions) {
@@ -61,6 +82,7 @@ json FlowToJson(const FlowState& flow) {
                  {"finished", flow.finished},
                  {"schema", delta::SerializeSchema(flow.schema)},
                  {"inputs", positions}};
+  if (!flow.stream.operators.empty()) object["stream"] = StreamToJson(flow.stream);
   if (flow.origin != 0) object["origin"] = flow.origin;
   if (flow.clock != 0)
     object.update({{"clock", flow.clock}, {"layout", flow.layout}, {"rules", flow.rule_counts}});
@@ -82,6 +104,7 @@ FlowState FlowFromJson(const json& object) {
   for (const auto& [key, input] : object.at("inputs").items()) {
     flow.positions[key] = {.json = input.at("position"), .attachments = input.at("attachments")};
   }
+  if (object.contains("stream")) flow.stream = StreamFromJson(object.at("stream"));
   if (object.contains("versions")) {
     flow.version_type = TypeFromJson(object.at("version_type"));
     flow.versions =

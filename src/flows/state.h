@@ -14,6 +14,28 @@
 
 namespace weir::flows {
 
+/// What the state of one operator means. Another operator cannot use it.
+struct Signature {
+  std::string kind;  ///< In words, such as "left join".
+  std::string keys;  ///< These two are hashes.
+  std::string values;
+
+  bool operator==(const Signature&) const = default;
+};
+
+/// Of a flow whose rows depend on earlier updates. The rows that it keeps are in parts of the
+/// table. Times are in milliseconds, as Spark's watermarks are.
+struct StreamState {
+  std::vector<Signature> operators;
+  bool is_complete = false;  ///< Each update replaces all rows.
+  std::int64_t batches = 0;
+  std::map<std::string, std::int64_t> latest;  ///< The greatest time seen, for each WATERMARK.
+  std::int64_t watermark = 0;
+  std::int64_t late = 0;  ///< The watermark by which the next batch drops rows.
+
+  bool operator==(const StreamState&) const = default;
+};
+
 struct FlowState {
   std::string fingerprint;  ///< Of a query that is not run while its inputs stay the same.
   bool finished = false;    ///< A ONCE flow that has run.
@@ -26,6 +48,7 @@ struct FlowState {
   Micros clock = 0;    ///< What a query that is not always run read of the clock when it last ran.
   std::string layout;  ///< The fingerprint of a view's normal form, if its parts are in that form.
   std::vector<std::int64_t> rule_counts;  ///< Of a view: rows passed and failed, for each rule.
+  StreamState stream;
 
   bool operator==(const FlowState&) const = default;
 };

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <optional>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 
 namespace weir::flows {
@@ -15,76 +14,26 @@ using plan::Column;
 using plan::Plan;
 using plan::PlanPtr;
 
-using Streams = std::unordered_set<const Plan*>;
-
-/// The nodes that have a streaming scan at or below them, subqueries aside.
-Streams FindStreams(const PlanPtr& root) {
-  Streams streams;
-  plan::ForEachNode(root, [&](const Plan& node) {
-    const auto* table = node.As<plan::TableScan>();
-    const auto* files = node.As<plan::FileScan>();
-    if ((table != nullptr && table->streaming) || (files != nullptr && files->streaming) ||
-        std::any_of(node.inputs.begin(), node.inputs.end(),
-                    [&](const PlanPtr& input) { return streams.contains(input.get()); })) {
-      streams.insert(&node);
-    }
-  });
-  return streams;
-}
-
-[[noreturn]] void Refuse(const Location& location, std::string_view what, std::string remedy) {
-  throw Error(
-      codes::kUnsupported, location,
-      {.cause = fmt::format("weir does not support {}", what), .remedy = std::move(remedy)});
-}
-
 constexpr const char* kUseView = "use a materialized view, which reads its inputs without STREAM";
 
 void CheckJoin(const Plan& node, plan::JoinKind kind, const Streams& streams) {
   using enum plan::JoinKind;
   const bool left = streams.contains(node.inputs[0].get());
   const bool right = streams.contains(node.inputs[1].get());
-  if (left && right) {
-    Refuse(node.location, "joining two streams",
-           fmt::format("remove STREAM from one side, or {}", kUseView));
-  }
   if (kind == kInner || (left && kind != kRight && kind != kFull) || (right && kind == kRight)) {
     return;
   }
-  Refuse(node.location, "a join that would give the static side's rows again in each update",
-         "put the stream on the left of an inner, left, semi or anti join");
+  RefuseOnStream(node.location,
+                 "a join that would give the static side's rows again in each update",
+                 "put the stream on the left of an inner, left, semi or anti join");
 }
 
 void CheckSubqueries(const plan::Expr& expr, const Streams& streams) {
   const auto* subquery = expr.As<plan::Subquery>();
   if (subquery != nullptr && streams.contains(subquery->plan.get())) {
-    Refuse(expr.location, "a stream in a subquery", "remove STREAM here, or write a join");
+    RefuseOnStream(expr.location, "a stream in a subquery", "remove STREAM here, or write a join");
   }
   for (const plan::ExprPtr& operand : Operands(expr)) CheckSubqueries(*operand, streams);
-}
-
-void CheckNode(const Plan& node, const Streams& streams) {
-  for (const plan::ExprPtr& expr : Expressions(node)) CheckSubqueries(*expr, streams);
-  if (!streams.contains(&node)) return;
-  if (node.As<plan::Aggregate>() != nullptr)
-    Refuse(node.location, "aggregating a stream", kUseView);
-  if (node.As<plan::Distinct>() != nullptr) Refuse(node.location, "DISTINCT on a stream", kUseView);
-  if (node.As<plan::Limit>() != nullptr) Refuse(node.location, "LIMIT on a stream", kUseView);
-  if (node.As<plan::Window>() != nullptr) {
-    Refuse(node.location, "window functions on a stream", kUseView);
-  }
-  if (const auto* join = node.As<plan::Join>()) CheckJoin(node, join->kind, streams);
-  if (const auto* set = node.As<plan::SetOperation>()) {
-    if (set->kind != plan::SetKind::kUnion || !set->all) {
-      Refuse(node.location, "UNION, INTERSECT or EXCEPT on a stream",
-             fmt::format("write UNION ALL, or {}", kUseView));
-    }
-    for (const PlanPtr& input : node.inputs) {
-      if (streams.contains(input.get())) continue;
-      Refuse(node.location, "a union of a stream with a batch, whose rows would repeat",
-             "load the batch with a flow of its own: CREATE FLOW f AS INSERT ONCE INTO ...");
-    }
-  }
 }
 
 /// A plan whose output has the origin somewhere, if it has one.
@@ -144,7 +93,7 @@ class OriginTracer {
     const bool is_union_all = set != nullptr && set->kind == plan::SetKind::kUnion && set->all;
     if (is_union_all || node->As<plan::Reference>() != nullptr) return TraceByPosition(*node);
     if (set != nullptr || node->As<plan::Aggregate>() != nullptr ||
-        node->As<plan::Distinct>() != nullptr) {
+        node->As<plan::Distinct>() != nullptr || node->As<plan::Recursion>() != nullptr) {
       return {node};
     }
     return TraceThrough(*node);
@@ -157,7 +106,8 @@ class OriginTracer {
   }
 
   Traced TraceThrough(Plan node) {
-    const bool right_streams = node.inputs.size() > 1 && streams_.contains(node.inputs[1].get());
+    const bool right_streams = node.inputs.size() > 1 && streams_.contains(node.inputs[1].get()) &&
+                               node.output.size() > node.inputs[0]->output.size();
     PlanPtr& input = node.inputs[right_streams ? 1 : 0];
     const std::size_t before = right_streams ? node.inputs[0]->output.size() : 0;
     const auto position = static_cast<std::ptrdiff_t>(before + input->output.size());
@@ -180,11 +130,49 @@ class OriginTracer {
 
 }  // namespace
 
+Streams FindStreams(const PlanPtr& root) {
+  Streams streams;
+  plan::ForEachNode(root, [&](const Plan& node) {
+    const auto* table = node.As<plan::TableScan>();
+    const auto* files = node.As<plan::FileScan>();
+    if ((table != nullptr && table->streaming) || (files != nullptr && files->streaming) ||
+        std::any_of(node.inputs.begin(), node.inputs.end(),
+                    [&](const PlanPtr& input) { return streams.contains(input.get()); })) {
+      streams.insert(&node);
+    }
+  });
+  return streams;
+}
+
+void RefuseOnStream(const Location& location, std::string_view what, std::string remedy) {
+  throw Error(
+      codes::kUnsupported, location,
+      {.cause = fmt::format("weir does not support {}", what), .remedy = std::move(remedy)});
+}
+
 bool IsStreaming(const PlanPtr& plan) { return !FindStreams(plan).empty(); }
 
-void RequireRowByRow(const PlanPtr& plan) {
-  const Streams streams = FindStreams(plan);
-  plan::ForEachNode(plan, [&](const Plan& node) { CheckNode(node, streams); });
+void RequireStaticSubqueries(const Plan& node, const Streams& streams) {
+  for (const plan::ExprPtr& expr : Expressions(node)) CheckSubqueries(*expr, streams);
+}
+
+void RequireRowByRow(const Plan& node, const Streams& streams) {
+  if (!streams.contains(&node)) return;
+  if (node.As<plan::Limit>() != nullptr)
+    RefuseOnStream(node.location, "LIMIT on a stream", kUseView);
+  if (node.As<plan::Window>() != nullptr) {
+    RefuseOnStream(node.location, "window functions on a stream", kUseView);
+  }
+  if (const auto* join = node.As<plan::Join>()) CheckJoin(node, join->kind, streams);
+  const auto* set = node.As<plan::SetOperation>();
+  if (set == nullptr) return;
+  if (set->kind != plan::SetKind::kUnion)
+    RefuseOnStream(node.location, "INTERSECT or EXCEPT on a stream", kUseView);
+  for (const PlanPtr& input : node.inputs) {
+    if (streams.contains(input.get())) continue;
+    RefuseOnStream(node.location, "a union of a stream with a batch, whose rows would repeat",
+                   "load the batch with a flow of its own: CREATE FLOW f AS INSERT ONCE INTO ...");
+  }
 }
 
 PlanPtr WithOrigin(const PlanPtr& plan) { return OriginTracer(plan).Append(plan); }

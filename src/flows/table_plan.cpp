@@ -13,6 +13,7 @@
 #include "flows/losses.h"
 #include "flows/redo.h"
 #include "flows/shape.h"
+#include "flows/stateful/guards.h"
 #include "flows/streaming.h"
 #include "flows/views/view_plan.h"
 #include "plan/fingerprint.h"
@@ -61,7 +62,6 @@ void CheckKindOfQuery(const pipeline::Dataset& dataset, const pipeline::Flow& fl
          .remedy = "write FROM STREAM source, load it with INSERT ONCE, or make the table a "
                    "MATERIALIZED VIEW"});
   }
-  if (streams) RequireRowByRow(query);
 }
 
 /// A flow may gain a stream or lose one, but rows of the old source cannot stand in for a new one.
@@ -157,6 +157,7 @@ TablePlan TablePlanner::Plan(warehouse::Tables& tables) {
   PlanShape(plan, tables);
   if (former_ != nullptr) FindLosses(plan, *former_, dataset_, context_, tables);
   if (context_.repair != nullptr) WarnOfUnreachedRows(plan, dataset_, *context_.repair);
+  if (rebuild_) stateful::RequireRebuildable(plan, state_, dataset_, context_);
   if (plan.redo.IsSet() && !context_.force) RequireRedoable(plan, dataset_, state_, tables);
 
   // Only to find mistakes now: identity values are not known until earlier flows have run.
@@ -183,7 +184,11 @@ void TablePlanner::PlanFlows(TablePlan& plan, warehouse::Tables& tables) {
     plan.redo.origins.insert(input->batch.withdrawn.begin(), input->batch.withdrawn.end());
     plan.redo.binding = plan.redo.binding && input->batch.binding;
   }
-  if (!plan.redo.origins.empty()) plan_all();
+  const bool must_rebuild = !plan.redo.origins.empty() && stateful::HasStatefulFlow(plan);
+  if (must_rebuild && !rebuild_) BeginRebuild(plan.redo.binding);
+  const bool is_stale = !plan.redo.origins.empty();
+  if (rebuild_) plan.redo = *rebuild_;
+  if (is_stale) plan_all();
   for (const FlowPlan& flow : plan.flows) {
     if (flow.has_work && flow.window) plan.redo = {.binding = false, .window = flow.window};
   }
@@ -192,6 +197,17 @@ void TablePlanner::PlanFlows(TablePlan& plan, warehouse::Tables& tables) {
         codes::kCannotRepair, dataset_.location(),
         {.cause = fmt::format("'{}' has no flow that can run again", dataset_.label),
          .remedy = fmt::format("load it anew with `weir run --full-refresh {}`", dataset_.label)});
+  }
+}
+
+void TablePlanner::BeginRebuild(bool binding) {
+  rebuild_ = {.binding = binding,
+              .window = std::make_shared<const sql::Expr>(sql::Literal{{true}, TypeKind::kBoolean}),
+              .rebuilds = true};
+  for (auto& [name, progress] : progress_) {
+    progress.again.anew = true;
+    progress.former_positions = progress.positions;
+    progress.listed.clear();
   }
 }
 
@@ -205,9 +221,11 @@ void TablePlanner::PlanShape(TablePlan& plan, warehouse::Tables& tables) const {
   const TableState before = Changed(state_, plan.column_changes);
   plan.shape = ShapeOf(dataset_, plan.flows, before, keeps_rows ? &table->snapshot : nullptr,
                        plan.column_changes);
+  stateful::MarkFlowType(plan);
   if (keeps_rows && !dataset_.IsCdcTarget()) WarnOfRenamedFlows(plan.flows, state_);
 
   plan.next = before;
+  if (rebuild_) plan.next.edited.clear();
   plan.next.cdc = cdc::Define(dataset_, plan.flows, plan.shape.schema, before);
   for (const FlowPlan& flow : plan.flows) plan.next.flows[flow.flow->name] = flow.next;
 }
@@ -248,6 +266,7 @@ FlowPlan TablePlanner::PlanFlow(const pipeline::Flow& flow, warehouse::Tables& t
     PlanReplace(plan, before);
   } else {
     PlanStream(plan, before);
+    stateful::PlanState(plan, before, state_, dataset_, context_, tables);
   }
   if (is_reset && found != state_.flows.end() && !dataset_.IsCdcTarget() && !ReplaceWhere(flow)) {
     plan.notices.push_back({Notice::Level::kWarning,
@@ -322,6 +341,7 @@ sources::Rereading TablePlanner::RereadingOf(const pipeline::Flow& flow) const {
   sources::Rereading again{.takes_new_files = context_.repair == nullptr,
                            .everything = Backfill() != nullptr,
                            .outlives_refresh = !dataset_.properties.reset_allowed};
+  again.one_step = context_.continuous && former_ == nullptr && !flow.body.once;
   const auto* snapshots = std::get_if<sql::SnapshotFlow>(&flow.body.work);
   if (context_.repair != nullptr && (snapshots == nullptr || !snapshots->version))
     again.paths = context_.repair->paths;
@@ -337,7 +357,8 @@ void TablePlanner::PlanStream(FlowPlan& plan, const FlowState& before) const {
   const bool once = plan.flow->body.once;
   plan.next.finished = once;
   plan.window = Backfill();
-  plan.has_work = once || plan.window;
+  plan.restarts = rebuild_.has_value();
+  plan.has_work = once || plan.window || plan.restarts;
   if (once && !IsStreaming(plan.queries.front().rows))
     plan.next.origin = plan.stamp = before.origin == 0 ? -stamp_ : before.origin;
   for (const Input& input : plan.queries.front().inputs) {

@@ -16,6 +16,9 @@
 #include "flows/state.h"
 
 namespace weir::flows {
+namespace stateful {
+struct Dataflow;
+}  // namespace stateful
 namespace views {
 struct ViewPlan;
 }  // namespace views
@@ -44,6 +47,8 @@ struct FlowPlan {
   std::shared_ptr<const views::ViewPlan>
       view;                ///< Of a materialized view that has or may get work.
   std::int64_t stamp = 0;  ///< Unless 0, the origin that all its rows get.
+  std::shared_ptr<const stateful::Dataflow> dataflow;  ///< Of a streaming query that keeps state.
+  bool restarts = false;                               ///< Whatever state it has kept is given up.
 };
 
 /// How a table takes part in an update.
@@ -59,6 +64,7 @@ struct Redo {
   bool binding = true;  ///< As in sources::RepairMark.
   /// In place of origins: a condition on the rows, of a backfill or a REPLACE WHERE flow.
   sql::ExprPtr window;
+  bool rebuilds = false;  ///< The window is the whole table, whose flows all start anew.
 
   [[nodiscard]] bool IsSet() const { return window || !origins.empty(); }
 };
@@ -94,6 +100,8 @@ class TablePlanner {
 
   /// Plans them again if a stream withdraws rows, since all must then give those rows anew.
   void PlanFlows(TablePlan& plan, warehouse::Tables& tables);
+  /// For a table whose rows cannot be told apart by origin, once a stream withdraws some.
+  void BeginRebuild(bool binding);
   void PlanShape(TablePlan& plan, warehouse::Tables& tables) const;
   FlowPlan PlanFlow(const pipeline::Flow& flow, warehouse::Tables& tables);
   /// The declared columns, or else those of the rows that the table keeps.
@@ -116,6 +124,7 @@ class TablePlanner {
   const TableState* former_;
   Refresh refresh_;
   std::int64_t stamp_;  ///< An origin of its own, for rows that come from no stream.
+  std::optional<Redo> rebuild_;
   std::map<std::string, Progress> progress_;
 };
 

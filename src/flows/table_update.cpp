@@ -18,6 +18,7 @@
 #include "flows/edit.h"
 #include "flows/quarantine.h"
 #include "flows/redo.h"
+#include "flows/stateful/guards.h"
 #include "flows/streaming.h"
 #include "flows/views/view_flow.h"
 #include "flows/views/view_plan.h"
@@ -41,7 +42,9 @@ warehouse::ViewDefinition ViewDefinitionOf(const pipeline::Dataset& view) {
   return definition;
 }
 
-const char* FlowType(const pipeline::Dataset& dataset, const pipeline::Flow& flow) {
+const char* FlowType(const pipeline::Dataset& dataset, const FlowPlan& plan) {
+  const pipeline::Flow& flow = *plan.flow;
+  if (plan.next.stream.is_complete) return "COMPLETE";
   if (std::holds_alternative<sql::ChangeFlow>(flow.body.work)) return "CHANGE";
   if (std::holds_alternative<sql::SnapshotFlow>(flow.body.work)) return "SNAPSHOT_CHANGE";
   return dataset.Is(DatasetKind::kMaterializedView) ? "MATERIALIZED_VIEW" : "APPEND";
@@ -105,6 +108,7 @@ void TableUpdate::Prepare(warehouse::Tables& tables, warehouse::Tables& preview)
   }
   if (from_scratch_) ReadFormerState(tables.warehouse());
   if (changed_outside_ && dataset_.Is(DatasetKind::kMaterializedView)) state_ = {};
+  if (refresh_.is_repaired) stateful::RequireRepairable(state_, dataset_, *context_.repair);
   planner_ = std::make_unique<TablePlanner>(context_, dataset_, state_,
                                             from_scratch_ ? &former_state_ : nullptr, refresh_);
   prepared_ = Plan(preview);
@@ -349,7 +353,7 @@ void TableUpdate::Describe(const TablePlan& plan) {
   reports_.clear();
   for (const FlowPlan& flow : plan.flows) {
     FlowReport& report = reports_.emplace_back(FlowReport{.name = flow.flow->name,
-                                                          .type = FlowType(dataset_, *flow.flow),
+                                                          .type = FlowType(dataset_, flow),
                                                           .once = flow.flow->body.once,
                                                           .view = ChoiceOf(flow),
                                                           .notices = flow.notices});
@@ -369,14 +373,19 @@ TableUpdate::Parts TableUpdate::Begin(const TablePlan& plan, warehouse::Tables& 
   if (base_) {
     for (const auto& [part, version] : base_->parts) names.insert(part);
   }
+  std::set<std::string> given_up;
   for (const FlowPlan& flow : plan.flows) {
     for (std::size_t i = 0; flow.view && i < flow.view->form.keyed.size(); ++i)
       names.insert(views::KeyedPart(i));
+    for (const std::string& part : stateful::PartsOf(flow)) {
+      names.insert(part);
+      if (flow.restarts) given_up.insert(part);
+    }
   }
   for (const std::string& part : names) {
     PartWriter writer(tables.warehouse().io(), tables.Part(dataset_.stored_name, part),
                       FilePrefix(base_, context_.update_id), context_.now);
-    if (plan.replaces_rows) writer.Clear();
+    if (plan.replaces_rows || given_up.contains(part)) writer.Clear();
     parts.emplace(part, std::move(writer));
   }
   if (IsEdit()) return parts;

@@ -27,7 +27,8 @@ bool IsUnstable(const plan::ExprPtr& root, const ColumnIds& unstable) {
 bool IsUnstableOutput(const plan::Plan& node, std::size_t i, const ColumnIds& unstable) {
   if (const auto* project = node.As<plan::Project>())
     return IsUnstable(project->exprs[i], unstable);
-  if (node.As<plan::SetOperation>() != nullptr || node.As<plan::Reference>() != nullptr) {
+  if (node.As<plan::SetOperation>() != nullptr || node.As<plan::Reference>() != nullptr ||
+      node.As<plan::Recursion>() != nullptr) {
     return std::ranges::any_of(node.inputs, [&](const plan::PlanPtr& input) {
       return unstable.contains(input->output[i].id);
     });

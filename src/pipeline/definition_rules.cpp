@@ -119,8 +119,10 @@ void CheckFlows(const Dataset& dataset) {
       CheckCdcFlow(dataset, flow);
       continue;
     }
-    if (!query->replace_using.empty()) {
-      Unsupported(flow.body.location, "REPLACE USING flows", "use AUTO CDC");
+    if (!query->replace_using.empty() && (dataset.flows.size() > 1 || flow.body.once)) {
+      Invalid(flow.body.location,
+              {.cause = "a REPLACE USING flow is its table's only flow, and does not run ONCE",
+               .remedy = "give it a table of its own, and read all its sources with UNION ALL"});
     }
     if (query->replace_where && (dataset.flows.size() > 1 || flow.body.once)) {
       Invalid(flow.body.location,

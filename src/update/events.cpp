@@ -92,6 +92,12 @@ void AddCounts(json& details, const FlowReport& flow) {
                              {"rescued_records", counts.rescued},
                              {"malformed_records", counts.malformed},
                              {"quarantined_records", counts.quarantined}};
+  if (flow.state) {
+    details["data_quality"]["late_records"] = counts.late;
+    details["metrics"]["num_state_rows"] = flow.state->rows;
+    if (flow.state->watermark)
+      details["metrics"]["watermark"] = FormatIsoTimestamp(*flow.state->watermark, 3) + "Z";
+  }
   if (!expectations.empty()) details["data_quality"]["expectations"] = expectations;
 }
 

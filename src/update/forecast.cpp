@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "delta/properties.h"
 #include "flows/schema_evolution.h"
+#include "flows/stateful/guards.h"
 #include "flows/views/view_plan.h"
 #include "update/attempt.h"
 #include "update/checks.h"
@@ -178,7 +179,10 @@ class ChangeDescriber {
 
   /// A change of the static side of a join gives a stream no rows.
   void DescribeStream(const flows::FlowPlan& flow, const flows::FlowState& before) {
-    const Action action = dataset_.IsCdcTarget() ? Action::kMerge : Action::kAppend;
+    const bool merges = dataset_.IsCdcTarget() || flows::stateful::ReplacesRows(flow);
+    const Action action = merges ? Action::kMerge : Action::kAppend;
+    if (flow.restarts && task_.update->plan().redo.rebuilds)
+      Note(action, "earlier input has changed, so its rows and its state are rebuilt");
     if (flow.has_work && flow.flow->body.once)
       Note(action, fmt::format("'{}' runs once", Printable(flow.flow->name)));
     for (const flows::FlowQuery& query : flow.queries) {

@@ -30,6 +30,7 @@ json EntryToJson(const TableEntry& entry) {
                       {"catalog", entry.view.defaults.catalog},
                       {"schema", entry.view.defaults.schema},
                       {"columns", entry.view.columns}};
+    if (!entry.view.settings.empty()) object["view"]["settings"] = entry.view.settings;
   }
   return object;
 }
@@ -52,7 +53,8 @@ TableEntry EntryFromJson(const json& object) {
     const json& view = object.at("view");
     entry.view = {.query = view.at("query"),
                   .defaults = {.catalog = view.at("catalog"), .schema = view.at("schema")},
-                  .columns = view.at("columns")};
+                  .columns = view.at("columns"),
+                  .settings = view.value("settings", std::map<std::string, std::string>())};
   }
   return entry;
 }

@@ -35,7 +35,8 @@ struct PartVersion {
 struct ViewDefinition {
   std::string query;
   Namespace defaults;
-  std::vector<std::string> columns;  ///< Empty unless the view renames them.
+  std::vector<std::string> columns;             ///< Empty unless the view renames them.
+  std::map<std::string, std::string> settings;  ///< Spark settings that differ from the defaults.
 
   bool operator==(const ViewDefinition&) const = default;
 };

@@ -31,27 +31,6 @@ bool IsExactSum(const DataType& type) {
           (type.precision() < kMaxDecimalPrecision || type.scale() <= kSafeScale));
 }
 
-/// What avg gives, to the last digit, for an exact `sum` of `count` values, of which there are
-/// some.
-ExprPtr Mean(const ExprPtr& sum, const ExprPtr& count, const DataType& type) {
-  const auto divide = [](const ExprPtr& a, const ExprPtr& b) {
-    return MakeCall("/", {CastTo(a, TypeKind::kDouble), CastTo(b, TypeKind::kDouble)});
-  };
-  if (type.Is(TypeKind::kDouble)) return divide(sum, count);
-  const int scale = sum->type.scale();
-  // Spark averages small decimals as doubles.
-  if (type.precision() <= std::numeric_limits<double>::digits10) {
-    const ExprPtr unit = plan::MakeLiteral({PowerOfTen(scale)}, DataType::Decimal(scale + 1, 0));
-    return CastTo(divide(divide(MakeCall("*", {sum, unit}), count), unit), type);
-  }
-  // The remainder is small, so its quotient has digits to spare, and is rounded only once.
-  const ExprPtr divisor = CastTo(count, DataType::Decimal(kCountDigits, 0));
-  const ExprPtr rest = MakeCall("%", {sum, divisor});
-  const ExprPtr whole = MakeCall("/", {MakeCall("-", {sum, rest}), divisor});
-  return CastTo(MakeCall("+", {CastTo(whole, type), CastTo(MakeCall("/", {rest, divisor}), type)}),
-                type);
-}
-
 class Splitter {
  public:
   Splitter() { Add({.name = "count"}, TypeKind::kLong); }
@@ -70,10 +49,7 @@ class Splitter {
     sum.name = "sum";
     ExprPtr& value = sum.args.at(0);
     if (value->type.Is(TypeKind::kLong)) value = CastTo(value, plan::DecimalTypeFor(value->type));
-    const bool has_room = value->type.Is(TypeKind::kDecimal) &&
-                          value->type.precision() + kCountDigits < kMaxDecimalPrecision &&
-                          value->type.scale() <= kSafeScale;
-    if (!value->type.IsIntegral() && !has_room) return nullptr;
+    if (!HasExactMean(value->type)) return nullptr;
     const auto [total, count] = Sum(sum, *MakeCall("sum", {value}, expr->location));
     return Mean(total, MakeCall("nullif", {count, plan::LongLiteral(0)}), expr->type);
   }
@@ -111,6 +87,31 @@ class Splitter {
 };
 
 }  // namespace
+
+bool HasExactMean(const DataType& type) {
+  return type.IsIntegral() ||
+         (type.Is(TypeKind::kDecimal) && type.precision() + kCountDigits < kMaxDecimalPrecision &&
+          type.scale() <= kSafeScale);
+}
+
+ExprPtr Mean(const ExprPtr& sum, const ExprPtr& count, const DataType& type) {
+  const auto divide = [](const ExprPtr& a, const ExprPtr& b) {
+    return MakeCall("/", {CastTo(a, TypeKind::kDouble), CastTo(b, TypeKind::kDouble)});
+  };
+  if (type.Is(TypeKind::kDouble)) return divide(sum, count);
+  const int scale = sum->type.scale();
+  // Spark averages small decimals as doubles.
+  if (type.precision() <= std::numeric_limits<double>::digits10) {
+    const ExprPtr unit = plan::MakeLiteral({PowerOfTen(scale)}, DataType::Decimal(scale + 1, 0));
+    return CastTo(divide(divide(MakeCall("*", {sum, unit}), count), unit), type);
+  }
+  // The remainder is small, so its quotient has digits to spare, and is rounded only once.
+  const ExprPtr divisor = CastTo(count, DataType::Decimal(kCountDigits, 0));
+  const ExprPtr rest = MakeCall("%", {sum, divisor});
+  const ExprPtr whole = MakeCall("/", {MakeCall("-", {sum, rest}), divisor});
+  return CastTo(MakeCall("+", {CastTo(whole, type), CastTo(MakeCall("/", {rest, divisor}), type)}),
+                type);
+}
 
 std::optional<Adjustable> MakeAdjustable(const plan::PlanPtr& aggregate) {
   const plan::Aggregate& original = *aggregate->As<plan::Aggregate>();

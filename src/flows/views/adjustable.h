@@ -18,6 +18,12 @@ struct Adjustable {
 /// Nothing if a function is not exact, as a sum of doubles is not, or needs all its values.
 std::optional<Adjustable> MakeAdjustable(const plan::PlanPtr& aggregate);
 
+/// Whether Mean can be used for values of `type`.
+bool HasExactMean(const DataType& type);
+/// What avg gives as `type`, to the last digit, for an exact `sum` of `count` values, of which
+/// there are some.
+plan::ExprPtr Mean(const plan::ExprPtr& sum, const plan::ExprPtr& count, const DataType& type);
+
 /// Whether the function gives one value for the same rows, in whatever order they come.
 bool IsRepeatable(const plan::Expr& aggregate);
 /// Whether a query may count on the function to follow the order of its rows.

@@ -1,0 +1,37 @@
+#pragma once
+
+// What a table cannot do once the rows of its flows depend on earlier updates.
+
+#include "flows/table_plan.h"
+
+namespace weir::flows::stateful {
+
+/// Whether the flow takes out earlier rows: it is REPLACE USING, or aggregates without a watermark.
+bool ReplacesRows(const FlowPlan& flow);
+
+/// Says in the Delta configuration of such a flow's table which of the two it is, so that readers
+/// know that the table does not only grow.
+void MarkFlowType(TablePlan& plan);
+
+/// Finds the state that the streaming flow of `plan` keeps, if any. Throws kNeedsFullRefresh if the
+/// state that it has kept so far does not serve. `table` is the state before the update.
+void PlanState(FlowPlan& plan, const FlowState& before, const TableState& table,
+               const pipeline::Dataset& dataset, const Context& context, warehouse::Tables& tables);
+
+/// The names of the parts that hold the flow's state.
+std::vector<std::string> PartsOf(const FlowPlan& flow);
+
+/// Throws kCannotRepair if `repair` is a backfill or an edit that the table's state would undo or
+/// contradict.
+void RequireRepairable(const TableState& state, const pipeline::Dataset& dataset,
+                       const Repair& repair);
+
+/// Whether the table's rows cannot be told apart by the input that they came from.
+bool HasStatefulFlow(const TablePlan& plan);
+
+/// Throws kWouldLoseData unless the flows of `plan`, which read their sources anew, can give again
+/// all that the table has.
+void RequireRebuildable(const TablePlan& plan, const TableState& state,
+                        const pipeline::Dataset& dataset, const Context& context);
+
+}  // namespace weir::flows::stateful
