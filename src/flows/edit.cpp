@@ -69,6 +69,7 @@ class Editor {
 
   /// What Pick gave, as the statement leaves it.
   [[nodiscard]] PlanPtr Updated(const PlanPtr& picked) const {
+    const StoreScope scope(context_.SessionIn(dataset_.defaults));
     std::vector<plan::NamedExpr> columns;
     for (const plan::Column& column : picked->output)
       columns.push_back({column.name, Ref(column), column.hidden});

@@ -138,7 +138,10 @@ plan::Table Inputs::FindTable(const plan::TableRequest& request) {
   if (dataset == nullptr && entry != nullptr && entry->kind == warehouse::TableKind::kView) {
     const auto resolve = [&] {
       const sql::RelationPtr query = sql::ParseQuery(entry->view.query, request.name.location);
-      return Rename(Resolve(query, {entry->view.defaults, defaults_.settings, defaults_.functions}),
+      plan::Settings settings;
+      for (const auto& [key, value] : entry->view.settings)
+        pipeline::ApplySetting({key, value, request.name.location}, settings);
+      return Rename(Resolve(query, {entry->view.defaults, settings, defaults_.functions}),
                     entry->view.columns, request.name.location);
     };
     return {ReadView(request, resolve), full_name};
