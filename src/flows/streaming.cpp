@@ -44,14 +44,15 @@ struct Traced {
 
 class OriginTracer {
  public:
-  explicit OriginTracer(const PlanPtr& root) : streams_(FindStreams(root)) {}
+  explicit OriginTracer(const PlanPtr& root)
+      : streams_(FindStreams(root)), keeps_state_(KeepsState(root)) {}
 
   /// The columns of `node`, under their own ids, and then the origin.
   PlanPtr Append(const PlanPtr& node) {
     if (const auto found = appended_.find(node.get()); found != appended_.end()) {
       return found->second;
     }
-    const Traced traced = Trace(node);
+    const Traced traced = keeps_state_ ? Traced{node} : Trace(node);
     const std::vector<Column>& traced_output = traced.plan->output;
     if (traced_output.size() > node->output.size() &&
         traced_output.back().id == traced.origin->id) {
@@ -125,6 +126,7 @@ class OriginTracer {
   }
 
   Streams streams_;
+  bool keeps_state_;
   std::unordered_map<const Plan*, PlanPtr> appended_;
 };
 
@@ -151,6 +153,20 @@ void RefuseOnStream(const Location& location, std::string_view what, std::string
 }
 
 bool IsStreaming(const PlanPtr& plan) { return !FindStreams(plan).empty(); }
+
+bool KeepsState(const Plan& node, const Streams& streams) {
+  if (!streams.contains(&node)) return false;
+  if (const auto* set = node.As<plan::SetOperation>())
+    return set->kind == plan::SetKind::kUnion && !set->all;
+  if (node.As<plan::Join>() != nullptr)
+    return streams.contains(node.inputs[0].get()) && streams.contains(node.inputs[1].get());
+  return node.As<plan::Aggregate>() != nullptr || node.As<plan::Distinct>() != nullptr;
+}
+
+bool KeepsState(const PlanPtr& plan) {
+  const Streams streams = FindStreams(plan);
+  return std::ranges::any_of(streams, [&](const Plan* node) { return KeepsState(*node, streams); });
+}
 
 void RequireStaticSubqueries(const Plan& node, const Streams& streams) {
   for (const plan::ExprPtr& expr : Expressions(node)) CheckSubqueries(*expr, streams);

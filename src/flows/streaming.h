@@ -17,6 +17,11 @@ Streams FindStreams(const plan::PlanPtr& root);
 
 bool IsStreaming(const plan::PlanPtr& plan);
 
+/// Whether the node's rows depend on those of earlier updates.
+bool KeepsState(const plan::Plan& node, const Streams& streams);
+/// Whether those of any node of `plan` do.
+bool KeepsState(const plan::PlanPtr& plan);
+
 /// Throws kUnsupported.
 [[noreturn]] void RefuseOnStream(const Location& location, std::string_view what,
                                  std::string remedy);
@@ -30,6 +35,7 @@ void RequireRowByRow(const plan::Plan& node, const Streams& streams);
 
 /// The plan's columns and then, hidden, plan::kOriginColumn: the origin of the input row that each
 /// row was made from, or NULL. Of a join, the streaming side counts, or else the left one.
+/// The rows of a plan that keeps state have none.
 plan::PlanPtr WithOrigin(const plan::PlanPtr& plan);
 
 }  // namespace weir::flows

@@ -253,8 +253,12 @@ FlowPlan TablePlanner::PlanFlow(const pipeline::Flow& flow, warehouse::Tables& t
     if (flow.body.once && plan.has_work) plan.next.origin = plan.stamp = -stamp_;
     return plan;
   }
-  const FlowQuery& query = plan.queries.emplace_back(
-      MakeQuery(flow, tables, [this, &flow](Inputs& inputs) { return ResolveRows(flow, inputs); }));
+  const auto make_query = [&](Inputs::ViewChecker checker) {
+    return MakeQuery(
+        flow, tables, [this, &flow](Inputs& inputs) { return ResolveRows(flow, inputs); },
+        std::move(checker));
+  };
+  const FlowQuery& query = plan.queries.emplace_back(make_query(nullptr));
   CheckKindOfQuery(dataset_, flow, query.rows);
   plan.next.schema = VisibleSchema(*query.rows);
   std::erase_if(plan.next.schema,
@@ -266,7 +270,7 @@ FlowPlan TablePlanner::PlanFlow(const pipeline::Flow& flow, warehouse::Tables& t
     PlanReplace(plan, before);
   } else {
     PlanStream(plan, before);
-    stateful::PlanState(plan, before, state_, dataset_, context_, tables);
+    stateful::PlanState(plan, make_query, before, state_, dataset_, context_, tables);
   }
   if (is_reset && found != state_.flows.end() && !dataset_.IsCdcTarget() && !ReplaceWhere(flow)) {
     plan.notices.push_back({Notice::Level::kWarning,
@@ -284,16 +288,16 @@ Schema TablePlanner::KnownColumns(warehouse::Tables& tables) const {
 }
 
 FlowQuery TablePlanner::MakeQuery(const pipeline::Flow& flow, warehouse::Tables& tables,
-                                  const Resolver& resolve) {
+                                  const Resolver& resolve, Inputs::ViewChecker checker) {
   Progress& progress = ProgressOf(flow, tables.warehouse());
-  Inputs inputs(context_, tables, progress);
+  Inputs inputs(context_, tables, progress, std::move(checker));
   FlowQuery query{.rows = resolve(inputs),
                   .inputs = inputs.inputs(),
                   .checked_views = inputs.checked_views(),
                   .view_rules = inputs.view_rules()};
   if (query.checked_views.empty()) return query;
-  query.rows_through = [this, &tables, &progress, resolve](Inputs::ViewChecker checker) {
-    Inputs checking(context_, tables, progress, std::move(checker));
+  query.rows_through = [this, &tables, &progress, resolve](Inputs::ViewChecker through) {
+    Inputs checking(context_, tables, progress, std::move(through));
     return resolve(checking);
   };
   return query;

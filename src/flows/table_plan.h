@@ -107,7 +107,7 @@ class TablePlanner {
   /// The declared columns, or else those of the rows that the table keeps.
   Schema KnownColumns(warehouse::Tables& tables) const;
   FlowQuery MakeQuery(const pipeline::Flow& flow, warehouse::Tables& tables,
-                      const Resolver& resolve);
+                      const Resolver& resolve, Inputs::ViewChecker checker = nullptr);
   plan::PlanPtr ResolveRows(const pipeline::Flow& flow, Inputs& inputs) const;
   Progress& ProgressOf(const pipeline::Flow& flow, const warehouse::Warehouse& warehouse);
   [[nodiscard]] sources::Rereading RereadingOf(const pipeline::Flow& flow) const;

@@ -38,7 +38,8 @@ APPEND = {
         GROUP BY window(ts, '10 minutes', '4 minutes', '1 minute'), k""",
     "sessions": f"""SELECT {SESSION}, k, count(*) AS n, {VALUES} FROM {EVENTS}
         GROUP BY k, session_window(ts, '3 minutes')""",
-    "full_join": pairs("FULL", f"{NEAR} AND a.v > 1 AND b.v <> a.v"),
+    # Here Spark matches NULL keys even with =, and after `a.v > 1` it never lets a row of a expire.
+    "full_join": pairs("FULL", NEAR.replace(" = ", " <=> ") + " AND a.v <> 1 AND b.v <> a.v"),
     "join_then_windows": f"""SELECT {WINDOW}, count(*) AS n, count(b.id) AS matched
         FROM {A} LEFT JOIN {B} ON {NEAR} GROUP BY window(a.ts, '5 minutes')""",
     "distinct": f"SELECT k, unix_micros(ts) AS t FROM (SELECT DISTINCT k, ts FROM {EVENTS})",

@@ -358,3 +358,61 @@
     - weir: run
     - {table: visits, columns: *totals, rows: ["101|a|19", "114|a|8", "110|b|4", "115|b|32"]}
     - {table: slides, columns: [since, total], rows: ["90|19", "100|63", "110|44"]}
+
+- name: a change feed is aggregated, whatever kinds of change an update brings
+  steps:
+    - write:
+        transformations/raw.sql: *raw
+        transformations/t.sql: |
+          CREATE STREAMING TABLE latest TBLPROPERTIES (delta.enableChangeDataFeed = true);
+          CREATE FLOW f AS AUTO CDC INTO latest FROM STREAM(raw) KEYS (k) APPLY AS DELETE WHEN v = 0 SEQUENCE BY ts;
+          CREATE STREAMING TABLE t AS SELECT _change_type AS kind, sum(v) AS total
+          FROM STREAM latest WITH (readChangeFeed = true) GROUP BY ALL
+        landing/1.csv: "a,1,1\nb,2,1\n"
+    - weir: run
+    - write: {landing/2.csv: "a,4,2\nb,0,2\n"}
+    - weir: run
+    - weir: run
+    - {table: t, columns: [kind, total], rows: ["insert|3", "update_preimage|1", "update_postimage|4", "delete|2"]}
+
+- name: a join keeps values of any type, and its sides cannot change places
+  steps:
+    - write:
+        transformations/raw.sql: *raw
+        transformations/e.sql: |
+          CREATE STREAMING TABLE other AS SELECT * FROM STREAM raw;
+          CREATE TEMPORARY VIEW e AS
+          SELECT *, map(k, array(v)) AS `a map`, v * INTERVAL 1 MINUTE AS span, NULL AS nothing FROM STREAM raw
+        transformations/t.sql: >
+          CREATE STREAMING TABLE t AS SELECT a.`a map`[a.k][0] AS v, string(a.span) AS span, a.nothing IS NULL AS none
+          FROM STREAM e a JOIN STREAM other b ON a.v + 1 = b.v
+        landing/1.csv: "a,1,1\n"
+    - weir: run
+    - write: {landing/2.csv: "b,2,2\n"}
+    - weir: run
+    - {table: t, columns: [v, span, none], rows: ["1|INTERVAL '0 00:01:00' DAY TO SECOND|true"]}
+    - write:
+        transformations/t.sql: >
+          CREATE STREAMING TABLE t AS SELECT a.v, '' AS span, true AS none
+          FROM STREAM other a JOIN STREAM e b ON a.v + 1 = b.v
+    - {weir: run, exit: 1, says: [changes the keys of its inner join]}
+
+- name: windows feed AUTO CDC, which follows a rebuild
+  steps:
+    - write:
+        transformations/raw.sql: *raw
+        transformations/t.sql: |
+          CREATE TEMPORARY VIEW sums AS SELECT unix_seconds(window.start) AS since, k, sum(v) AS total
+          FROM STREAM raw WATERMARK ts DELAY OF INTERVAL 5 SECONDS GROUP BY window(ts, '10 seconds'), k;
+          CREATE STREAMING TABLE t;
+          CREATE FLOW f AS AUTO CDC INTO t FROM STREAM(sums) KEYS (k) SEQUENCE BY since
+        landing/1.csv: *first
+        landing/2.csv: *second
+    - weir: run
+    - write: {landing/3.csv: *third}
+    - weir: run
+    - {table: t, columns: *totals, rows: ["110|a|8", "110|b|292"]}
+    - remove: [landing/3.csv]
+    - weir: replay landing/3.csv
+    - {table: t, columns: *totals, rows: ["100|a|19"]}
+    - {sql: "SELECT count(*) FROM quarantine(TABLE(t))", rows: [0]}

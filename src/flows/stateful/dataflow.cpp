@@ -26,35 +26,15 @@ bool AnyInputIn(const Plan& node, const Streams& nodes) {
                              [&](const PlanPtr& input) { return nodes.contains(input.get()); });
 }
 
-/// The query's rows, with a Filter of kCheckedViewCall for each view that has expectations.
-PlanPtr WithViewsMarked(const FlowQuery& query, std::vector<const pipeline::Dataset*>& views) {
-  if (!query.rows_through) return query.rows;
-  return query.rows_through([&](const pipeline::Dataset& view, const PlanPtr& rows) {
+/// The query with a Filter of kCheckedViewCall for each view that has expectations.
+FlowQuery WithViewsMarked(const FlowQuery& query, const QueryResolver& resolve,
+                          std::vector<const pipeline::Dataset*>& views) {
+  if (query.checked_views.empty()) return query;
+  return resolve([&](const pipeline::Dataset& view, const PlanPtr& rows) {
     const plan::Call mark{kCheckedViewCall, {plan::LongLiteral(std::ssize(views))}};
     views.push_back(&view);
     return plan::MakeFilter(rows, plan::MakeExpr(mark, TypeKind::kBoolean));
   });
-}
-
-std::vector<const Plan*> StreamingScans(const PlanPtr& root) {
-  const Streams streams = FindStreams(root);
-  std::vector<const Plan*> scans;
-  plan::ForEachNode(root, [&](const Plan& node) {
-    if (node.inputs.empty() && streams.contains(&node)) scans.push_back(&node);
-  });
-  return scans;
-}
-
-/// `marked` was resolved anew, so its scans are copies of the query's, in the same order.
-void FindCuts(const FlowQuery& query, const PlanPtr& marked, Dataflow& dataflow) {
-  const std::vector<const Plan*> scans = StreamingScans(query.rows);
-  const std::vector<const Plan*> copies = StreamingScans(marked);
-  for (const Input& input : query.inputs) {
-    const auto scan = std::ranges::find(scans, input.batch.plan.get());
-    if (input.batch.steps.empty() || scan == scans.end()) continue;
-    dataflow.cuts[copies.at(scan - scans.begin())] = input.batch.steps;
-    dataflow.batches = std::max(dataflow.batches, input.batch.steps.size());
-  }
 }
 
 /// The columns of its inputs from which `node` computes the `needed` ones of its own.
@@ -212,9 +192,10 @@ class Analysis {
 
 }  // namespace
 
-std::shared_ptr<const Dataflow> MakeDataflow(const FlowQuery& query, const std::string& flow) {
-  const Streams streams = FindStreams(query.rows);
-  if (std::ranges::none_of(streams, [&](const Plan* node) { return KeepsState(*node, streams); })) {
+std::shared_ptr<const Dataflow> MakeDataflow(const FlowQuery& query, const QueryResolver& resolve,
+                                             const std::string& flow) {
+  if (!KeepsState(query.rows)) {
+    const Streams streams = FindStreams(query.rows);
     plan::ForEachNode(query.rows, [&](const Plan& node) {
       RequireStaticSubqueries(node, streams);
       RequireRowByRow(node, streams);
@@ -222,10 +203,14 @@ std::shared_ptr<const Dataflow> MakeDataflow(const FlowQuery& query, const std::
     return nullptr;
   }
   auto dataflow = std::make_shared<Dataflow>();
-  const PlanPtr marked = WithViewsMarked(query, dataflow->checked_views);
-  FindCuts(query, marked, *dataflow);
-  const Lineage lineage(marked);
-  dataflow->rows = PushDown(marked, lineage);
+  const FlowQuery marked = WithViewsMarked(query, resolve, dataflow->checked_views);
+  for (const Input& input : marked.inputs) {
+    if (input.batch.steps.empty()) continue;
+    dataflow->cuts[input.batch.plan.get()] = input.batch.steps;
+    dataflow->batches = std::max(dataflow->batches, input.batch.steps.size());
+  }
+  const Lineage lineage(marked.rows, marked.inputs);
+  dataflow->rows = PushDown(marked.rows, lineage);
   Analysis(*dataflow, lineage, flow).Run();
   return dataflow;
 }

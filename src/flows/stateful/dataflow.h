@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "flows/stateful/guards.h"
 #include "flows/stateful/operator.h"
 #include "flows/table_plan.h"
 
@@ -40,6 +41,7 @@ struct Dataflow {
 };
 
 /// Null if `query` keeps no state. Throws kUnsupported if it cannot be run on streams.
-std::shared_ptr<const Dataflow> MakeDataflow(const FlowQuery& query, const std::string& flow);
+std::shared_ptr<const Dataflow> MakeDataflow(const FlowQuery& query, const QueryResolver& resolve,
+                                             const std::string& flow);
 
 }  // namespace weir::flows::stateful

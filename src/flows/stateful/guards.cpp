@@ -94,10 +94,10 @@ void CheckComplete(const FlowPlan& plan, const TableState& table, const pipeline
 
 }  // namespace
 
-void PlanState(FlowPlan& plan, const FlowState& before, const TableState& table,
-               const pipeline::Dataset& dataset, const Context& context,
+void PlanState(FlowPlan& plan, const QueryResolver& resolve, const FlowState& before,
+               const TableState& table, const pipeline::Dataset& dataset, const Context& context,
                warehouse::Tables& tables) {
-  plan.dataflow = MakeDataflow(plan.queries.front(), plan.flow->name);
+  plan.dataflow = MakeDataflow(plan.queries.front(), resolve, plan.flow->name);
   std::vector<Signature> now;
   for (std::size_t i = 0; plan.dataflow && i < plan.dataflow->steps.size(); ++i)
     now.push_back(plan.dataflow->steps[i].op->traits().signature);

@@ -13,10 +13,14 @@ bool ReplacesRows(const FlowPlan& flow);
 /// know that the table does not only grow.
 void MarkFlowType(TablePlan& plan);
 
+/// Resolves a flow's query again, with this for the views that have expectations.
+using QueryResolver = std::function<FlowQuery(Inputs::ViewChecker)>;
+
 /// Finds the state that the streaming flow of `plan` keeps, if any. Throws kNeedsFullRefresh if the
 /// state that it has kept so far does not serve. `table` is the state before the update.
-void PlanState(FlowPlan& plan, const FlowState& before, const TableState& table,
-               const pipeline::Dataset& dataset, const Context& context, warehouse::Tables& tables);
+void PlanState(FlowPlan& plan, const QueryResolver& resolve, const FlowState& before,
+               const TableState& table, const pipeline::Dataset& dataset, const Context& context,
+               warehouse::Tables& tables);
 
 /// The names of the parts that hold the flow's state.
 std::vector<std::string> PartsOf(const FlowPlan& flow);

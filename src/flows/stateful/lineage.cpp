@@ -53,7 +53,13 @@ std::optional<std::size_t> WatermarkIn(const plan::Plan& node) {
   return std::nullopt;
 }
 
-Lineage::Lineage(const plan::PlanPtr& root) {
+Lineage::Lineage(const plan::PlanPtr& root, const std::vector<Input>& inputs) {
+  // How a source gives its columns may differ from one update to the next.
+  for (const Input& input : inputs) {
+    const std::string source = input.key.substr(0, input.key.rfind('#'));
+    for (const plan::Column& column : input.batch.plan->output)
+      labels_[column.id] = Shortened(source + ToLower(column.name));
+  }
   const Streams streams = FindStreams(root);
   plan::ForEachNode(root, [&](const plan::Plan& node) { Add(node, streams.contains(&node)); });
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "flows/inputs.h"
 #include "flows/streaming.h"
 
 namespace weir::flows::stateful {
@@ -17,7 +19,7 @@ std::optional<std::size_t> WatermarkIn(const plan::Plan& node);
 /// How each column of a plan is computed from its sources' columns.
 class Lineage {
  public:
-  explicit Lineage(const plan::PlanPtr& root);
+  Lineage(const plan::PlanPtr& root, const std::vector<Input>& inputs);
 
   /// A short name of letters and digits for the computation. It is the same in every update,
   /// whatever else in the query changes, and when a type only widens.

@@ -209,15 +209,6 @@ class Pusher {
 
 }  // namespace
 
-bool KeepsState(const Plan& node, const Streams& streams) {
-  if (!streams.contains(&node)) return false;
-  if (const auto* set = node.As<plan::SetOperation>())
-    return set->kind == plan::SetKind::kUnion && !set->all;
-  if (node.As<plan::Join>() != nullptr)
-    return streams.contains(node.inputs[0].get()) && streams.contains(node.inputs[1].get());
-  return node.As<plan::Aggregate>() != nullptr || node.As<plan::Distinct>() != nullptr;
-}
-
 Streams FindTimed(const PlanPtr& root, const Streams& streams) {
   Streams timed;
   plan::ForEachNode(root, [&](const Plan& node) {

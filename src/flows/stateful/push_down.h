@@ -7,9 +7,6 @@ namespace weir::flows::stateful {
 /// (index): the condition of a Filter that stands for the expectations of a view.
 inline constexpr const char* kCheckedViewCall = "checked-view";
 
-/// Whether the node's rows depend on those of earlier updates.
-bool KeepsState(const plan::Plan& node, const Streams& streams);
-
 /// The nodes that keep state or set a watermark, and all above them.
 Streams FindTimed(const plan::PlanPtr& root, const Streams& streams);
 

@@ -91,7 +91,7 @@ Signature SignReplaceUsing(const FlowPlan& flow, const pipeline::Dataset& datase
   const PlanPtr rows =
       plan::MakeRows(declared.empty() ? VisibleSchema(*flow.queries.front().rows) : declared, {});
   const Keying keying = KeyingOf(rows, *flow.flow, dataset, context);
-  const Lineage lineage(rows);
+  const Lineage lineage(rows, {});
   std::vector<std::string> keys;
   for (const plan::Column& key : keying.keys) keys.push_back(lineage.Label(Ref(key)));
   return {

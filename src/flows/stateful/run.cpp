@@ -227,8 +227,7 @@ class Runner final : public Batch {
   PlanPtr OfThisBatch(const PlanPtr& scan) {
     const auto cut = dataflow_.cuts.find(scan.get());
     if (cut != dataflow_.cuts.end() && step_ < cut->second.size()) {
-      const PlanPtr rows =
-          plan::MakePlan(cut->second[step_]->node, {}, scan->output, scan->location);
+      const PlanPtr& rows = cut->second[step_];
       return runnable_[rows] = rows;
     }
     if (IsStreaming(scan))
