@@ -48,6 +48,7 @@ Json TableJson(const update::TableReport& table) {
           {"rows_written", counts.written},
           {"rows_rescued", counts.rescued},
           {"rows_dropped", counts.dropped},
+          {"rows_late", counts.late},
           {"rows_malformed", counts.malformed},
           {"rows_quarantined", counts.quarantined},
           {"seconds", Seconds(table.duration)},

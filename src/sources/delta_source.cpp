@@ -65,10 +65,11 @@ class DeltaSource final : public Source {
   Batch Read(const Position& since, const AttachmentReader& /*attachments*/) override {
     try {
       if (!request_.stream) return options_.change_feed ? ReadFeedRange() : ReadWhole(since);
-      Batch batch = ReadStream(since);
+      const bool anew = request_.again.anew;
+      Batch batch = ReadStream(anew ? Position() : since);
       batch.is_change_feed = options_.change_feed;
       // A table's files are in no order of time, so a watermark would drop rows between them.
-      if (!since.json.empty() || options_.start.IsSet())
+      if (!anew && (!since.json.empty() || options_.start.IsSet()))
         batch.steps = options_.limit.Cut(batch.plan);
       return batch;
     } catch (const Error& error) {
@@ -80,8 +81,8 @@ class DeltaSource final : public Source {
     const Position& former = request_.again.former;
     const bool is_same_table =
         Json::Parse(former.json).value_or(Json())["table"].text() == table_.metadata.id;
-    if (!position.json.empty() || !is_same_table || !HasDiverged(former) || options_.start.IsSet())
-      return "";
+    const bool starts = position.json.empty() || request_.again.anew;
+    if (!starts || !is_same_table || !HasDiverged(former) || options_.start.IsSet()) return "";
     return fmt::format("the rows that were since changed or deleted in '{}'", request_.label);
   }
 

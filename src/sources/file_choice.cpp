@@ -102,14 +102,20 @@ void FileChoice::Replay() {
 }
 
 void FileChoice::TakeAllAgain(bool allow_overwrites) {
-  for (const FileLedger::Entry& entry : ledger_.Readings())
-    batch_.unreadable.emplace(entry.origin, entry.path);
+  const auto is_replayed = [&](std::string_view file) {
+    return std::ranges::any_of(request_.again.paths,
+                               [&](const std::string& path) { return IsWithin(file, path); });
+  };
+  for (const FileLedger::Entry& entry : ledger_.Readings()) {
+    if (!is_replayed(storage::JoinPath(request_.base, entry.path)))
+      batch_.unreadable.emplace(entry.origin, entry.path);
+  }
   std::vector<std::string> changed;
   for (const InputFile& file : listing_.files) {
     const FileLedger::Entry* entry = ledger_.Find(Relative(file));
-    if (entry == nullptr || entry->origin == 0) continue;
+    if (entry == nullptr || entry->origin == 0 || is_replayed(file.path)) continue;
     // Its new contents are for the next update to take, and would then be there twice.
-    if (allow_overwrites && !IsAsRead(file, entry)) continue;
+    if ((allow_overwrites || request_.again.anew) && !IsAsRead(file, entry)) continue;
     batch_.unreadable.erase(entry->origin);
     files_.push_back(file);
     origins_.push_back(entry->origin);

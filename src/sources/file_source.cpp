@@ -100,12 +100,12 @@ class Reading {
 
     const Rereading& again = request_.again;
     FileChoice choice(request_, listing_, ledger, batch_);
-    if (again.everything) choice.TakeAllAgain(options_.allow_overwrites);
     if (!again.paths.empty()) choice.Replay();
+    if (again.everything || again.anew) choice.TakeAllAgain(options_.allow_overwrites);
     if (again.takes_new_files) {
       const FileLedger former(FormerLedger(), attachments);
       choice.TakeUnread(options_.allow_overwrites, since.json.empty() && !options_.include_existing,
-                        former, again.one_step ? options_.limit : BatchLimit());
+                        former, again.one_step && !again.anew ? options_.limit : BatchLimit());
     }
 
     const std::optional<FileSchema> known = StoredSchema(position);
@@ -211,7 +211,7 @@ class Reading {
     }
     std::vector<plan::Column> output = OutputColumns(*scan.spec, schema.partitions);
     batch_.plan = plan::MakePlan(std::move(scan), {}, std::move(output), request_.location);
-    if (request_.stream) batch_.steps = options_.limit.Cut(batch_.plan);
+    if (request_.stream && !request_.again.anew) batch_.steps = options_.limit.Cut(batch_.plan);
     batch_.has_rows = !files.empty();
     batch_.files = std::ssize(files);
     return std::move(batch_);

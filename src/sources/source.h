@@ -33,6 +33,8 @@ struct Rereading {
   bool one_step = false;
   /// All that it has given, and nothing new: for a backfill.
   bool everything = false;
+  /// All that it has to give, from its start and in one step: for a flow whose state is rebuilt.
+  bool anew = false;
   /// The present rows of these. It must hold the batch's `withdrawn`, or rows are missing.
   Origins origins;
   std::vector<std::string> paths;  ///< Files or folders to replay, absolute.

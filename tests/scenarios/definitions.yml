@@ -118,8 +118,8 @@
     - write:
         landing/1.json: '{"id": 1}'
         transformations/a.sql: CREATE STREAMING TABLE a AS SELECT id FROM STREAM read_files('landing')
-        transformations/b.sql: CREATE STREAMING TABLE b AS SELECT count(*) AS n FROM STREAM a
-    - {weir: run, exit: 1, says: ["b.sql:1", aggregating a stream, materialized view]}
+        transformations/b.sql: CREATE STREAMING TABLE b AS SELECT count(*) OVER () AS n FROM STREAM a
+    - {weir: run, exit: 1, says: ["b.sql:1", window functions on a stream, materialized view]}
     - write: {transformations/b.sql: CREATE STREAMING TABLE b AS SELECT id FROM a}
     - {weir: run, exit: 1, says: [reads no stream]}
     - write: {transformations/b.sql: CREATE MATERIALIZED VIEW b AS SELECT id FROM STREAM a}

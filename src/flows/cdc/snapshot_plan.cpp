@@ -12,6 +12,7 @@
 #include "flows/columns.h"
 #include "flows/internal_query.h"
 #include "flows/schema_evolution.h"
+#include "flows/stateful/guards.h"
 #include "flows/streaming.h"
 #include "plan/coercion.h"
 #include "plan/fingerprint.h"
@@ -76,7 +77,12 @@ std::optional<std::string> WrittenName(const sql::Relation& query) {
 /// Whether every row that the plan gives once, it gives in every later update.
 bool OnlyGrows(const FlowQuery& query) {
   bool only_grows = !query.inputs.empty() && !plan::IsVolatile(query.rows);
-  for (const Input& input : query.inputs) only_grows = only_grows && input.is_append_only_table;
+  for (const Input& input : query.inputs) {
+    const auto& table = input.batch.table;
+    only_grows =
+        only_grows && input.is_append_only_table &&
+        !(table && table->snapshot.metadata.configuration.contains(stateful::kFlowTypeProperty));
+  }
   const std::function<bool(const plan::ExprPtr&)> has_subquery = [&](const plan::ExprPtr& expr) {
     const std::vector<plan::ExprPtr> operands = Operands(*expr);
     return expr->As<plan::Subquery>() != nullptr ||

@@ -69,6 +69,14 @@ TEST(StorageFaults, R1Cdc) {
   project.sweep().Run({project.Update(), kOneFile, kTwoMerged, kThreeMerged});
 }
 
+TEST(StorageFaults, StateGoesWithTheRows) {
+  Swept project(R"(
+    CREATE STREAMING TABLE below AS SELECT DISTINCT k AS id FROM STREAM lines;
+    CREATE STREAMING TABLE totals AS SELECT sum(id) AS total FROM STREAM lines;)");
+  project.sweep().Run(
+      {project.Update(), kOneFile, "1,2,3,4|0,1,2|10|-3,-1", "1,2,3,4,6|0,1,2|16|-3,-1"});
+}
+
 TEST(StorageFaults, R2RetriesRepeatNothing) {
   Swept project(kMerged, "configuration: {weir.retryDelay: 0 seconds}");
   const auto must_succeed = [&] {
