@@ -140,7 +140,7 @@ bool ReplacesRows(const FlowPlan& flow) {
 void MarkFlowType(TablePlan& plan) {
   for (const FlowPlan& flow : plan.flows) {
     if (!ReplacesRows(flow)) continue;
-    plan.shape.properties["weir.flowType"] =
+    plan.shape.properties[kFlowTypeProperty] =
         IsReplaceUsing(*flow.flow) ? "REPLACE USING" : "COMPLETE";
   }
 }

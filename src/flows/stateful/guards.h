@@ -9,8 +9,9 @@ namespace weir::flows::stateful {
 /// Whether the flow takes out earlier rows: it is REPLACE USING, or aggregates without a watermark.
 bool ReplacesRows(const FlowPlan& flow);
 
-/// Says in the Delta configuration of such a flow's table which of the two it is, so that readers
-/// know that the table does not only grow.
+/// In the Delta configuration of such a flow's table: COMPLETE or REPLACE USING. It tells readers
+/// that the table does not only grow.
+inline constexpr const char* kFlowTypeProperty = "weir.flowType";
 void MarkFlowType(TablePlan& plan);
 
 /// Resolves a flow's query again, with this for the views that have expectations.
