@@ -8,6 +8,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(WEIR_TESTS "Build the unit tests" OFF)
+option(WEIR_FUZZ "Build the fuzz targets with libFuzzer; needs clang" OFF)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
@@ -30,6 +31,10 @@ if(TARGET engine_test)
   # Its tests make and inspect files with DuckDB itself.
   target_link_libraries(engine_test PRIVATE duckdb)
 endif()
+
+include(cmake/Fuzz.cmake)
+weir_fuzz_target(sql COVERS sql base)
+weir_fuzz_target(delta_log COVERS delta base)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(weir ${cli_sources})

@@ -9,8 +9,8 @@ JOBS ?= $(shell tools/jobs)
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build demo test test-kills test-memory lint format sanitize bench bench-growth \
-  package clean
+.PHONY: help build demo test test-kills test-memory test-soak test-differential fuzz lint format \
+  sanitize bench bench-growth package clean
 
 # $(call configure,PRESET,FOLDER). CMake's cache holds absolute paths, so one that was written
 # somewhere else is discarded.
@@ -42,6 +42,21 @@ test-kills: build ## Kill the program 1,000 times, and fill its disk at every pa
 test-memory: build ## Apply 20 million change events within 2 GB
 	@tools/setup test
 	WEIR_CDC_EVENTS=20000000 WEIR_CDC_MEGABYTES=2048 .deps/test/bin/python -m pytest -s tests/e2e/test_cdc_memory.py
+
+test-soak: build ## Run 10,000 continuous cycles, and watch memory, threads and open files
+	@tools/setup test
+	WEIR_CYCLES=10000 .deps/test/bin/python -m pytest -s --timeout 0 tests/e2e/test_continuous.py -k steady
+
+test-differential: build ## Compare every function and the 99 TPC-DS queries with a real Spark
+	@tools/setup test
+	.deps/test/bin/python tests/differential/differential.py
+	.deps/test/bin/python tests/differential/tpcds.py
+
+fuzz: ## Fuzz the SQL parser and the Delta log reader under sanitizers, for FUZZ_SECONDS (600)
+	@tools/setup build fuzz
+	@$(call configure,fuzz,build/fuzz)
+	@$(CMAKE) --build build/fuzz --parallel $(JOBS) --target sql_fuzz delta_log_fuzz
+	@.deps/build/bin/python tests/fuzz/run.py --seconds $(or $(FUZZ_SECONDS),600)
 
 lint: ## Check format, clang-tidy, ruff and mypy
 	@tools/setup build test lint

@@ -1,6 +1,8 @@
-# Designated initialisers leave fields to their defaults on purpose.
-add_compile_options(-Wall -Wextra -Wshadow -Wnon-virtual-dtor -Werror
-                    -Wno-missing-field-initializers)
+# Designated initialisers leave fields to their defaults on purpose. Warnings are those of g++.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-Wall -Wextra -Wshadow -Wnon-virtual-dtor -Werror
+                      -Wno-missing-field-initializers)
+endif()
 
 # With CMAKE_UNITY_BUILD, compiles the sources in each folder of `target` as one unit, which
 # instantiates their templates once. A new or changed file then rebuilds only its own folder.

@@ -31,6 +31,8 @@ flows::Repair BackfillOf(const std::string& table, const std::string& where);
 flows::Repair ReplayOf(const update::Workspace& workspace, const std::string& working_folder,
                        const std::vector<std::string>& paths);
 
+int Check(storage::Storage& storage, const pipeline::ProjectOptions& options,
+          const std::vector<std::string>& paths, bool json);
 int Init(storage::Storage& storage, const std::string& working_folder, const std::string& folder);
 int Maintain(const update::Workspace& workspace, const update::MaintainOptions& options, bool json);
 int Plan(const update::Workspace& workspace, const update::UpdateOptions& options, bool json);

@@ -143,4 +143,14 @@ std::string ToJson(const update::RollbackReport& report) {
                {"tables", tables}});
 }
 
+std::string ToJson(const std::vector<update::FileSupport>& files) {
+  Json list = Json::array();
+  for (const update::FileSupport& file : files) {
+    Json errors = Json::array();
+    for (const Error& error : file.errors) errors.push_back(ErrorJson(error));
+    list.push_back({{"path", file.path}, {"supported", file.errors.empty()}, {"errors", errors}});
+  }
+  return Dump({{"files", list}});
+}
+
 }  // namespace weir::cli

@@ -5,9 +5,11 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "update/rollback.h"
 #include "update/status.h"
+#include "update/support.h"
 #include "update/update.h"
 
 namespace weir::cli {
@@ -15,6 +17,7 @@ namespace weir::cli {
 std::string ToJson(const update::UpdateReport& report);
 std::string ToJson(const update::Status& status);
 std::string ToJson(const update::RollbackReport& report);
+std::string ToJson(const std::vector<update::FileSupport>& files);
 
 double Seconds(Micros duration);
 /// Null for no error.

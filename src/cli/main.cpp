@@ -38,18 +38,22 @@ class HelpFormatter : public CLI::Formatter {
   }
 };
 
-void AddProjectOptions(CLI::App& command, Arguments& arguments) {
+void AddConfOption(CLI::App& command, Arguments& arguments) {
   const auto is_setting = [](const std::string& text) {
     return text.find('=') == std::string::npos || text.starts_with('=') ? "write KEY=VALUE" : "";
   };
-  command
-      .add_option("--spec", arguments.project.spec,
-                  "The project file; by default the nearest weir.yml")
-      ->type_name("FILE");
   command.add_option("--conf", arguments.settings, "Sets ${KEY} and :KEY; may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false)
       ->check(is_setting);
+}
+
+void AddProjectOptions(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--spec", arguments.project.spec,
+                  "The project file; by default the nearest weir.yml")
+      ->type_name("FILE");
+  AddConfOption(command, arguments);
   command.add_option("--target", arguments.project.target)->group("");
 }
 
@@ -108,6 +112,14 @@ void AddRepairCommands(CLI::App& app, Arguments& arguments) {
   AddRepairOptions(*rollback, arguments, arguments.rollback.dry_run, arguments.rollback.force);
 }
 
+void AddCheckCommand(CLI::App& app, Arguments& arguments) {
+  CLI::App* check = app.add_subcommand(
+      "check", "Says whether weir supports all that some files use; needs no project or data");
+  check->add_option("FILE", arguments.files, "Source files, or folders of them")->required();
+  check->add_flag("--json", arguments.json, "Prints the report as JSON");
+  AddConfOption(*check, arguments);
+}
+
 void AddCommands(CLI::App& app, Arguments& arguments) {
   CLI::App* init = app.add_subcommand("init", "Writes a small project that runs");
   init->add_option("DIR", arguments.folder, "Where to put it; by default here");
@@ -135,6 +147,7 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
       app.add_subcommand("plan", "Says what an update would do, why, and what it would lose");
   AddUpdateOptions(*plan, arguments);
 
+  AddCheckCommand(app, arguments);
   AddRepairCommands(app, arguments);
 
   CLI::App* maintain = app.add_subcommand(
@@ -207,6 +220,7 @@ int Dispatch(const std::string& command, Arguments& arguments) {
   // First, so that Ctrl-C still ends a wait for input.
   if (arguments.sql.text == "-") arguments.sql.text = ReadStandardInput();
   StopOnSignals();
+  if (command == "check") return Check(*storage, project, arguments.files, arguments.json);
   if (command == "sql") return Sql({*storage, LoadProjectIfAny(*storage, project)}, arguments.sql);
   const update::Workspace workspace(*storage, LoadProject(*storage, project));
   if (command == "status") return Status(workspace, arguments.json);

@@ -164,23 +164,21 @@ PlanPtr Inputs::CallTableFunction(const plan::TableFunctionRequest& written) {
   const plan::SessionScope own_plans({});
   const plan::TableFunctionRequest request =
       defaults_.settings.IsUtc() ? written : WithTimesAsText(written);
-  const std::string name = ToLower(request.name.text);
-  if (name == "read_files" || name == "cloud_files") return ReadFiles(ToFileRequest(request));
-  if (name == "read_stream" || name == "table_changes") {
-    return FindTable(ToTableRequest(request)).plan;
+  switch (FindTableFunction(request.name)) {
+    case TableFunction::kFiles:
+      return ReadFiles(ToFileRequest(request));
+    case TableFunction::kTable:
+      return FindTable(ToTableRequest(request)).plan;
+    case TableFunction::kListing:
+      return ListFiles(request);
+    case TableFunction::kSnapshotVersion:
+      return ReadBound(request);
+    case TableFunction::kQuarantine:
+      return ReadQuarantine(request);
+    case TableFunction::kEventLog:
+      break;
   }
-  if (name == "list_files") return ListFiles(request);
-  if (name.ends_with("_snapshot_version")) return ReadBound(request);
-  if (name == "quarantine") return ReadQuarantine(request);
-  if (name == "event_log") return ReadEventLog(request);
-
-  const std::vector<std::string> known = {"read_files", "cloud_files", "read_stream",
-                                          "range",      "quarantine",  "table_changes",
-                                          "event_log",  "explode",     "list_files"};
-  throw Error(
-      codes::kUnknownFunction, request.name.location,
-      {.cause = fmt::format("weir has no table function '{}'", Printable(request.name.text)),
-       .remedy = DidYouMean(name, known, "it has " + Join(known, ", "))});
+  return ReadEventLog(request);
 }
 
 std::vector<Row> Inputs::Evaluate(const PlanPtr& plan) {

@@ -55,6 +55,24 @@ sql::Name NameIn(const Argument& argument) {
 
 }  // namespace
 
+TableFunction FindTableFunction(const sql::Identifier& name) {
+  using enum TableFunction;
+  const std::string word = ToLower(name.text);
+  if (word == "read_files" || word == "cloud_files") return kFiles;
+  if (word == "read_stream" || word == "table_changes") return kTable;
+  if (word == "list_files") return kListing;
+  if (word.ends_with("_snapshot_version")) return kSnapshotVersion;
+  if (word == "quarantine") return kQuarantine;
+  if (word == "event_log") return kEventLog;
+
+  const std::vector<std::string> known = {"read_files", "cloud_files", "read_stream",
+                                          "range",      "quarantine",  "table_changes",
+                                          "event_log",  "explode",     "list_files"};
+  throw Error(codes::kUnknownFunction, name.location,
+              {.cause = fmt::format("weir has no table function '{}'", Printable(name.text)),
+               .remedy = DidYouMean(word, known, "it has " + Join(known, ", "))});
+}
+
 sources::FileRequest ToFileRequest(const Call& call) {
   using Dialect = sources::FileRequest::Dialect;
   const bool is_legacy = EqualsIgnoreCase(call.name.text, "cloud_files");

@@ -1,11 +1,25 @@
 #pragma once
 
-// What the arguments of each table function mean. All throw kInvalidOption.
+// What the arguments of each table function mean. Wrong ones throw kInvalidOption.
+
+#include <cstdint>
 
 #include "plan/catalog.h"
 #include "sources/file_source.h"
 
 namespace weir::flows {
+
+enum class TableFunction : std::uint8_t {
+  kFiles,
+  kTable,
+  kListing,
+  kSnapshotVersion,
+  kQuarantine,
+  kEventLog,
+};
+
+/// What the function of this name reads. Throws kUnknownFunction.
+TableFunction FindTableFunction(const sql::Identifier& name);
 
 /// read_files(path, option => value, ...) or cloud_files(path, format[, map(...)]). The path is
 /// left in `label`, not yet located.

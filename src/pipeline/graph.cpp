@@ -22,15 +22,6 @@ using sql::DatasetKind;
 using warehouse::HasLivePrefix;
 using warehouse::Namespace;
 
-std::vector<sql::RelationPtr> QueriesOf(const sql::FlowBody& body) {
-  return std::visit(Overloaded{[](const sql::QueryFlow& flow) { return std::vector{flow.query}; },
-                               [](const sql::ChangeFlow& flow) { return std::vector{flow.source}; },
-                               [](const sql::SnapshotFlow& flow) {
-                                 return std::vector{flow.source, flow.version};
-                               }},
-                    body.work);
-}
-
 /// As in Lakeflow, since a change event need not have every column.
 void AllowNullOutsideKey(sql::CreateDataset& definition) {
   for (sql::ColumnDefinition& column : definition.columns) {
@@ -108,6 +99,7 @@ Graph::Graph(const Project& project, const std::vector<std::vector<sql::Statemen
                        const Option setting{set.key, set.value, statement.location};
                        if (const auto retries = FlowRetriesIn(setting))
                          scope.flow_retries = retries;
+                       if (EqualsIgnoreCase(set.key, kTriggerInterval)) scope.trigger_interval = setting;
                      },
                      [](const auto&) {}},
           statement.node);
@@ -162,6 +154,11 @@ void Graph::AddDataset(const Project& project, const sql::CreateDataset& definit
   dataset->definition = definition;
   dataset->defaults = defaults;
   dataset->properties = ReadProperties(project.table_properties, definition.properties);
+  dataset->trigger_interval = scope.trigger_interval;
+  for (const auto& [key, value] : dataset->properties.all) {
+    if (EqualsIgnoreCase(key, kTriggerInterval))
+      dataset->trigger_interval = {key, value, dataset->location()};
+  }
   if (definition.flow)
     dataset->flows.push_back(
         {dataset->name.ToString(), *definition.flow, defaults, scope.flow_retries});
@@ -225,6 +222,15 @@ void Graph::Link(Dataset& dataset) const {
       }
     }
   }
+}
+
+std::vector<sql::RelationPtr> QueriesOf(const sql::FlowBody& body) {
+  return std::visit(Overloaded{[](const sql::QueryFlow& flow) { return std::vector{flow.query}; },
+                               [](const sql::ChangeFlow& flow) { return std::vector{flow.source}; },
+                               [](const sql::SnapshotFlow& flow) {
+                                 return std::vector{flow.source, flow.version};
+                               }},
+                    body.work);
 }
 
 void ApplyUseOrSet(const sql::Statement& statement, Defaults& defaults) {

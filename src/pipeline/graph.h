@@ -12,6 +12,8 @@
 
 namespace weir::pipeline {
 
+inline constexpr const char* kTriggerInterval = "pipelines.trigger.interval";
+
 struct Flow {
   std::string name;  ///< Its progress is kept under this name.
   sql::FlowBody body;
@@ -34,6 +36,7 @@ struct Dataset {
   sql::CreateDataset definition;
   Defaults defaults;
   TableProperties properties;
+  std::optional<Option> trigger_interval;  ///< Its own property, or else what a SET chose.
   std::vector<Flow> flows;  ///< Exactly one, except for a streaming table.
   std::vector<Dependency> dependencies;
   std::vector<warehouse::TableName> outside_inputs;  ///< What else it reads by name.
@@ -72,6 +75,7 @@ class Graph {
   struct Scope {
     Defaults defaults;
     std::optional<int> flow_retries;
+    std::optional<Option> trigger_interval;
   };
 
   void AddDataset(const Project& project, const sql::CreateDataset& definition, const Scope& scope);
@@ -84,6 +88,9 @@ class Graph {
   std::map<std::string, Dataset*> temporary_views_;
   std::vector<const Dataset*> ordered_;
 };
+
+/// The queries and sources of a flow. Some may be null.
+std::vector<sql::RelationPtr> QueriesOf(const sql::FlowBody& body);
 
 /// Changes `defaults` for the rest of the statement's file, if it is a USE or a SET.
 void ApplyUseOrSet(const sql::Statement& statement, Defaults& defaults);

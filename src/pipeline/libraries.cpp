@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fnmatch.h>
 
+#include <filesystem>
+#include <functional>
 #include <set>
 #include <span>
 
@@ -16,6 +18,11 @@ namespace {
 constexpr int kDeepestFolder = 32;
 
 bool IsPython(std::string_view path) { return path.ends_with(".py") || path.ends_with(".ipynb"); }
+
+bool IsSource(const std::string& path) {
+  const std::string lower = ToLower(path);
+  return lower.ends_with(".sql") || IsPython(lower);
+}
 
 /// Adds the files below `path` that `pattern` matches. A folder stands for all that is in it.
 void Expand(storage::Storage& storage, const storage::FileInfo& at,
@@ -71,8 +78,7 @@ std::set<std::string> Match(storage::Storage& storage, const Project& project,
                 {.cause = fmt::format("no file matches '{}'", Printable(library.value)),
                  .remedy = "paths start at the folder of the project file"});
   }
-  const std::string lower = ToLower(library.value);
-  if (found.contains(place.Absolute()) && !lower.ends_with(".sql") && !IsPython(lower)) {
+  if (found.contains(place.Absolute()) && !IsSource(library.value)) {
     throw Error(codes::kInvalidProject, library.location,
                 {.cause = fmt::format("'{}' is not a .sql file", Printable(library.value)),
                  .remedy = "rename it if it holds SQL, or leave it out of `libraries`"});
@@ -89,18 +95,44 @@ std::vector<std::shared_ptr<const SourceFile>> ReadLibraries(storage::Storage& s
 
   std::vector<std::shared_ptr<const SourceFile>> files;
   for (const std::string& path : paths) {
-    const std::string shown =
-        path.starts_with(project.folder + "/") ? path.substr(project.folder.size() + 1) : path;
-    const std::string lower = ToLower(path);
-    if (IsPython(lower)) {
-      throw Error(codes::kUnsupported, Location::InFile(shown),
-                  {.cause = "weir does not run Python files or .ipynb notebooks",
-                   .remedy = "write these datasets in SQL, or leave the file out of `libraries`"});
-    }
-    if (!lower.ends_with(".sql")) continue;
-    files.push_back(std::make_shared<SourceFile>(shown, storage.Read(path).value_or("")));
+    if (IsSource(path)) files.push_back(ReadSource(storage, project, path));
   }
   return files;
+}
+
+std::vector<std::string> SourcesAt(storage::Storage& storage, const Project& project,
+                                   const std::vector<std::string>& paths) {
+  std::set<std::string> sources;
+  for (const std::string& path : paths) {
+    const auto entry =
+        storage.Stat((std::filesystem::path(project.folder) / path).lexically_normal());
+    std::set<std::string> found;
+    if (entry) Expand(storage, *entry, {}, 0, found);
+    if (entry && entry->is_folder) std::erase_if(found, std::not_fn(IsSource));
+    if (found.empty()) {
+      throw Error(codes::kPathNotFound,
+                  {.cause = fmt::format("there is no source file {} '{}'", entry ? "in" : "at",
+                                        Printable(path)),
+                   .remedy = "name a pipeline's files, or their folder"});
+    }
+    sources.merge(found);
+  }
+  return {sources.begin(), sources.end()};
+}
+
+std::shared_ptr<const SourceFile> ReadSource(storage::Storage& storage, const Project& project,
+                                             const std::string& path) {
+  const std::string shown = ShownPath(project, path);
+  if (IsPython(ToLower(path))) {
+    throw Error(codes::kUnsupported, Location::InFile(shown),
+                {.cause = "weir does not run Python files or .ipynb notebooks",
+                 .remedy = "write these datasets in SQL, or leave the file out of `libraries`"});
+  }
+  return std::make_shared<SourceFile>(shown, storage.Read(path).value_or(""));
+}
+
+std::string ShownPath(const Project& project, const std::string& path) {
+  return path.starts_with(project.folder + "/") ? path.substr(project.folder.size() + 1) : path;
 }
 
 }  // namespace weir::pipeline

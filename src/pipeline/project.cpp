@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <functional>
 #include <set>
 #include <utility>
 
+#include "base/byte_size.h"
 #include "base/text.h"
 #include "pipeline/paths.h"
 #include "pipeline/properties.h"
@@ -26,21 +26,6 @@ constexpr std::size_t kLongestName = 80;
 /// Lakeflow's settings for compute and for labels, which cannot change a result.
 constexpr std::array kKeysWithoutEffect = {"budget_policy_id", "channel",    "clusters",  "edition",
                                            "photon",           "serverless", "root_path", "tags"};
-
-/// "512MB", "2 GB" or "1.5GiB". Units are powers of 1024, as in Spark.
-std::optional<std::int64_t> ParseBytes(std::string_view text) {
-  double amount = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), amount);
-  if (error != std::errc() || !(amount > 0 && amount < 1e6)) return std::nullopt;
-  const std::string unit = ToLower(Trim({end, text.end()}));
-  for (const auto& [letter, shift] : {std::pair{"m", 20}, {"g", 30}, {"t", 40}}) {
-    for (const char* suffix : {"", "b", "ib"}) {
-      if (unit != std::string(letter) + suffix) continue;
-      return static_cast<std::int64_t>(amount * static_cast<double>(std::int64_t{1} << shift));
-    }
-  }
-  return std::nullopt;
-}
 
 class ProjectReader {
  public:
@@ -275,7 +260,7 @@ class ProjectReader {
   }
 
   void MemoryLimit(const YAML::Node& node) {
-    const auto bytes = ParseBytes(Text(node));
+    const auto bytes = ParseByteSize(Text(node));
     if (!bytes || *bytes < (128 << 20)) {
       Fail(node, "this is not a usable memory limit", "write a size of 128MB or more, such as 4GB");
     }

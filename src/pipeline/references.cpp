@@ -12,17 +12,22 @@ namespace {
 
 class ReferenceFinder {
  public:
-  std::vector<TableReference> found;
-  std::vector<sql::Identifier> functions;
+  References found;
 
   void Visit(const sql::RelationPtr& relation) {
-    if (relation) std::visit([&](const auto& node) { Node(node); }, relation->node);
+    if (!relation) return;
+    if (std::holds_alternative<sql::TableRef>(relation->node) ||
+        std::holds_alternative<sql::TableFunction>(relation->node)) {
+      found.sources.push_back(relation);
+    }
+    std::visit([&](const auto& node) { Node(node); }, relation->node);
   }
 
   void Visit(const sql::ExprPtr& expr) {
     if (!expr) return;
     std::visit(Overloaded{[&](const sql::Call& call) {
-                            functions.push_back({call.name, expr->location});
+                            found.functions.push_back({call.name, expr->location});
+found.calls.push_back(expr);
                             VisitAll(call.args);
                             Visit(call.filter);
                             VisitAll(call.within_group);
@@ -34,7 +39,7 @@ class ReferenceFinder {
                           [&](const sql::Lambda& lambda) { Visit(lambda.body); },
                           [&](const sql::Alias& alias) { Visit(alias.expr); },
                           [&](const sql::NamedArgument& argument) { Visit(argument.value); },
-                          [&](const sql::TableArgument& table) { found.push_back({table.name}); },
+                          [&](const sql::TableArgument& table) { found.tables.push_back({table.name}); },
                           [&](const sql::Subquery& subquery) {
                             VisitAll(subquery.operands);
                             Visit(subquery.query);
@@ -56,24 +61,30 @@ class ReferenceFinder {
     for (const auto& item : items) Visit(item);
   }
 
+  void Visit(const std::optional<sql::Watermark>& watermark) {
+    if (watermark) Visit(watermark->time);
+  }
+
   void Node(const sql::TableRef& table) {
+    Visit(table.watermark);
     const std::vector<std::string>& parts = table.name.parts;
     if (parts.size() == 1 && std::count(ctes_.begin(), ctes_.end(), ToLower(parts[0])) > 0) return;
-    found.push_back({table.name, table.stream});
+    found.tables.push_back({table.name, table.stream});
   }
 
   void Node(const sql::TableFunction& function) {
     const std::string name = ToLower(function.name.text);
     // The event log holds past updates, so reading it waits for no table.
     if (name == "event_log") return;
-    functions.push_back({name, function.name.location});
+    found.functions.push_back({name, function.name.location});
     VisitAll(function.args);
+    Visit(function.watermark);
     const bool names_table =
         name == "table_changes" || name == "read_stream" || name == "quarantine";
     if (!names_table || function.args.empty()) return;
     const auto* literal = std::get_if<sql::Literal>(&function.args[0]->node);
     if (literal != nullptr && literal->type.Is(TypeKind::kString)) {
-      found.push_back({sql::ParseName(literal->value.AsString(), function.args[0]->location),
+      found.tables.push_back({sql::ParseName(literal->value.AsString(), function.args[0]->location),
                        function.stream || name == "read_stream"});
     }
   }
@@ -95,7 +106,8 @@ class ReferenceFinder {
     Visit(view.generator);
   }
 
-  void Node(const sql::Watermarked& watermarked) { Visit(watermarked.input); }
+  void Node(const sql::Watermarked& watermarked) { Visit(watermarked.input); Visit(watermarked.watermark.time); }
+
   void Node(const sql::Sample& sample) { Visit(sample.input); }
   void Node(const sql::Unpivot& unpivot) { Visit(unpivot.input); }
 
@@ -147,7 +159,13 @@ std::vector<TableReference> FindReferences(const sql::RelationPtr& query) {
 References FindAllReferences(const sql::RelationPtr& query) {
   ReferenceFinder finder;
   finder.Visit(query);
-  return {finder.found, finder.functions};
+  return finder.found;
+}
+
+References FindAllReferences(const sql::ExprPtr& expr) {
+  ReferenceFinder finder;
+  finder.Visit(expr);
+  return finder.found;
 }
 
 References FindAllReferences(const sql::CreateFunction& function) {
@@ -155,7 +173,7 @@ References FindAllReferences(const sql::CreateFunction& function) {
   for (const auto& parameter : function.parameters) finder.Visit(parameter.default_value);
   finder.Visit(function.value);
   finder.Visit(function.query);
-  return {finder.found, finder.functions};
+  return finder.found;
 }
 
 }  // namespace weir::pipeline

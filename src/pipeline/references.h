@@ -17,9 +17,12 @@ std::vector<TableReference> FindReferences(const sql::RelationPtr& query);
 struct References {
   std::vector<TableReference> tables;
   std::vector<sql::Identifier> functions;  ///< Of all kinds, in lower case.
+  std::vector<sql::ExprPtr> calls;         ///< Operators too, each before its arguments.
+  std::vector<sql::RelationPtr> sources;   ///< Table functions, and tables with their options.
 };
 
 References FindAllReferences(const sql::RelationPtr& query);
+References FindAllReferences(const sql::ExprPtr& expr);
 References FindAllReferences(const sql::CreateFunction& function);
 
 }  // namespace weir::pipeline

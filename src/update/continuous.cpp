@@ -18,7 +18,6 @@
 namespace weir::update {
 namespace {
 
-constexpr const char* kTriggerInterval = "pipelines.trigger.interval";
 constexpr Micros kPollInterval = 400 * kMicrosPerMilli;
 /// After an update that published, so that a backlog goes quickly but others still get the lock.
 constexpr Micros kBreather = 100 * kMicrosPerMilli;
@@ -31,11 +30,9 @@ Micros Uptime() {
   return std::chrono::duration_cast<std::chrono::microseconds>(time).count();
 }
 
-std::optional<Micros> TriggerIntervalIn(const std::map<std::string, std::string>& settings,
-                                        const Location& location) {
-  for (const auto& [name, value] : settings) {
-    if (EqualsIgnoreCase(name, kTriggerInterval))
-      return pipeline::ParseDuration({name, value, location}, true);
+std::optional<Option> SharedInterval(const pipeline::Project& project) {
+  for (const auto& [name, value] : project.parameters.text) {
+    if (EqualsIgnoreCase(name, pipeline::kTriggerInterval)) return Option{name, value};
   }
   return std::nullopt;
 }
@@ -45,11 +42,11 @@ class Pacer {
  public:
   Pacer(const pipeline::Project& project, std::shared_ptr<const pipeline::Graph> graph)
       : graph_(std::move(graph)) {
-    const std::optional<Micros> shared = TriggerIntervalIn(project.parameters.text, {});
+    const std::optional<Option> shared = SharedInterval(project);
     for (const pipeline::Dataset* dataset : graph_->datasets()) {
-      const auto own = TriggerIntervalIn(dataset->properties.all, dataset->location());
-      if (!dataset->HasRows() || !(own || shared)) continue;
-      timers_[dataset].interval = own ? *own : *shared;
+      const auto& interval = dataset->trigger_interval ? dataset->trigger_interval : shared;
+      if (!dataset->HasRows() || !interval) continue;
+      timers_[dataset].interval = pipeline::ParseDuration(*interval, /*may_be_zero=*/true);
       poll_ = std::min(poll_, timers_[dataset].interval);
     }
   }

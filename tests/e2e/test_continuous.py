@@ -10,6 +10,8 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 CYCLES = int(os.environ.get("WEIR_CYCLES", "60"))
 SPEED = ("--conf", "pipelines.trigger.interval=10ms")
 
@@ -133,9 +135,15 @@ def test_it_waits_for_the_first_file_of_a_feed_without_a_schema(project):
     assert project.table("t") == [{"n": 1}]
 
 
-def test_a_table_waits_for_its_trigger_interval(project):
-    hourly = """CREATE MATERIALIZED VIEW hourly TBLPROPERTIES (pipelines.trigger.interval = '1 hour')
-                AS SELECT count(*) AS rows FROM events"""
+@pytest.mark.parametrize(
+    "start",
+    [
+        "CREATE MATERIALIZED VIEW hourly TBLPROPERTIES (pipelines.trigger.interval = '1 hour')",
+        "SET pipelines.trigger.interval = 1 hour; CREATE MATERIALIZED VIEW hourly",
+    ],
+)
+def test_a_table_waits_for_its_trigger_interval(project, start):
+    hourly = f"{start} AS SELECT count(*) AS rows FROM events"
     project.write({"transformations/p.sql": events() + hourly, "landing/0.json": '{"n": 5}\n'})
     with running(project, "--continuous", *SPEED) as run:
         assert "hourly" in run.published()

@@ -8,8 +8,7 @@ import pytest
 import spark_sql
 from harness import ROOT, WEIR
 
-# Of acceptance/spark-sql.jsonl. The rest may be refused, but never answered wrongly.
-MINIMUM_SHARE_RIGHT = 0.9
+FILES = [ROOT / "acceptance/spark-sql.jsonl", *sorted(ROOT.glob("tests/sql/*.jsonl"))]
 
 
 def judge(path: Path) -> dict[str, list[str]]:
@@ -22,14 +21,7 @@ def judge(path: Path) -> dict[str, list[str]]:
     return verdicts
 
 
-def test_acceptance_cases_are_mostly_right_and_never_wrong():
-    verdicts = judge(ROOT / "acceptance/spark-sql.jsonl")
-    assert not verdicts["wrong"], "\n".join(verdicts["wrong"])
-    share = len(verdicts["right"]) / sum(map(len, verdicts.values()))
-    assert share >= MINIMUM_SHARE_RIGHT, "\n".join(verdicts["refused"])
-
-
-@pytest.mark.parametrize("path", sorted(ROOT.glob("tests/sql/*.jsonl")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_every_case_is_right(path):
     verdicts = judge(path)
     if failures := verdicts["wrong"] + verdicts["refused"]:

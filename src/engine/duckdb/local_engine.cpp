@@ -26,6 +26,8 @@ namespace {
 /// DuckDB's limit covers its buffers only. With its other memory and ours, this share of the
 /// allowance keeps the process inside it.
 constexpr std::int64_t kBufferPercent = 55;
+/// What the process needs however small its buffers are: code, threads and the files being read.
+constexpr std::int64_t kFixedBytes = std::int64_t{100} << 20;
 /// With less, threads spend their time spilling.
 constexpr std::int64_t kLeastBytesPerThread = std::int64_t{256} << 20;
 
@@ -33,7 +35,7 @@ duck::DatabaseOptions ChooseSettings(const EngineOptions& options, const std::st
   const Allowance machine = MachineAllowance();
   const std::int64_t allowed =
       options.memory_bytes > 0 ? options.memory_bytes : machine.memory_bytes;
-  const std::int64_t limit = allowed / 100 * kBufferPercent;
+  const std::int64_t limit = std::max(allowed - kFixedBytes, allowed / 4 * 3) / 100 * kBufferPercent;
   const auto affordable =
       static_cast<int>(std::clamp<std::int64_t>(limit / kLeastBytesPerThread, 1, machine.threads));
   return {.threads = options.threads > 0 ? options.threads : affordable,

@@ -1,0 +1,38 @@
+"""A short selection of `make test-differential`, and that its parts are whole."""
+
+import re
+import subprocess
+import sys
+
+from harness import ROOT, WEIR
+
+FOLDER = ROOT / "tests/differential"
+
+
+def text_of(paths):
+    return "\n".join(path.read_text() for path in paths)
+
+
+def test_a_selection_agrees_with_a_real_spark(tmp_path):
+    selection = ["--only", "^(xxhash64|months_between|split_part)", "--cases", "4"]
+    command = [sys.executable, FOLDER / "differential.py", *selection]
+    done = subprocess.run(
+        [*command, "--weir", WEIR, "--folder", tmp_path], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count(" 0 refused") == 4
+
+
+def test_every_function_has_a_signature():
+    listed = (ROOT / "docs/functions.md").read_text().split("## All functions")[1]
+    functions = set(re.findall(r"`(\w+)`", listed))
+    assert len(functions) > 400
+    called = re.findall(r"\w+", text_of(FOLDER.glob("signatures/*.txt")).lower())
+    assert functions - set(called) == set()
+
+
+def test_the_manual_gives_every_known_difference():
+    manual = " ".join((ROOT / "docs/compatibility.md").read_text().replace("`", "").split())
+    reasons = re.findall(r"^# (.*)", text_of(FOLDER.glob("known/*.txt")), re.MULTILINE)
+    assert reasons
+    assert [reason for reason in reasons if reason not in manual] == []
