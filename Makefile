@@ -45,7 +45,7 @@ test-memory: build ## Apply 20 million change events within 2 GB
 
 test-soak: build ## Run 10,000 continuous cycles, and watch memory, threads and open files
 	@tools/setup test
-	WEIR_CYCLES=10000 .deps/test/bin/python -m pytest -s --timeout 0 tests/e2e/test_continuous.py -k steady
+	WEIR_CYCLES=10000 .deps/test/bin/python -m pytest -s tests/e2e/test_continuous.py -k steady
 
 test-differential: build ## Compare every function and the 99 TPC-DS queries with a real Spark
 	@tools/setup test

@@ -99,7 +99,8 @@ Graph::Graph(const Project& project, const std::vector<std::vector<sql::Statemen
                        const Option setting{set.key, set.value, statement.location};
                        if (const auto retries = FlowRetriesIn(setting))
                          scope.flow_retries = retries;
-                       if (EqualsIgnoreCase(set.key, kTriggerInterval)) scope.trigger_interval = setting;
+                       if (EqualsIgnoreCase(set.key, kTriggerInterval))
+                         scope.trigger_interval = setting;
                      },
                      [](const auto&) {}},
           statement.node);

@@ -37,7 +37,7 @@ struct Dataset {
   Defaults defaults;
   TableProperties properties;
   std::optional<Option> trigger_interval;  ///< Its own property, or else what a SET chose.
-  std::vector<Flow> flows;  ///< Exactly one, except for a streaming table.
+  std::vector<Flow> flows;                 ///< Exactly one, except for a streaming table.
   std::vector<Dependency> dependencies;
   std::vector<warehouse::TableName> outside_inputs;  ///< What else it reads by name.
 

@@ -110,10 +110,9 @@ std::vector<std::string> SourcesAt(storage::Storage& storage, const Project& pro
     if (entry) Expand(storage, *entry, {}, 0, found);
     if (entry && entry->is_folder) std::erase_if(found, std::not_fn(IsSource));
     if (found.empty()) {
-      throw Error(codes::kPathNotFound,
-                  {.cause = fmt::format("there is no source file {} '{}'", entry ? "in" : "at",
-                                        Printable(path)),
-                   .remedy = "name a pipeline's files, or their folder"});
+      throw Error(codes::kPathNotFound, {.cause = fmt::format("there is no source file {} '{}'",
+                                                              entry ? "in" : "at", Printable(path)),
+                                         .remedy = "name a pipeline's files, or their folder"});
     }
     sources.merge(found);
   }

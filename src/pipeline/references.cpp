@@ -25,27 +25,28 @@ class ReferenceFinder {
 
   void Visit(const sql::ExprPtr& expr) {
     if (!expr) return;
-    std::visit(Overloaded{[&](const sql::Call& call) {
-                            found.functions.push_back({call.name, expr->location});
-found.calls.push_back(expr);
-                            VisitAll(call.args);
-                            Visit(call.filter);
-                            VisitAll(call.within_group);
-                            if (call.over) Visit(*call.over);
-                          },
-                          [&](const sql::Star& star) { Visit(star.replacement); },
-                          [&](const sql::Cast& cast) { Visit(cast.operand); },
-                          [&](const sql::FieldAccess& access) { Visit(access.base); },
-                          [&](const sql::Lambda& lambda) { Visit(lambda.body); },
-                          [&](const sql::Alias& alias) { Visit(alias.expr); },
-                          [&](const sql::NamedArgument& argument) { Visit(argument.value); },
-                          [&](const sql::TableArgument& table) { found.tables.push_back({table.name}); },
-                          [&](const sql::Subquery& subquery) {
-                            VisitAll(subquery.operands);
-                            Visit(subquery.query);
-                          },
-                          [](const auto&) {}},
-               expr->node);
+    std::visit(
+        Overloaded{[&](const sql::Call& call) {
+                     found.functions.push_back({call.name, expr->location});
+                     found.calls.push_back(expr);
+                     VisitAll(call.args);
+                     Visit(call.filter);
+                     VisitAll(call.within_group);
+                     if (call.over) Visit(*call.over);
+                   },
+                   [&](const sql::Star& star) { Visit(star.replacement); },
+                   [&](const sql::Cast& cast) { Visit(cast.operand); },
+                   [&](const sql::FieldAccess& access) { Visit(access.base); },
+                   [&](const sql::Lambda& lambda) { Visit(lambda.body); },
+                   [&](const sql::Alias& alias) { Visit(alias.expr); },
+                   [&](const sql::NamedArgument& argument) { Visit(argument.value); },
+                   [&](const sql::TableArgument& table) { found.tables.push_back({table.name}); },
+                   [&](const sql::Subquery& subquery) {
+                     VisitAll(subquery.operands);
+                     Visit(subquery.query);
+                   },
+                   [](const auto&) {}},
+        expr->node);
   }
 
  private:
@@ -85,7 +86,7 @@ found.calls.push_back(expr);
     const auto* literal = std::get_if<sql::Literal>(&function.args[0]->node);
     if (literal != nullptr && literal->type.Is(TypeKind::kString)) {
       found.tables.push_back({sql::ParseName(literal->value.AsString(), function.args[0]->location),
-                       function.stream || name == "read_stream"});
+                              function.stream || name == "read_stream"});
     }
   }
 
@@ -106,7 +107,10 @@ found.calls.push_back(expr);
     Visit(view.generator);
   }
 
-  void Node(const sql::Watermarked& watermarked) { Visit(watermarked.input); Visit(watermarked.watermark.time); }
+  void Node(const sql::Watermarked& watermarked) {
+    Visit(watermarked.input);
+    Visit(watermarked.watermark.time);
+  }
 
   void Node(const sql::Sample& sample) { Visit(sample.input); }
   void Node(const sql::Unpivot& unpivot) { Visit(unpivot.input); }

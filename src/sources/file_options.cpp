@@ -30,10 +30,17 @@ void TakeFormat(OptionReader& reader, FileOptions& options) {
                                     "convert the files to CSV, JSON or Parquet")});
 }
 
+/// `"""a INT"""` is three strings in a row to Spark 3, and one that keeps two quotes to Spark 4.
+std::string_view ColumnsText(const Option& option) {
+  const std::string_view text = option.value;
+  const bool is_quoted = text.size() > 1 && text.starts_with('"') && text.ends_with('"');
+  return is_quoted ? text.substr(1, text.size() - 2) : text;
+}
+
 void TakeSchema(OptionReader& reader, FileOptions& options) {
   const Option* hints = reader.Find("schemaHints");
   if (const Option* schema = reader.Find("schema")) {
-    const DataType type = sql::ParseDataType(schema->value, schema->location);
+    const DataType type = sql::ParseDataType(ColumnsText(*schema), schema->location);
     if (!type.Is(TypeKind::kStruct) || type.fields().empty()) {
       OptionReader::Fail(*schema, "is not a list of columns", "write it as 'id INT, name STRING'");
     }
@@ -44,7 +51,7 @@ void TakeSchema(OptionReader& reader, FileOptions& options) {
       OptionReader::Fail(*schema, fmt::format("has two columns '{}'", Printable(name)), "keep one");
     }
   } else if (hints != nullptr && !Trim(hints->value).empty()) {
-    options.hints = sql::ParseSchemaHints(hints->value, hints->location);
+    options.hints = sql::ParseSchemaHints(ColumnsText(*hints), hints->location);
   }
   options.spec.csv.by_position &= options.schema.has_value();
 }

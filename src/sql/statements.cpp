@@ -226,8 +226,7 @@ void ParseDatasetBody(Cursor& in, CreateDataset& dataset) {
 
 /// After CREATE.
 Node ParseCreate(Cursor& in) {
-  const Location replace_location = in.Here();
-  const bool replaces = in.Accept("OR") && in.ExpectAny({"REFRESH", "REPLACE"}) == "REPLACE";
+  if (in.Accept("OR")) in.ExpectAny({"REFRESH", "REPLACE"});
   const Modifiers modifiers = ParseModifiers(in);
   if (modifiers.empty() && in.Accept("FLOW")) {
     in.Accept("IF NOT EXISTS");
@@ -238,11 +237,6 @@ Node ParseCreate(Cursor& in) {
   }
 
   CreateDataset dataset = {.kind = ParseDatasetKind(in, modifiers)};
-  if (replaces && dataset.kind == DatasetKind::kStreamingTable && !modifiers.contains("LIVE")) {
-    throw Error(
-        codes::kSyntax, replace_location,
-        {.cause = "a streaming table cannot be replaced", .remedy = "write CREATE OR REFRESH"});
-  }
   dataset.is_private = modifiers.contains("PRIVATE") && dataset.kind != DatasetKind::kTemporaryView;
   in.Accept("IF NOT EXISTS");
   dataset.name = ParseDatasetName(in);

@@ -12,7 +12,8 @@ ExprPtr ParsePivotItem(Cursor& in) {
   const std::size_t start = in.position();
   ExprPtr expr = ParseExpr(in);
   std::optional<Identifier> alias = in.At("FOR") ? std::nullopt : AcceptAlias(in);
-  return alias ? MakeExpr(Alias{std::move(expr), {*std::move(alias)}}, in.From(start)) : expr;
+  if (!alias) return expr;
+  return MakeExpr(Alias{std::move(expr), {*std::move(alias)}}, in.From(start));
 }
 
 /// `a` or `(a, b)`.

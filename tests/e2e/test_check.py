@@ -13,6 +13,9 @@ SUPPORTED = {
     "a generator on an unknown column": "SELECT explode(items) AS item, item.id FROM orders",
     "a pattern in a parameter": "SELECT date_format(t, '${pattern}') FROM t",
     "a star in a call": "SELECT hash(*), to_json(struct(*)) FROM t",
+    "the name of a file": "SELECT input_file_name(), _metadata.file_size FROM json.`/data`",
+    "one name in two tables": "SELECT * FROM t WHERE t.day = (SELECT max(day) FROM u)",
+    "triple quotes": 'SELECT * FROM read_files("x", format => "csv", schema => """a INT""")',
     "a lambda": "SELECT transform(a, x -> x + 1) FROM t",
 }
 
@@ -20,6 +23,7 @@ REFUSED = {
     "SELEC 1": "SYNTAX",
     "SELECT a.b.c + 1, no_such_function(a) FROM t": "UNKNOWN_FUNCTION",
     "SELECT * FROM t WHERE a IN (SELECT ai_query('m', b) FROM u)": "UNSUPPORTED",
+    "SELECT * FROM t WHERE t.day = (SELECT max(t.day) FROM u)": "UNSUPPORTED",
     "SELECT upper(a, b) FROM t": "WRONG_ARGUMENT_COUNT",
     "SELECT * FROM read_files('x', format => 'csv', no_such_option => 1)": "INVALID_OPTION",
     "SELECT * FROM t TABLESAMPLE (1 PERCENT) REPEATABLE (1)": "UNSUPPORTED",

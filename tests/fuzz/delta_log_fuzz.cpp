@@ -43,7 +43,8 @@ void ReadFiles(const Snapshot& table) {
   for (const Field& column : table.metadata.schema) {
     MayRefuse([&] { FilesThatMayMatch(table, {{.column = column.name}}); });
     MayRefuse([&] {
-      FilesThatMayMatch(table, {{.column = column.name, .wants_null = true, .wants_values = false}});
+      FilesThatMayMatch(table,
+                        {{.column = column.name, .wants_null = true, .wants_values = false}});
     });
   }
   std::erase_if(files, HasVectorToSkip);

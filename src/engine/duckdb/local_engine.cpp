@@ -35,7 +35,8 @@ duck::DatabaseOptions ChooseSettings(const EngineOptions& options, const std::st
   const Allowance machine = MachineAllowance();
   const std::int64_t allowed =
       options.memory_bytes > 0 ? options.memory_bytes : machine.memory_bytes;
-  const std::int64_t limit = std::max(allowed - kFixedBytes, allowed / 4 * 3) / 100 * kBufferPercent;
+  const std::int64_t limit =
+      std::max(allowed - kFixedBytes, allowed / 4 * 3) / 100 * kBufferPercent;
   const auto affordable =
       static_cast<int>(std::clamp<std::int64_t>(limit / kLeastBytesPerThread, 1, machine.threads));
   return {.threads = options.threads > 0 ? options.threads : affordable,

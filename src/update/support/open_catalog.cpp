@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "flows/table_function_arguments.h"
+#include "formats/read_spec.h"
 #include "pipeline/graph.h"
 #include "plan/resolver.h"
 #include "sources/delta_options.h"
@@ -38,9 +39,25 @@ plan::PlanPtr OpenCatalog::Resolve(const sql::RelationPtr& query) {
       tables_ = 0;
       return plan::ResolveQuery(query, *this, session_);
     } catch (const Error& error) {
-      if (guesses == kMostGuessedColumns || !AddColumn(query, error)) throw;
+      if (guesses == kMostGuessedColumns || (!AddColumn(query, error) && !ShareColumn(error)))
+        throw;
     }
   }
+}
+
+bool OpenCatalog::ShareColumn(const Error& error) {
+  if (!error.Is(codes::kUnsupported) || tables_ == 0) return false;
+  const std::string written = ToLower(TextAt(error.location()));
+  Schema& last = columns_[tables_ - 1];
+  for (std::size_t table = 0; table + 1 < tables_; ++table) {
+    for (const Field& column : columns_[table]) {
+      if (FindField(last, column.name) || written.find(ToLower(column.name)) == std::string::npos)
+        continue;
+      last.push_back(column);
+      return true;
+    }
+  }
+  return false;
 }
 
 bool OpenCatalog::AddColumn(const sql::RelationPtr& query, const Error& error) {
@@ -57,7 +74,7 @@ bool OpenCatalog::AddColumn(const sql::RelationPtr& query, const Error& error) {
       return true;
     } catch (const Error& next) {
       if (next.cause() != error.cause() ||
-           next.location().ToString() != error.location().ToString()) {
+          next.location().ToString() != error.location().ToString()) {
         return true;
       }
     }
@@ -68,8 +85,9 @@ bool OpenCatalog::AddColumn(const sql::RelationPtr& query, const Error& error) {
 
 plan::PlanPtr OpenCatalog::NextTable(bool stream) {
   guessed_ = true;
-  return plan::MakePlan(plan::TableScan{.streaming = stream}, {},
-                        plan::NewColumns(columns_[tables_++]));
+  std::vector<plan::Column> columns = plan::NewColumns(columns_[tables_++]);
+  columns.emplace_back(plan::NewColumn("_metadata", formats::MetadataType())).hidden = true;
+  return plan::MakePlan(plan::TableScan{.streaming = stream}, {}, std::move(columns));
 }
 
 plan::Table OpenCatalog::FindTable(const plan::TableRequest& request) {

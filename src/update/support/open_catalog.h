@@ -30,6 +30,8 @@ class OpenCatalog : private plan::Catalog {
   plan::PlanPtr NextTable(bool stream);
   /// Gives one of the tables the column that `error` misses. False if that does not help.
   bool AddColumn(const sql::RelationPtr& query, const Error& error);
+  /// A name in a subquery may be of its own table, though the outer query has such a column too.
+  bool ShareColumn(const Error& error);
 
   engine::Engine& engine_;
   const plan::Session& session_;

@@ -119,13 +119,13 @@ class UseChecker {
   [[nodiscard]] plan::ExprPtr ValueOrColumn(const sql::ExprPtr& arg) const {
     const auto is_known = [](const sql::ExprPtr& each) {
       const auto* literal = std::get_if<sql::Literal>(&each->node);
-      return literal != nullptr && !(literal->type.Is(TypeKind::kString) &&
-                                     !literal->value.IsNull() &&
-                                     HasStandIn(literal->value.AsString()));
+      return literal != nullptr &&
+             !(literal->type.Is(TypeKind::kString) && !literal->value.IsNull() &&
+               HasStandIn(literal->value.AsString()));
     };
     const auto* call = std::get_if<sql::Call>(&arg->node);
-    if (is_known(arg) || (call != nullptr && call->name == "map" &&
-                          std::ranges::all_of(call->args, is_known))) {
+    if (is_known(arg) ||
+        (call != nullptr && call->name == "map" && std::ranges::all_of(call->args, is_known))) {
       return plan::ResolveRowExpression(arg, {}, {}, session_);
     }
     return Ref(plan::NewColumn("unknown", {}));

@@ -87,7 +87,6 @@ TEST(Errors, SayWhatWasExpected) {
            "expected ';'"},
           {"SET a = 1\nCREATE VIEW b AS SELECT 1", "SYNTAX 2 [CREATE]", "expected ';'"},
           {"CREATE TABLE t AS SELECT 1", "SYNTAX 1 [TABLE]", "STREAMING TABLE"},
-          {"CREATE OR REPLACE STREAMING TABLE t", "SYNTAX 1", "OR REFRESH"},
           {"CREATE FLOW f AS INSERT INTO t SELECT 1", "SYNTAX 1 [SELECT]", "BY NAME"},
           {"APPLY CHANGES INTO t FROM STREAM s KEYS (k)", "SYNTAX 1", "expected SEQUENCE BY"},
           {"CREATE STREAMING TABLE t COMMENT 'a' COMMENT 'b'", "SYNTAX 1 [COMMENT]", "twice"},

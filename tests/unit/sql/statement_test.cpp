@@ -26,6 +26,7 @@ TEST(Datasets, EverySpellingGivesItsKind) {
            std::tuple{"OR REFRESH STREAMING TABLE", kStreamingTable, false},
            {"PRIVATE STREAMING TABLE IF NOT EXISTS", kStreamingTable, true},
            {"TEMPORARY INCREMENTAL LIVE TABLE", kStreamingTable, true},
+           {"OR REPLACE STREAMING TABLE", kStreamingTable, false},
            {"OR REPLACE LIVE TABLE", kMaterializedView, false},
            {"OR REFRESH PRIVATE MATERIALIZED VIEW", kMaterializedView, true},
            {"TEMPORARY STREAMING LIVE VIEW", kTemporaryView, false},
