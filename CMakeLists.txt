@@ -14,7 +14,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
 
 # Lowest first: a module links only to those above it.
-weir_module(base USES OpenSSL::Crypto ICU::i18n ICU::uc pcre2)
+weir_module(base USES OpenSSL::Crypto ICU::i18n ICU::uc pcre2 ${CMAKE_DL_LIBS})
 weir_module(storage ON base)
 weir_module(formats ON storage USES simdjson::simdjson ZLIB::ZLIB ICU::uc LibXml2::LibXml2)
 weir_module(sql ON base)

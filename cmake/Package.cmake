@@ -5,13 +5,16 @@ install(RUNTIME_DEPENDENCY_SET libraries
   DIRECTORIES "${WEIR_LIBRARY_DIR}"
   LIBRARY DESTINATION lib/weir)
 
+# This one is loaded by name.
+install(FILES "${WEIR_LIBRARY_DIR}/libopenlibm.so.4.0" DESTINATION lib/weir RENAME libopenlibm.so.4)
+
 # conda's compiler adds its own folder to the search path, which INSTALL_RPATH would leave there.
 install(CODE [[
   file(RPATH_SET FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/bin/weir" NEW_RPATH "$ORIGIN/../lib/weir")
 ]])
 
 foreach(package cli11 croaring fmt gcc-libs icu libduckdb libiconv liblzma libstdc++ libxml2-16
-                libzlib nlohmann_json openssl pcre2 simdjson yaml-cpp zstd)
+                libzlib nlohmann_json openlibm openssl pcre2 simdjson yaml-cpp zstd)
   install(DIRECTORY "${WEIR_LIBRARY_DIR}/../share/licenses/${package}"
           DESTINATION share/weir/licenses)
 endforeach()

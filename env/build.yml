@@ -19,5 +19,6 @@ dependencies:
   - libxml2-devel=2.15.4
   - zlib=1.3.2
   - zstd=1.5.7
+  - openlibm=0.8.1
   - pcre2=10.47
   - openssl=3.6.2

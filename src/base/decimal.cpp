@@ -268,4 +268,13 @@ std::optional<Int128> FitDecimal(const ParsedDecimal& parsed, const DataType& ty
   return Rescale(value, type);
 }
 
+std::string FormatJavaDecimal(Int128 unscaled, int scale) {
+  constexpr int kLeastPlainExponent = -6;
+  std::string digits = FormatDecimal(unscaled < 0 ? -unscaled : unscaled, 0);
+  const int exponent = static_cast<int>(digits.size()) - 1 - scale;
+  if (exponent >= kLeastPlainExponent) return FormatDecimal(unscaled, scale);
+  if (digits.size() > 1) digits.insert(1, ".");
+  return fmt::format("{}{}E{}", unscaled < 0 ? "-" : "", digits, exponent);
+}
+
 }  // namespace weir

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/value.h"
@@ -31,6 +32,9 @@ std::optional<Int128> DivideDecimals(Decimal a, Decimal b, const DataType& type,
                                      Rounding rounding = Rounding::kHalfUp);
 /// Has the sign of `a`.
 std::optional<Int128> DecimalRemainder(Decimal a, Decimal b, const DataType& type);
+
+/// Java's text for a decimal, which has an exponent below a millionth.
+std::string FormatJavaDecimal(Int128 unscaled, int scale);
 
 /// The nearest double or float.
 double DecimalToDouble(Int128 unscaled, int scale);

@@ -125,6 +125,20 @@ std::u32string CodePoints(std::string_view text) {
   return code_points;
 }
 
+std::string ToValidUtf8(std::string_view text) {
+  std::string valid;
+  std::size_t copied = 0;
+  for (std::size_t i = 0; i < text.size();) {
+    const std::size_t start = i;
+    UChar32 c = 0;
+    U8_NEXT(text, i, text.size(), c);
+    if (c >= 0) continue;
+    valid.append(text.substr(copied, start - copied)).append("\uFFFD");
+    copied = i;
+  }
+  return valid.append(text.substr(copied));
+}
+
 bool UpperCaseAscii(std::span<char> bytes) { return FlipAsciiCase(bytes, 'a'); }
 bool LowerCaseAscii(std::span<char> bytes) { return FlipAsciiCase(bytes, 'A'); }
 

@@ -17,6 +17,8 @@ std::int64_t CountCharacters(std::string_view text);
 /// The first `count` characters, or as many as there are.
 std::string_view FirstCharacters(std::string_view text, std::int64_t count);
 std::u32string CodePoints(std::string_view text);
+/// As in Java, one U+FFFD stands for each longest start of a character that is not completed.
+std::string ToValidUtf8(std::string_view text);
 
 /// The same in Java's units, of which a character beyond U+FFFF has two. None is cut in half.
 std::int64_t CountUtf16Units(std::string_view text);

@@ -9,19 +9,21 @@ namespace {
 
 struct NamedRegion {
   std::string_view region;
-  std::array<std::string_view, 2> abbreviations;
+  std::array<std::string_view, 3> abbreviations;
   std::string_view long_name;  ///< What comes before "Standard Time".
 };
 
 // Those that people and Java agree on, which they do not on BST, IST or AST.
 constexpr auto kNamedRegions = std::to_array<NamedRegion>({
-    {"America/New_York", {"EST", "EDT"}, "Eastern"},
-    {"America/Chicago", {"CST", "CDT"}, "Central"},
-    {"America/Denver", {"MST", "MDT"}, "Mountain"},
-    {"America/Los_Angeles", {"PST", "PDT"}, "Pacific"},
+    {"America/New_York", {"EST", "EDT", "ET"}, "Eastern"},
+    {"America/Chicago", {"CST", "CDT", "CT"}, "Central"},
+    {"America/Denver", {"MST", "MDT", "MT"}, "Mountain"},
+    {"America/Los_Angeles", {"PST", "PDT", "PT"}, "Pacific"},
     {"America/Anchorage", {"AKST", "AKDT"}},
     {"Pacific/Honolulu", {"HST"}},
     {"America/Halifax", {"ADT"}},
+    {"America/St_Johns", {"NST", "NDT"}},
+    {"America/Argentina/Buenos_Aires", {"ART"}},
     {"America/Sao_Paulo", {"BRT"}},
     {"Europe/Lisbon", {"WET", "WEST"}},
     {"Europe/Paris", {"CEST"}},
@@ -40,6 +42,7 @@ constexpr auto kNamedRegions = std::to_array<NamedRegion>({
     {"Asia/Seoul", {"KST"}},
     {"Asia/Tokyo", {"JST"}},
     {"Australia/Perth", {"AWST"}},
+    {"Australia/Adelaide", {"ACST", "ACDT"}},
     {"Australia/Sydney", {"AEST", "AEDT"}},
     {"Pacific/Auckland", {"NZST", "NZDT"}},
 });

@@ -231,7 +231,7 @@ int Dispatch(const std::string& command, Arguments& arguments) {
     arguments.update.repair = ReplayOf(workspace, project.working_folder, arguments.files);
   if (command == "dry-run" || command == "plan") arguments.update.dry_run = true;
   if (command == "plan") return Plan(workspace, arguments.update, arguments.json);
-  if (command == "run" && arguments.continuous.value_or(false))
+  if (command == "run" && arguments.continuous.value_or(workspace.project().continuous))
     return RunContinuously(*storage, workspace.project(), arguments.update, arguments.json);
   return Run(workspace, arguments.update, arguments.json);
 }

@@ -40,7 +40,8 @@ Field FieldToRead(const Metadata& metadata, const Field& column) {
 /// Its constants are the values of `constant_columns`, and then `_metadata`.
 plan::TableFile ToTableFile(const Io& io, const std::string& root, const DataFile& file,
                             const Schema& constant_columns) {
-  plan::TableFile result{.path = AbsolutePath(root, file), .size = file.size};
+  plan::TableFile result{
+      .path = AbsolutePath(root, file), .size = file.size, .rows = CountStoredRows(file)};
   if (root.starts_with('/') && !result.path.starts_with('/')) {
     throw Error(codes::kUnsupported, Location::InFile(root),
                 {.cause = fmt::format("this table keeps a file on other storage: '{}'",

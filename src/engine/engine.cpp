@@ -24,7 +24,7 @@ std::vector<Row> Collect(Engine& engine, const plan::PlanPtr& plan) {
 plan::PlanPtr ScanWritten(const std::vector<WrittenFile>& files, const Schema& schema) {
   plan::TableScan scan{.label = "temporary files"};
   for (const WrittenFile& file : files)
-    scan.files.push_back({.path = file.path, .size = file.size});
+    scan.files.push_back({.path = file.path, .size = file.size, .rows = file.rows});
   for (const Field& field : schema) scan.columns.push_back({.stored = field});
   return plan::MakePlan(std::move(scan), {}, plan::NewColumns(schema));
 }

@@ -191,6 +191,23 @@ void RequireRowByRow(const Plan& node, const Streams& streams) {
   }
 }
 
+void RequireJoinableStreams(const Plan& node) {
+  const auto* join = node.As<plan::Join>();
+  if (join != nullptr && (join->kind == plan::JoinKind::kAnti || join->lateral)) {
+    RefuseOnStream(node.location,
+                   "an anti join or a lateral join of two streams, as Spark does not",
+                   "write a LEFT JOIN with a time bound, and keep the rows that found no match");
+  }
+}
+
+Error ViewReadsStream(std::string_view view, const Location& location) {
+  return {codes::kInvalidDefinition,
+          location,
+          {.cause = fmt::format("the materialized view '{}' reads a stream", view),
+           .remedy =
+               "remove STREAM (and use read_files for cloud_files), or make it a STREAMING TABLE"}};
+}
+
 PlanPtr WithOrigin(const PlanPtr& plan) { return OriginTracer(plan).Append(plan); }
 
 }  // namespace weir::flows

@@ -33,6 +33,11 @@ void RequireStaticSubqueries(const plan::Plan& node, const Streams& streams);
 /// updates.
 void RequireRowByRow(const plan::Plan& node, const Streams& streams);
 
+/// Refuses a join of two streams of a kind that no watermark allows. Any other node passes.
+void RequireJoinableStreams(const plan::Plan& node);
+
+Error ViewReadsStream(std::string_view view, const Location& location);
+
 /// The plan's columns and then, hidden, plan::kOriginColumn: the origin of the input row that each
 /// row was made from, or NULL. Of a join, the streaming side counts, or else the left one.
 /// The rows of a plan that keeps state have none.

@@ -41,12 +41,8 @@ std::vector<Schema> GivenColumns(const pipeline::Dataset& dataset,
 void CheckKindOfQuery(const pipeline::Dataset& dataset, const pipeline::Flow& flow,
                       const plan::PlanPtr& query) {
   const bool streams = IsStreaming(query);
-  if (dataset.Is(DatasetKind::kMaterializedView) && streams) {
-    throw Error(codes::kInvalidDefinition, dataset.location(),
-                {.cause = fmt::format("the materialized view '{}' reads a stream", dataset.label),
-                 .remedy = "remove STREAM (and use read_files for cloud_files), or make it a "
-                           "STREAMING TABLE"});
-  }
+  if (dataset.Is(DatasetKind::kMaterializedView) && streams)
+    throw ViewReadsStream(dataset.label, dataset.location());
   if (ReplaceWhere(flow) && streams) {
     throw Error(codes::kInvalidDefinition, flow.body.location,
                 {.cause = "a REPLACE WHERE flow computes its window anew, so it reads no stream",
@@ -271,6 +267,12 @@ FlowPlan TablePlanner::PlanFlow(const pipeline::Flow& flow, warehouse::Tables& t
   } else {
     PlanStream(plan, before);
     stateful::PlanState(plan, make_query, before, state_, dataset_, context_, tables);
+    if (plan.next.stream.is_complete) {
+      // Its table is the whole result, so new code applies at once.
+      plan.next.fingerprint = Sha256Hex(stateful::DescribeResult(plan) + DescribeRules(dataset_));
+      plan.has_work = plan.has_work ||
+                      (!before.fingerprint.empty() && plan.next.fingerprint != before.fingerprint);
+    }
   }
   if (is_reset && found != state_.flows.end() && !dataset_.IsCdcTarget() && !ReplaceWhere(flow)) {
     plan.notices.push_back({Notice::Level::kWarning,
@@ -385,7 +387,11 @@ void TablePlanner::PlanRecompute(FlowPlan& plan, const FlowState& before) const 
   const sql::ExprPtr window = ReplaceWhere(*plan.flow);
   const plan::PlanPtr rows =
       window ? InWindow(fitted.plan, window, dataset_, context_) : fitted.plan;
-  std::string text = plan::Fingerprint(rows) + DescribeRules(dataset_);
+  // The same text may mean something else under another setting or function.
+  std::vector<plan::ExprPtr> meanings;
+  meanings.reserve(conditions.size());
+  for (const plan::NamedExpr& condition : conditions) meanings.push_back(condition.expr);
+  std::string text = plan::Fingerprint(rows, meanings) + DescribeRules(dataset_);
   for (const pipeline::Dataset* view : query.checked_views) text += DescribeRules(*view);
   plan.next.fingerprint = Sha256Hex(text);
   plan.next.positions.clear();

@@ -7,22 +7,9 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace weir::formats {
-namespace {
-
-std::string WithoutStrayBytes(std::string_view text) {
-  std::string valid;
-  while (!text.empty()) {
-    const std::size_t length = Utf8CharLength(text);
-    valid += length == 0 ? "\uFFFD" : text.substr(0, length);
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return valid;
-}
-
-}  // namespace
-
 void Tally::CountRescued(const RescuedValues& values) {
   ++rescued;
   for (const auto& [column, json] : values) ++rescued_by_column[column];
@@ -111,7 +98,7 @@ bool RowReader::WriteMalformed(std::string_view record, std::string_view fault,
   }
   if (spec().mode == Mode::kPermissive && !spec().corrupt_column.empty()) {
     for (ColumnWriter* column : out.columns) column->SetNull(row);
-    out.corrupt->SetBytes(row, WithoutStrayBytes(record));
+    out.corrupt->SetBytes(row, ToValidUtf8(record));
     out.rescued->SetNull(row);
     return true;
   }

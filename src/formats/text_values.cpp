@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/decimal.h"
 #include "base/number_parse.h"
 #include "base/scanner.h"
 #include "base/text.h"
@@ -40,16 +41,6 @@ std::optional<ParsedDecimal> ParseIgnoringCommas(std::string_view text) {
   std::string digits(text);
   std::erase(digits, ',');
   return ParseDecimalDigits(digits);
-}
-
-/// Java's text for a decimal, which has an exponent below a millionth.
-std::string FormatJavaDecimal(Int128 unscaled, int scale) {
-  constexpr int kLeastPlainExponent = -6;
-  std::string digits = FormatDecimal(unscaled < 0 ? -unscaled : unscaled, 0);
-  const int exponent = static_cast<int>(digits.size()) - 1 - scale;
-  if (exponent >= kLeastPlainExponent) return FormatDecimal(unscaled, scale);
-  if (digits.size() > 1) digits.insert(1, ".");
-  return fmt::format("{}{}E{}", unscaled < 0 ? "-" : "", digits, exponent);
 }
 
 std::string QuoteIfNeeded(const std::string& name) {

@@ -39,9 +39,10 @@ DataType WiderNumber(const DataType& a, const DataType& b) {
 }
 
 std::optional<DataType> PromoteString(const DataType& other) {
-  if (other.Is(kCalendarInterval) || other.Is(kVariant)) return std::nullopt;
+  if (other.Is(kCalendarInterval)) return std::nullopt;
   if (!IsAnsi()) {
-    if (other.Is(kBoolean) || other.Is(kBinary) || other.IsNested()) return std::nullopt;
+    if (other.Is(kBoolean) || other.Is(kBinary) || other.Is(kVariant) || other.IsNested())
+      return std::nullopt;
     return kString;
   }
   if (other.IsIntegral()) return kLong;
@@ -135,8 +136,8 @@ bool NeedsZone(const DataType& from, const DataType& to) {
 }
 
 bool HasLegacyRules(const DataType& from, const DataType& to) {
-  return !from.Is(kNull) && !to.Is(kString) && !IsWidening(from, to) &&
-         !(IsDatetime(from) && IsDatetime(to));
+  if (to.Is(kString)) return from.Is(kDecimal);
+  return !from.Is(kNull) && !IsWidening(from, to) && !(IsDatetime(from) && IsDatetime(to));
 }
 
 /// What a constant such as 'today' stands for, when it is cast to `type`; else null.
@@ -298,6 +299,13 @@ ExprPtr MakeCast(const ExprPtr& expr, const DataType& type, const Location& loca
     cast.time_zone = settings.time_zone;
   }
   return MakeExpr(std::move(cast), type, location);
+}
+
+ExprPtr WrittenCast(const ExprPtr& expr, const DataType& type, const Location& location,
+                    bool is_try) {
+  if (expr->type == type && type.IsIntegral() && expr->As<Literal>() != nullptr)
+    return MakeExpr(Cast{.operand = expr}, type, location);
+  return MakeCast(expr, type, location, is_try);
 }
 
 Value FromClocks(const Value& local) {

@@ -25,6 +25,11 @@ DataType DecimalTypeFor(const DataType& type);
 ExprPtr MakeCast(const ExprPtr& expr, const DataType& type, const Location& location,
                  bool is_try = false);
 
+/// MakeCast for a cast that the user wrote. Its result is no literal, even if nothing changes,
+/// since arithmetic with decimals treats a literal in its own way.
+ExprPtr WrittenCast(const ExprPtr& expr, const DataType& type, const Location& location,
+                    bool is_try = false);
+
 /// MakeCast for a cast that the user did not write: a literal that is widened stays a literal.
 ExprPtr ImplicitCast(const ExprPtr& expr, const DataType& type, const Location& location);
 

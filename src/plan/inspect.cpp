@@ -55,11 +55,6 @@ class ColumnUse {
   std::unordered_set<ColumnId> defined_;
 };
 
-bool DrawsRandomNumbers(const Expr& expr) {
-  const auto* call = expr.As<Call>();
-  return call != nullptr && IsVolatileFunction(call->name) && !ReadsClock(call->name);
-}
-
 bool IsCommutative(const Expr& expr) {
   const auto* call = expr.As<Call>();
   return call != nullptr && call->args.size() == 2 &&
@@ -221,6 +216,27 @@ std::string ExprNumbering::Identity(const Expr& expr) {
   if (IsCommutative(expr)) std::sort(operands.begin(), operands.end());
   for (const std::size_t operand : operands) identity += fmt::format(" {}", operand);
   return identity;
+}
+
+std::vector<ExprPtr> Conjuncts(const ExprPtr& condition) {
+  std::vector<ExprPtr> conjuncts;
+  if (!condition) return conjuncts;
+  for (std::vector<ExprPtr> pending = {condition}; !pending.empty();) {
+    const ExprPtr expr = pending.back();
+    pending.pop_back();
+    const auto* call = expr->As<Call>();
+    if (call != nullptr && call->name == "and") {
+      pending.insert(pending.end(), call->args.rbegin(), call->args.rend());
+    } else {
+      conjuncts.push_back(expr);
+    }
+  }
+  return conjuncts;
+}
+
+bool DrawsRandomNumbers(const Expr& node) {
+  const auto* call = node.As<Call>();
+  return call != nullptr && IsVolatileFunction(call->name) && !ReadsClock(call->name);
 }
 
 }  // namespace weir::plan

@@ -30,6 +30,12 @@ std::vector<PlanPtr> SubqueryPlans(const ExprPtr& expr);
 /// Whether `expr` has one value for a whole update: it reads no column, table or random number.
 bool IsConstant(const ExprPtr& expr);
 
+/// The parts of `condition`, which may be null, between its ANDs.
+std::vector<ExprPtr> Conjuncts(const ExprPtr& condition);
+
+/// Whether the node itself does, whatever its operands do.
+bool DrawsRandomNumbers(const Expr& node);
+
 /// The directions of `keys`, each after a space.
 std::string OrderLabel(const std::vector<SortKey>& keys);
 /// One line of text that differs for any two values of one type.

@@ -29,6 +29,7 @@ struct TableFile {
   Row constants;  ///< Such as partition values.
   /// Positions of rows to leave out, rising. May be null.
   std::shared_ptr<const std::vector<std::int64_t>> deleted_rows;
+  std::optional<std::int64_t> rows;  ///< Only to choose an order of joins; it may be wrong.
 };
 
 /// Where one output column of a TableScan comes from.

@@ -149,7 +149,11 @@ ExprPtr ParseJsonPath(Cursor& in) {
 
 /// Null if nothing follows `base`, which began at `start`.
 ExprPtr AcceptSuffix(Cursor& in, const ExprPtr& base, std::size_t start) {
-  SkipCollation(in);
+  if (in.At("COLLATE") && in.AtName(1)) {
+    in.Take();
+    const Identifier name = in.ExpectIdentifier("a collation");
+    return MakeCall("collate", {base, MakeString(name.text, name.location)}, in.From(start));
+  }
   if (in.Accept(".")) {
     Identifier field = in.ExpectIdentifier("a field's name");
     return MakeExpr(FieldAccess{base, std::move(field)}, in.From(start));

@@ -126,7 +126,7 @@ Field ParseField(Cursor& in) {
 
 void SkipCollation(Cursor& in) {
   if (in.Accept("COLLATE UTF8_BINARY") || !in.At("COLLATE") || !in.AtName(1)) return;
-  in.Refuse("COLLATE", "to ignore case, compare the lower() of both sides");
+  in.Refuse("COLLATE on a type", "put it where the text is compared, or use lower()");
 }
 
 DataType ParseIntervalUnits(Cursor& in) {

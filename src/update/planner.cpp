@@ -62,6 +62,7 @@ void Planner::Load() {
   context_.reset(new flows::Context{project, graph_.get(), author_.update_id, author_.now,
                                     CurrentUser(), options_.force,
                                     options_.repair ? &*options_.repair : nullptr});
+  context_->continuous = cycle != nullptr;
 
   warehouse::LogOutcome logged{.release = warehouse.Latest()};
   if (!options_.dry_run) logged = LogCommits(warehouse, logged.release, author_);

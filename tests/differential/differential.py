@@ -78,7 +78,8 @@ def report(title, jobs, show):
     for (kind, subject), found in sorted(failures.items()):
         print(f"{kind} ({title}), {len(found)} of {subject}")
         for verdict in found[:show]:
-            print(f"    {verdict.sql}\n      {' '.join(verdict.why.split())[:300]}")
+            why = " ".join(re.split(r"\n +\d+ \|", verdict.why)[0].split())
+            print(f"    {verdict.sql}\n      {why[:300]}")
     counts = Counter(verdict.kind for verdict in verdicts)
     shares = (
         f"{counts[kind]} {kind} ({counts[kind] / max(len(verdicts), 1):.1%})" for kind in KINDS

@@ -1,6 +1,6 @@
 """What came of each case, and the differences that are known.
 
-known/*.txt has those: a reason on a line that starts with `#`, and under it regular expressions, one
+known.txt has those: a reason on a line that starts with `#`, and under it regular expressions, one
 to a line. A wrong case counts as known when one is found in its SQL or in what differed.
 docs/compatibility.md must give every reason.
 """
@@ -21,14 +21,12 @@ class Verdict:
 
 
 def read_known():
-    known = []
-    for path in sorted((Path(__file__).parent / "known").glob("*.txt")):
-        reason = ""
-        for line in filter(None, path.read_text().split("\n")):
-            if line.startswith("#"):
-                reason = line.lstrip("# ")
-            else:
-                known.append((re.compile(line), reason))
+    known, reason = [], ""
+    for line in filter(None, (Path(__file__).parent / "known.txt").read_text().split("\n")):
+        if line.startswith("#"):
+            reason = line.lstrip("# ")
+        else:
+            known.append((re.compile(line), reason))
     return known
 
 

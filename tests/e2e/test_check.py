@@ -16,11 +16,15 @@ SUPPORTED = {
     "the name of a file": "SELECT input_file_name(), _metadata.file_size FROM json.`/data`",
     "one name in two tables": "SELECT * FROM t WHERE t.day = (SELECT max(day) FROM u)",
     "triple quotes": 'SELECT * FROM read_files("x", format => "csv", schema => """a INT""")',
+    "a collation": "SELECT * FROM t WHERE a COLLATE UTF8_LCASE = 'x' ORDER BY b COLLATE UNICODE",
     "a lambda": "SELECT transform(a, x -> x + 1) FROM t",
 }
 
 REFUSED = {
     "SELEC 1": "SYNTAX",
+    "SELECT * FROM STREAM a ANTI JOIN STREAM b ON a.k = b.k": "UNSUPPORTED",
+    "SELECT k FROM STREAM a EXCEPT SELECT k FROM b": "UNSUPPORTED",
+    "SELECT k FROM STREAM a UNION ALL SELECT 1": "UNSUPPORTED",
     "SELECT a.b.c + 1, no_such_function(a) FROM t": "UNKNOWN_FUNCTION",
     "SELECT * FROM t WHERE a IN (SELECT ai_query('m', b) FROM u)": "UNSUPPORTED",
     "SELECT * FROM t WHERE t.day = (SELECT max(t.day) FROM u)": "UNSUPPORTED",
@@ -62,6 +66,11 @@ def test_rules_and_flows_are_checked_too_and_every_fault_is_given(project):
     bad, good = check(project, "src", status=1)["files"]
     assert (bad["path"], good["path"], good["errors"]) == ("src/bad.sql", "src/good.sql", [])
     assert [error["line"] for error in bad["errors"]] == [1, 2]
+
+
+def test_a_materialized_view_cannot_read_a_stream(project):
+    project.write({"a.sql": "CREATE MATERIALIZED VIEW v AS SELECT k FROM STREAM s"})
+    assert "reads a stream" in project.weir("check", "a.sql", status=1).stderr
 
 
 def test_a_function_may_be_defined_in_another_of_the_files(project):

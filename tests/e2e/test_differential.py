@@ -7,10 +7,7 @@ import sys
 from harness import ROOT, WEIR
 
 FOLDER = ROOT / "tests/differential"
-
-
-def text_of(paths):
-    return "\n".join(path.read_text() for path in paths)
+ONLY_IN_DATABRICKS = {"bit_reverse", "charindex", "getdate", "iff"}
 
 
 def test_a_selection_agrees_with_a_real_spark(tmp_path):
@@ -27,12 +24,13 @@ def test_every_function_has_a_signature():
     listed = (ROOT / "docs/functions.md").read_text().split("## All functions")[1]
     functions = set(re.findall(r"`(\w+)`", listed))
     assert len(functions) > 400
-    called = re.findall(r"\w+", text_of(FOLDER.glob("signatures/*.txt")).lower())
-    assert functions - set(called) == set()
+    signatures = " ".join(path.read_text() for path in FOLDER.glob("signatures/*.txt"))
+    called = re.findall(r"\w+", signatures.lower())
+    assert functions - set(called) == ONLY_IN_DATABRICKS
 
 
 def test_the_manual_gives_every_known_difference():
     manual = " ".join((ROOT / "docs/compatibility.md").read_text().replace("`", "").split())
-    reasons = re.findall(r"^# (.*)", text_of(FOLDER.glob("known/*.txt")), re.MULTILINE)
+    reasons = re.findall(r"^# (.*)", (FOLDER / "known.txt").read_text(), re.MULTILINE)
     assert reasons
     assert [reason for reason in reasons if reason not in manual] == []

@@ -3,6 +3,7 @@
 import decimal
 import json
 import random
+from functools import reduce
 
 import pyarrow as pa
 import pytest
@@ -128,3 +129,27 @@ def test_wide_decimal_arithmetic_is_exact(project):
     )
     values = ", ".join(f"({i}, '{a}', '{b}')" for i, (a, b) in enumerate(pairs))
     assert project.sql(f"SELECT i, {calls} FROM VALUES {values} t(i, a, b) ORDER BY i") == expected
+
+
+@pytest.mark.parametrize(
+    "level", ["(SELECT {})", "transform(array(1), x -> {})[0]", "int({} BETWEEN 0 AND 1)"]
+)
+def test_nesting_that_would_take_too_long_to_plan_is_refused(project, level):
+    def nested(depth):
+        return f"SELECT {reduce(lambda inner, _: level.format(inner), range(depth), '1')} AS n"
+
+    assert project.sql(nested(8)) == [{"n": 1}]
+    assert "LIMIT_EXCEEDED" in project.weir("sql", nested(60), status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT 'a' COLLATE UTF8_LCASE",
+        "SELECT count(*) FROM VALUES ('a'), ('A') AS t(s) GROUP BY s COLLATE UTF8_LCASE",
+        "SELECT upper('a' COLLATE UTF8_LCASE) = 'a'",
+        "SELECT 'a' COLLATE de = 'a'",
+    ],
+)
+def test_a_collation_that_would_be_lost_is_refused(project, query):
+    assert "UNSUPPORTED" in project.weir("sql", query, status=1).stderr

@@ -15,12 +15,15 @@ PACKAGES = {
     "crypto": "openssl",
     "duckdb": "libduckdb",
     "gcc_s": "gcc-libs",
+    "iconv": "libiconv",
     "icudata": "icu",
     "icui18n": "icu",
     "icuuc": "icu",
+    "lzma": "liblzma",
     "pcre2-8": "pcre2",
     "roaring": "croaring",
     "stdc++": "libstdc++",
+    "xml2": "libxml2-16",
     "z": "libzlib",
 }
 

@@ -114,3 +114,17 @@
     - weir: dry-run
       exit: 1
       says: [UNSUPPORTED, "another language"]
+
+- name: a view follows a function in its rule
+  steps:
+    - write:
+        transformations/a.sql: |
+          CREATE MATERIALIZED VIEW v (CONSTRAINT c EXPECT (ok(id)) ON VIOLATION DROP ROW)
+          AS SELECT id FROM range(3);
+        transformations/f.sql: CREATE FUNCTION ok(x BIGINT) RETURN x > 0
+    - weir: run
+    - write: {transformations/f.sql: CREATE FUNCTION ok(x BIGINT) RETURN x > 1}
+    - weir: run
+    - table: v
+      columns: [id]
+      rows: ["2"]

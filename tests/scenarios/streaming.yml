@@ -416,3 +416,75 @@
     - weir: replay landing/3.csv
     - {table: t, columns: *totals, rows: ["100|a|19"]}
     - {sql: "SELECT count(*) FROM quarantine(TABLE(t))", rows: [0]}
+
+- name: an aggregate without a watermark follows its code at once
+  steps:
+    - write:
+        landing/1.json: |
+          {"k": "a", "x": 1}
+          {"k": "b", "x": 5}
+        transformations/p.sql: |
+          CREATE STREAMING TABLE t AS SELECT k, sum(x) AS total
+          FROM STREAM read_files('landing', format => 'json', schema => 'k STRING, x INT') GROUP BY k;
+    - weir: run
+    - weir: run
+      says: [Nothing new]
+    - write:
+        transformations/p.sql: |
+          CREATE STREAMING TABLE t AS SELECT k, sum(x) AS total, sum(x) * 2 AS twice
+          FROM STREAM read_files('landing', format => 'json', schema => 'k STRING, x INT') GROUP BY k
+          HAVING sum(x) > 1;
+    - weir: run
+    - table: t
+      columns: [k, total, twice]
+      rows: ["b|5|10"]
+    - weir: run
+      says: [Nothing new]
+
+- name: state tells two reads of one table apart
+  steps:
+    - write:
+        landing/1.json: '{"x": 1}'
+        transformations/inputs.sql: |
+          CREATE MATERIALIZED VIEW d AS SELECT * FROM VALUES ('a', 100), ('b', 200) AS v(k, x);
+          CREATE STREAMING TABLE s AS
+          SELECT * FROM STREAM read_files('landing', format => 'json', schema => 'x INT');
+        transformations/p.sql: |
+          CREATE STREAMING TABLE t AS SELECT sum(d1.x) AS one, sum(d2.x) AS two
+          FROM STREAM s JOIN d d1 ON d1.k = 'a' JOIN d d2 ON d2.k = 'b';
+    - weir: run
+    - write:
+        landing/2.json: '{"x": 2}'
+        transformations/p.sql: |
+          CREATE STREAMING TABLE t AS SELECT sum(d2.x) AS two, sum(d1.x) AS one
+          FROM STREAM s JOIN d d1 ON d1.k = 'a' JOIN d d2 ON d2.k = 'b';
+    - weir: run
+    - table: t
+      columns: [one, two]
+      rows: ["200|400"]
+    - write:
+        transformations/p.sql: |
+          CREATE STREAMING TABLE t AS SELECT sum(d2.x) AS two, sum(d1.x) AS one
+          FROM STREAM s JOIN d d2 ON d2.k = 'b' JOIN d d1 ON d1.k = 'a';
+    - weir: run
+      exit: 1
+      says: [NEEDS_FULL_REFRESH]
+
+- name: kept rows stay in the order of their updates
+  steps:
+    - write:
+        landing/1.json: '{"x": 3}'
+        transformations/p.sql: |
+          CREATE STREAMING TABLE t AS
+          SELECT first(x) AS a, last(x) AS z, median(x) AS m, string(collect_list(x)) AS l
+          FROM STREAM read_files('landing', format => 'json', schema => 'x INT');
+    - weir: run
+    - write: {landing/2.json: '{"x": 1}'}
+    - weir: run
+    - write: {landing/3.json: '{"x": 5}'}
+    - weir: run
+    - write: {landing/4.json: '{"x": 2}'}
+    - weir: run
+    - table: t
+      columns: [a, z, l]
+      rows: ["3|2|[3, 1, 5, 2]"]

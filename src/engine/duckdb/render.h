@@ -45,6 +45,7 @@ struct RenderContext {
   std::unordered_map<plan::ColumnId, std::string> parameters;
   /// A join's keys must be free to move down to the join, even if they can fail.
   bool in_join_key = false;
+  int cost_depth = 0;  ///< Of the expressions around this place that DuckDB plans more than once.
 };
 
 // render_expr.cpp
@@ -56,9 +57,13 @@ std::string RenderSortValue(const plan::SortKey& key, RenderContext& context);
 std::string RenderSortDirection(const plan::SortKey& key);
 
 // render_condition.cpp
-/// The condition of `node`, a Filter or a Join, for a place where NULL counts as false.
-std::string RenderCondition(const plan::Expr& condition, const plan::Plan& node,
-                            RenderContext& context);
+/// Removes the first of a filter's `conjuncts` that can be tested before `input`, a projection,
+/// computes its columns, and returns them over that projection's own input.
+std::vector<plan::ExprPtr> TakeEarlyConjuncts(std::vector<plan::ExprPtr>& conjuncts,
+                                              const plan::Plan& input);
+/// The condition of a filter or a join of `inputs`, for a place where NULL counts as false.
+std::string RenderCondition(const std::vector<plan::ExprPtr>& conjuncts,
+                            const std::vector<plan::PlanPtr>& inputs, RenderContext& context);
 
 // render_plan.cpp
 /// A whole SELECT, whose columns are the plan's output, in order.

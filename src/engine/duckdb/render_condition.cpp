@@ -21,9 +21,8 @@ using functions::Sql;
 /// For each column, the input that it comes from, looking through joins.
 using Origins = std::unordered_map<plan::ColumnId, const plan::Plan*>;
 
-Origins OriginsOf(const plan::Plan& node) {
+Origins OriginsOf(std::vector<plan::PlanPtr> pending) {
   Origins origins;
-  std::vector<plan::PlanPtr> pending = node.inputs;
   while (!pending.empty()) {
     const plan::PlanPtr input = std::move(pending.back());
     pending.pop_back();
@@ -55,22 +54,6 @@ bool IsJoinKey(const plan::Expr& expr, const Origins& origins) {
   return !left.empty() && !right.empty() && std::ranges::none_of(left, is_shared);
 }
 
-std::vector<const plan::Expr*> Conjuncts(const plan::Expr& condition) {
-  std::vector<const plan::Expr*> conjuncts;
-  std::vector<const plan::Expr*> pending = {&condition};
-  while (!pending.empty()) {
-    const plan::Expr* expr = pending.back();
-    pending.pop_back();
-    const auto* call = expr->As<plan::Call>();
-    if (call != nullptr && call->name == "and") {
-      pending.insert(pending.end(), {call->args[1].get(), call->args[0].get()});
-    } else {
-      conjuncts.push_back(expr);
-    }
-  }
-  return conjuncts;
-}
-
 /// True if all of `tests` are, each of which is made only if those before it passed.
 std::string InTurn(const std::vector<std::string>& tests) {
   if (tests.size() == 1) return tests.front();
@@ -81,16 +64,62 @@ std::string InTurn(const std::vector<std::string>& tests) {
   return fmt::format("{} ELSE {} END", text, tests.back());
 }
 
+bool IsRepeatable(const plan::ExprPtr& expr) {
+  bool repeatable = true;
+  plan::ForEachExpr(expr, [&](const plan::Expr& part) {
+    repeatable = repeatable && !plan::DrawsRandomNumbers(part);
+  });
+  return repeatable;
+}
+
+/// Whether one of the projections at the top of `node` computes a column.
+bool Computes(const plan::Plan* node) {
+  const auto is_computed = [](const plan::ExprPtr& expr) {
+    return expr->As<plan::ColumnRef>() == nullptr && expr->As<plan::Literal>() == nullptr;
+  };
+  for (; node->As<plan::Project>() != nullptr; node = node->inputs.front().get()) {
+    if (std::ranges::any_of(node->As<plan::Project>()->exprs, is_computed)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
-std::string RenderCondition(const plan::Expr& condition, const plan::Plan& node,
-                            RenderContext& context) {
-  const Origins origins = OriginsOf(node);
+std::vector<plan::ExprPtr> TakeEarlyConjuncts(std::vector<plan::ExprPtr>& conjuncts,
+                                              const plan::Plan& input) {
+  std::vector<plan::ExprPtr> early;
+  if (!Computes(&input)) return early;
+  const std::vector<plan::ExprPtr>& definitions = input.As<plan::Project>()->exprs;
+  if (!std::ranges::all_of(definitions, IsRepeatable)) return early;
+  std::unordered_map<plan::ColumnId, plan::ExprPtr> sources;
+  for (std::size_t i = 0; i < definitions.size(); ++i) sources[input.output[i].id] = definitions[i];
+  const auto is_passed_on = [&](plan::ColumnId id) {
+    return sources.contains(id) && sources.at(id)->As<plan::ColumnRef>() != nullptr;
+  };
+  const auto to_source = [&](const plan::ExprPtr& part) -> plan::ExprPtr {
+    const auto* ref = part->As<plan::ColumnRef>();
+    return ref != nullptr && sources.contains(ref->id) ? sources.at(ref->id) : nullptr;
+  };
+  // One that stays may guard those after it.
+  for (const plan::ExprPtr& conjunct : conjuncts) {
+    if (!IsRepeatable(conjunct) || !plan::SubqueryPlans(conjunct).empty() ||
+        !std::ranges::all_of(plan::FreeColumns(conjunct), is_passed_on)) {
+      break;
+    }
+    early.push_back(plan::Rewrite(conjunct, to_source));
+  }
+  conjuncts.erase(conjuncts.begin(), conjuncts.begin() + std::ssize(early));
+  return early;
+}
+
+std::string RenderCondition(const std::vector<plan::ExprPtr>& conjuncts,
+                            const std::vector<plan::PlanPtr>& inputs, RenderContext& context) {
+  const Origins origins = OriginsOf(inputs);
   const bool was_in_join_key = context.in_join_key;
   std::vector<std::string> parts;
   std::vector<std::string> in_turn;
   std::size_t needed_in_turn = 0;
-  for (const plan::Expr* conjunct : Conjuncts(condition)) {
+  for (const plan::ExprPtr& conjunct : conjuncts) {
     const bool is_key = IsJoinKey(*conjunct, origins);
     context.in_join_key = is_key;
     const Sql sql = functions::Render(*conjunct, context);

@@ -25,6 +25,7 @@ std::map<std::string_view, Renderer> BuildTable() {
            StringFunctions,     MathFunctions,      CollectionFunctions, HigherOrderFunctions,
            IntervalFunctions,   VariantFunctions,   CsvFunctions,        XmlFunctions,
            CipherFunctions,     EventTimeFunctions, StatisticsFunctions, LenientFunctions,
+           CollationFunctions,
        }) {
     for (Function& function : family()) {
       const bool is_new = table.emplace(function.name, std::move(function.render)).second;
@@ -52,7 +53,39 @@ std::string WithoutOuterCaptures(Rendering& call, std::string text, const Render
                   [&](const Sql& row) { return call.Body(whole, Fields(row)); });
 }
 
+/// DuckDB's time to plan these doubles with each level, and it cannot be stopped meanwhile.
+class CostlyLevels {
+ public:
+  CostlyLevels(int levels, RenderContext& context) : levels_(levels), context_(context) {
+    constexpr int kMostLevels = 20;
+    if (context.cost_depth + levels > kMostLevels) {
+      throw Error(codes::kLimitExceeded,
+                  {.cause = fmt::format("lambdas, scalar subqueries and BETWEEN are nested more "
+                                        "than {} deep",
+                                        kMostLevels),
+                   .remedy = "compute the inner ones as columns of a WITH query"});
+    }
+    context.cost_depth += levels;
+  }
+  CostlyLevels(const CostlyLevels&) = delete;
+  CostlyLevels& operator=(const CostlyLevels&) = delete;
+  ~CostlyLevels() { context_.cost_depth -= levels_; }
+
+ private:
+  int levels_;
+  RenderContext& context_;
+};
+
+int CostlyLevelsOf(const plan::Call& node) {
+  if (node.name == "between") return 2;
+  const auto is_lambda = [](const plan::ExprPtr& arg) {
+    return arg->As<plan::Lambda>() != nullptr;
+  };
+  return std::ranges::any_of(node.args, is_lambda) ? 1 : 0;
+}
+
 Sql RenderCall(const plan::Expr& expr, const plan::Call& node, RenderContext& context) {
+  const CostlyLevels levels(CostlyLevelsOf(node), context);
   static const std::map<std::string_view, Renderer> table = BuildTable();
   const auto found = table.find(node.name);
   if (found == table.end()) Require(false, fmt::format("DuckDB can run '{}'", node.name));
@@ -76,6 +109,7 @@ Sql RenderField(const plan::Expr& expr, const plan::GetField& node, RenderContex
 }
 
 Sql RenderSubquery(const plan::Expr& expr, const plan::Subquery& node, RenderContext& context) {
+  const CostlyLevels levels(node.kind == plan::Subquery::Kind::kScalar ? 1 : 0, context);
   Rendering call(expr, node.operands, context);
   const std::string query = context.render_subquery(node.plan);
   std::string text = fmt::format("({})", query);

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
 #include <unordered_map>
 #include <utility>
 
@@ -91,6 +92,11 @@ std::string DistinctValues(const std::vector<Column>& columns, const Plan& plan)
     values.push_back(WithoutNegativeZero(ColumnName(column.id), column.type));
   }
   return SelectList(AsLastColumns(std::move(values), plan));
+}
+
+bool IsCrossJoin(const Plan& plan) {
+  const auto* join = plan.As<plan::Join>();
+  return join != nullptr && join->kind == JoinKind::kInner && !join->condition && !join->lateral;
 }
 
 const char* JoinKeyword(JoinKind kind) {
@@ -257,16 +263,32 @@ class PlanRenderer {
                        range.start, range.end, range.step));
   }
 
-  void EmitNode(const plan::Project& project, Step step) {
-    const Texts items = WithSortColumns(AsLastColumns(Exprs(project.exprs), *step.plan), step.sort);
-    EmitSelect(SelectList(items), step.input(), step.sort);
+  std::string ProjectedItems(Step step) {
+    const Texts values = Exprs(step.plan->As<plan::Project>()->exprs);
+    return SelectList(WithSortColumns(AsLastColumns(values, *step.plan), step.sort));
+  }
+
+  void EmitNode(const plan::Project& /*project*/, Step step) {
+    EmitSelect(ProjectedItems(step), step.input(), step.sort);
+  }
+
+  void EmitNode(const plan::Filter& filter, Step step) {
+    EmitFiltered(plan::Conjuncts(filter.condition), {step.input(), step.sort});
   }
 
   // DuckDB moves no condition that can fail through a SELECT, and no other condition below a
-  // column that can fail. So a SELECT for each Filter is what makes it a guard.
-  void EmitNode(const plan::Filter& filter, Step step) {
-    EmitSelect("*", step.input(), step.sort);
-    Append(" WHERE " + RenderCondition(*filter.condition, *step.plan, context_));
+  // column that can fail. So a SELECT for each Filter is what makes it a guard. As in Spark, it
+  // also guards the projections below it, as far as it does not need their results.
+  void EmitFiltered(std::vector<ExprPtr> conjuncts, Step rows) {
+    std::vector<ExprPtr> early = TakeEarlyConjuncts(conjuncts, *rows.plan);
+    if (early.empty()) {
+      EmitSelect("*", rows.plan, rows.sort);
+    } else {
+      Append(fmt::format("SELECT * FROM (SELECT {} FROM (", ProjectedItems(rows)));
+      EmitFiltered(std::move(early), {rows.input(), rows.sort});
+      Append("))");
+    }
+    if (!conjuncts.empty()) Append(" WHERE " + RenderCondition(conjuncts, {rows.plan}, context_));
   }
 
   void EmitNode(const plan::Aggregate& aggregate, Step step) {
@@ -295,10 +317,24 @@ class PlanRenderer {
                step.input());
   }
 
+  // DuckDB orders only the joins of one FROM. In `FROM a, b, c WHERE ...` it must, since two tables
+  // that follow each other may have no condition between them.
+  void EmitCrossJoins(PlanPtr node) {
+    std::vector<PlanPtr> later;
+    for (; IsCrossJoin(*node); node = node->inputs.front()) later.push_back(node->inputs.back());
+    EmitSelect("*", node);
+    for (const PlanPtr& table : later | std::views::reverse) {
+      Append(" CROSS JOIN ");
+      EmitSubquery(table);
+    }
+  }
+
   void EmitNode(const plan::Join& join, Step step) {
+    if (IsCrossJoin(*step.plan)) return EmitCrossJoins(step.plan);
     const PlanPtr& right = step.plan->inputs.back();
-    const std::string condition =
-        join.condition ? RenderCondition(*join.condition, *step.plan, context_) : "true";
+    const std::string condition = join.condition ? RenderCondition(plan::Conjuncts(join.condition),
+                                                                   step.plan->inputs, context_)
+                                                 : "true";
     const bool has_subquery = join.condition && !plan::SubqueryPlans(join.condition).empty();
     const auto emit_matches = [&](std::string_view before, std::string_view after) {
       Append(before);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "base/unicode.h"
 #include "engine/duckdb/render.h"
 #include "engine/duckdb/vectors.h"
 

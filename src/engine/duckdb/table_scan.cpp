@@ -147,9 +147,13 @@ class StoredColumns {
 /// small side of a join.
 std::int64_t EstimateRows(const TableScan& scan) {
   constexpr std::int64_t kBytesPerValue = 3;
-  std::int64_t bytes = 0;
-  for (const TableFile& file : scan.files) bytes += file.size;
-  return 1 + (bytes / (kBytesPerValue * std::max<std::int64_t>(1, std::ssize(scan.columns))));
+  constexpr std::int64_t kMostRowsInFile = std::int64_t{1} << 32;
+  const std::int64_t row_bytes =
+      kBytesPerValue * std::max<std::int64_t>(1, std::ssize(scan.columns));
+  std::int64_t rows = 1;
+  for (const TableFile& file : scan.files)
+    rows += std::clamp<std::int64_t>(file.rows.value_or(file.size / row_bytes), 0, kMostRowsInFile);
+  return rows;
 }
 
 std::string RenderColumn(const plan::PlanPtr& plan, std::size_t index, const TableColumn& source,

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/unicode.h"
 #include "engine/duckdb/render.h"
 
 namespace weir::engine::duck {
@@ -266,22 +267,6 @@ void WriteValue(duckdb_vector vector, idx_t row, const Value& value, const DataT
     case TypeKind::kStruct:
       return WriteFields(vector, row, value, type.fields());
   }
-}
-
-std::string ToValidUtf8(std::string_view text) {
-  std::string valid;
-  std::size_t copied = 0;
-  for (std::size_t i = 0; i < text.size();) {
-    const bool ascii = static_cast<unsigned char>(text[i]) < 0x80;
-    const std::size_t length = ascii ? 1 : Utf8CharLength(text.substr(i));
-    if (length == 0) {
-      valid.append(text.substr(copied, i - copied));
-      AppendUtf8(valid, U'\uFFFD');
-      copied = ++i;
-    }
-    i += length;
-  }
-  return valid.append(text.substr(copied));
 }
 
 }  // namespace weir::engine::duck

@@ -54,7 +54,4 @@ idx_t AppendList(duckdb_vector vector, idx_t row, idx_t count);
 /// In a STRING, bytes that are not UTF-8 become U+FFFD.
 void WriteValue(duckdb_vector vector, idx_t row, const Value& value, const DataType& type);
 
-/// `text` with U+FFFD for each byte that is not UTF-8, which DuckDB cannot hold.
-std::string ToValidUtf8(std::string_view text);
-
 }  // namespace weir::engine::duck

@@ -13,16 +13,10 @@ using plan::ExprPtr;
 using plan::MakeCall;
 using plan::PlanPtr;
 
-Conditions Conjuncts(const ExprPtr& condition) {
+Conditions SimpleConjuncts(const ExprPtr& condition) {
   Conditions conjuncts;
-  Conditions pending;
-  if (condition) pending.push_back(condition);
-  while (!pending.empty()) {
-    const ExprPtr expr = pending.back();
-    pending.pop_back();
-    if (const plan::Call* both = AsCallOf(*expr, "and")) {
-      pending.insert(pending.end(), both->args.rbegin(), both->args.rend());
-    } else if (const plan::Call* range = AsCallOf(*expr, "between")) {
+  for (const ExprPtr& expr : plan::Conjuncts(condition)) {
+    if (const plan::Call* range = AsCallOf(*expr, "between")) {
       conjuncts.push_back(MakeCall(">=", {range->args[0], range->args[1]}, expr->location));
       conjuncts.push_back(MakeCall("<=", {range->args[0], range->args[2]}, expr->location));
     } else {

@@ -10,7 +10,7 @@ using Columns = views::Columns;
 using Conditions = std::vector<plan::ExprPtr>;
 
 /// The parts of `condition`, which may be null, between its ANDs. BETWEEN is two.
-Conditions Conjuncts(const plan::ExprPtr& condition);
+Conditions SimpleConjuncts(const plan::ExprPtr& condition);
 /// Null for none.
 plan::ExprPtr Conjunction(const Conditions& conditions);
 

@@ -125,6 +125,16 @@ void PlanState(FlowPlan& plan, const QueryResolver& resolve, const FlowState& be
   }
 }
 
+std::string DescribeResult(const FlowPlan& flow) {
+  const Lineage lineage(flow.dataflow->rows, flow.queries.front().inputs);
+  std::string text = std::get<sql::QueryFlow>(flow.flow->body.work).text;
+  plan::ForEachNode(flow.dataflow->rows, [&](const plan::Plan& node) {
+    if (!flow.dataflow->timed.contains(&node)) return;
+    for (const plan::ExprPtr& expr : Expressions(node)) text += lineage.Label(expr);
+  });
+  return text;
+}
+
 std::vector<std::string> PartsOf(const FlowPlan& flow) {
   std::vector<std::string> parts;
   if (!flow.dataflow) return parts;

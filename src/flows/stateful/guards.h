@@ -23,6 +23,9 @@ void PlanState(FlowPlan& plan, const QueryResolver& resolve, const FlowState& be
                const TableState& table, const pipeline::Dataset& dataset, const Context& context,
                warehouse::Tables& tables);
 
+/// Text that changes with what a flow that keeps state computes, but not with its input.
+std::string DescribeResult(const FlowPlan& flow);
+
 /// The names of the parts that hold the flow's state.
 std::vector<std::string> PartsOf(const FlowPlan& flow);
 

@@ -43,12 +43,7 @@ struct SideRows {
 
 void CheckStreamJoin(const plan::Plan& node, const JoinTerms& terms,
                      const std::array<Side, 2>& sides) {
-  const plan::Join& join = *node.As<plan::Join>();
-  if (join.kind == JoinKind::kAnti || join.lateral) {
-    RefuseOnStream(node.location,
-                   "an anti join or a lateral join of two streams, as Spark does not",
-                   "write a LEFT JOIN with a time bound, and keep the rows that found no match");
-  }
+  RequireJoinableStreams(node);
   if (terms.keys.empty()) {
     RefuseOnStream(node.location, "joining two streams without an equality, as Spark does not",
                    "compare a key of each side with =");
@@ -132,7 +127,7 @@ class StreamJoin final : public Operator {
       AddStored(stored, column, "column_" + ToLower(column.name));
     }
     side.time = OnlyEventTime(values, lineage, location);
-    Conditions own = Conjuncts(condition_);
+    Conditions own = SimpleConjuncts(condition_);
     std::erase_if(own, [&](const ExprPtr& each) {
       return !ReadsOnly(each, side.columns) || !plan::SubqueryPlans(each).empty();
     });

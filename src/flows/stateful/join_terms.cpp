@@ -43,7 +43,7 @@ class TermReader {
   TermReader(const plan::Plan& join, const Lineage& lineage) : join_(join), lineage_(lineage) {}
 
   JoinTerms Read() {
-    for (const ExprPtr& condition : Conjuncts(join_.As<plan::Join>()->condition)) {
+    for (const ExprPtr& condition : SimpleConjuncts(join_.As<plan::Join>()->condition)) {
       const auto* call = condition->As<plan::Call>();
       if (call == nullptr || call->args.size() != 2) continue;
       const std::optional<std::size_t> first = SideOf(call->args[0]);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/widening.h"
 #include "plan/event_time.h"
+#include "plan/fingerprint.h"
 #include "plan/functions.h"
 #include "plan/inspect.h"
 
@@ -61,7 +62,23 @@ Lineage::Lineage(const plan::PlanPtr& root, const std::vector<Input>& inputs) {
       labels_[column.id] = Shortened(source + ToLower(column.name));
   }
   const Streams streams = FindStreams(root);
-  plan::ForEachNode(root, [&](const plan::Plan& node) { Add(node, streams.contains(&node)); });
+  plan::ForEachNode(root, [&](const plan::Plan& node) {
+    if (node.As<plan::Join>() != nullptr) TellSidesApart(node, streams);
+    Add(node, streams.contains(&node));
+  });
+}
+
+void Lineage::TellSidesApart(const plan::Plan& join, const Streams& streams) {
+  std::unordered_set<std::string> left;
+  for (const plan::Column& column : join.inputs.front()->output) left.insert(labels_[column.id]);
+  // Two reads of a static table differ in how they are joined, whichever comes first.
+  const ExprPtr& condition = join.As<plan::Join>()->condition;
+  const bool is_static = !streams.contains(join.inputs.back().get());
+  const std::string side = is_static && condition ? Label(condition) : "right";
+  for (const plan::Column& column : join.inputs.back()->output) {
+    std::string& label = labels_[column.id];
+    if (left.contains(label)) label = Shortened(label + side);
+  }
 }
 
 void Lineage::Add(const plan::Plan& node, bool streams) {
@@ -101,6 +118,7 @@ std::string Lineage::Describe(const plan::Expr& expr, const Labels& operands) co
   // A struct may gain fields before this one.
   if (const auto* field = expr.As<plan::GetField>())
     text = "field " + ToLower(field->base->type.fields()[field->index].name);
+  if (const auto* subquery = expr.As<plan::Subquery>()) text += plan::Fingerprint(subquery->plan);
   const auto* call = expr.As<plan::Call>();
   if (call != nullptr && plan::ReadsClock(call->name)) parts.clear();
   for (const ExprPtr& part : parts) text += " " + operands.at(part.get());

@@ -31,6 +31,8 @@ class Lineage {
  private:
   using Labels = std::unordered_map<const plan::Expr*, std::string>;
 
+  /// Gives other labels to the columns of a source that the left side reads too.
+  void TellSidesApart(const plan::Plan& join, const Streams& streams);
   void Add(const plan::Plan& node, bool streams);
   [[nodiscard]] std::string Describe(const plan::Expr& expr, const Labels& operands) const;
 

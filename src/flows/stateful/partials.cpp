@@ -87,6 +87,12 @@ bool IgnoresRepeats(const plan::Expr& function) {
          std::ranges::all_of(Operands(function), is_key);
 }
 
+bool GoesByArrival(const ExprPtr& function) {
+  constexpr std::array kInOrder = {"first", "last", "collect_list", "listagg"};
+  const AggregateCall& call = *function->As<AggregateCall>();
+  return !call.distinct && call.order_by.empty() && std::ranges::count(kInOrder, call.name) > 0;
+}
+
 /// The arguments that a function's recipe takes, but for a FILTER.
 std::vector<ExprPtr> RecipeArguments(const plan::Expr& function, const ExprPtr& age) {
   const AggregateCall& call = *function.As<AggregateCall>();
@@ -140,6 +146,7 @@ Partials::Partials(PlanPtr aggregate, const Lineage& lineage)
   for (std::size_t i = 0; i < functions.size(); ++i) {
     if (!is_merged(i)) AddUnmerged(i, lineage);
   }
+  if (keeps_rows_ && std::ranges::any_of(functions, GoesByArrival)) AddAge();
   if (columns_.empty() && unmerged_.size() == functions.size()) {
     values_.push_back(plan::BoolLiteral(true));
     AddStored(columns_, plan::NewColumn("", TypeKind::kBoolean), "row");
@@ -164,6 +171,17 @@ void Partials::AddUnmerged(std::size_t index, const Lineage& lineage) {
     return Ref(columns_.back());
   }));
   unmerged_output_.push_back(node_->output[aggregate_.keys.size() + index]);
+}
+
+void Partials::AddAge() {
+  keeps_age_ = true;
+  AddStored(columns_, plan::NewColumn("", TypeKind::kLong), "age");
+  for (ExprPtr& function : unmerged_) {
+    if (!GoesByArrival(function)) continue;
+    AggregateCall call = *function->As<AggregateCall>();
+    call.order_by = {{Ref(columns_.back())}};
+    function = plan::MakeExpr(std::move(call), function->type, function->location);
+  }
 }
 
 void Partials::AddMerged(std::size_t index, const Lineage& lineage) {
@@ -198,6 +216,7 @@ PlanPtr Partials::Grouped(const PlanPtr& rows, std::size_t keys,
 PlanPtr Partials::LiftUntyped(const PlanPtr& input, const ExprPtr& age) const {
   std::vector<plan::NamedExpr> named;
   for (const ExprPtr& value : values_) named.push_back({columns_[named.size()].name, value});
+  if (keeps_age_) named.push_back({columns_[named.size()].name, age});
   for (const Merged& merged : merged_) {
     const plan::Expr& function = *aggregate_.aggregates[merged.index];
     std::vector<ExprPtr> args = RecipeArguments(function, age);

@@ -35,6 +35,8 @@ class Partials {
   };
 
   void AddUnmerged(std::size_t index, const Lineage& lineage);
+  /// Rows that are kept come back in any order, so each says when it arrived.
+  void AddAge();
   void AddMerged(std::size_t index, const Lineage& lineage);
   [[nodiscard]] plan::PlanPtr Grouped(const plan::PlanPtr& rows, std::size_t keys,
                                       std::vector<std::string> Merged::* texts) const;
@@ -46,6 +48,7 @@ class Partials {
   plan::PlanPtr node_;
   const plan::Aggregate& aggregate_;
   bool keeps_rows_ = false;
+  bool keeps_age_ = false;
   Columns columns_;
   std::vector<plan::ExprPtr> values_;  ///< Of the columns before the partial results.
   std::vector<Merged> merged_;

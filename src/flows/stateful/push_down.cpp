@@ -137,7 +137,7 @@ class Pusher {
     const ExprPtr& condition = node->As<plan::Filter>()->condition;
     if (AsCallOf(*condition, kCheckedViewCall) != nullptr)
       return Filtered(views::WithInputs(node, {Push(input, {})}), conditions);
-    Conditions own = Conjuncts(condition);
+    Conditions own = SimpleConjuncts(condition);
     Conditions below = TakeOver(own, input->output);
     AppendAll(below, conditions);
     return Filtered(Push(input, std::move(below)), own);
@@ -163,7 +163,7 @@ class Pusher {
   PlanPtr ThroughJoin(const PlanPtr& node, Conditions above) {
     using enum JoinKind;
     plan::Join join = *node->As<plan::Join>();
-    Conditions own = Conjuncts(join.condition);
+    Conditions own = SimpleConjuncts(join.condition);
     if (join.kind == kInner) AppendAll(own, std::exchange(above, {}));
     std::vector<PlanPtr> inputs;
     for (const PlanPtr& input : node->inputs) {

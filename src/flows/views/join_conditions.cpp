@@ -11,21 +11,6 @@ namespace {
 using plan::ExprPtr;
 using plan::PlanPtr;
 
-std::vector<ExprPtr> Conjuncts(const ExprPtr& condition) {
-  std::vector<ExprPtr> conjuncts;
-  for (std::vector<ExprPtr> pending = {condition}; !pending.empty();) {
-    const ExprPtr expr = pending.back();
-    pending.pop_back();
-    const auto* call = expr->As<plan::Call>();
-    if (call != nullptr && call->name == "and") {
-      pending.insert(pending.end(), call->args.rbegin(), call->args.rend());
-    } else {
-      conjuncts.push_back(expr);
-    }
-  }
-  return conjuncts;
-}
-
 std::ptrdiff_t ColumnsRead(const ExprPtr& expr, const PlanPtr& rows) {
   return std::ranges::count_if(plan::FreeColumns(expr), [&](plan::ColumnId id) {
     return std::ranges::count(rows->output, id, &plan::Column::id) > 0;

@@ -128,11 +128,6 @@ bool ClockDiffers(const PlanPtr& node, Micros time, bool deep) {
   return deep ? AnyExprBelow(node, differs) : AnyExpr(*node, differs);
 }
 
-bool IsRandom(const PlanPtr& plan) {
-  return AnyExprBelow(plan, [](const plan::Expr& expr) {
-    const auto* call = expr.As<plan::Call>();
-    return call != nullptr && plan::IsVolatileFunction(call->name) && !plan::ReadsClock(call->name);
-  });
-}
+bool IsRandom(const PlanPtr& plan) { return AnyExprBelow(plan, plan::DrawsRandomNumbers); }
 
 }  // namespace weir::flows::views

@@ -71,7 +71,7 @@ ExprPtr ResolveAssertTrue(Binding& call) {
 Resolver CastAs(DataType type) {
   return [type = std::move(type)](Binding& call) {
     call.ExpectCount(1, 1);
-    return MakeCast(call.arg(0), type, call.location());
+    return WrittenCast(call.arg(0), type, call.location());
   };
 }
 

@@ -166,7 +166,8 @@ ExprPtr ResolveSign(Binding& call) {
                                      : call.ResultAs("temporal-negative", call.type(0));
   }
   if (!call.type(0).IsInterval()) call.Expect({Numeric()});
-  return call.name() == "positive" ? call.arg(0) : call.Result(call.type(0));
+  return call.name() == "positive" ? WrittenCast(call.arg(0), call.type(0), call.location())
+                                   : call.Result(call.type(0));
 }
 
 ExprPtr ResolveBitwise(Binding& call) {

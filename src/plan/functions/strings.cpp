@@ -211,11 +211,13 @@ ExprPtr ResolveToNumber(Binding& call) {
   return call.Result(TypeOfTemplate(call));
 }
 
-/// The constant format of to_binary or to_char: "hex", "base64" or "utf-8".
+/// The constant format of to_binary or to_char: "hex", "base64" or "utf-8". For try_to_binary, any
+/// other gives "".
 std::string BinaryFormat(const Binding& call) {
   std::string format = ToLower(call.RequiredConstant(1).AsString());
   if (format == "hex" || format == "base64") return format;
   if (format == "utf-8" || format == "utf8") return "utf-8";
+  if (call.name() == "try_to_binary") return "";
   call.Fail(codes::kInvalidFormat, fmt::format("'{}' is not a binary format", Printable(format)),
             "use 'hex', 'base64' or 'utf-8'");
 }
@@ -238,7 +240,9 @@ ExprPtr ResolveToChar(Binding& call) {
 ExprPtr ResolveToBinary(Binding& call) {
   ExpectWithDefaults(call, {kString, kString}, {Text("hex")});
   if (call.Constant(1).IsNull()) return NullOf(kBinary);
-  call.args()[1] = Text(BinaryFormat(call));
+  const std::string format = BinaryFormat(call);
+  if (format.empty()) return NullOf(kBinary);
+  call.args()[1] = Text(format);
   return call.Result(kBinary);
 }
 

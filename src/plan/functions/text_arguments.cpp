@@ -13,6 +13,13 @@ namespace weir::plan::functions {
 namespace {
 
 Row OptionPairs(const Binding& call, std::size_t index) {
+  const auto* folded = call.arg(index)->As<Literal>();
+  if (folded != nullptr && !folded->value.IsNull() &&
+      call.type(index) == DataType::Map(kString, kString) &&
+      std::ranges::none_of(folded->value.AsList(),
+                           [](const Value& pair) { return pair.AsList()[1].IsNull(); })) {
+    return folded->value.AsList();
+  }
   const Call* map = call.arg(index)->As<Call>();
   if (map == nullptr || map->name != "map") {
     call.Mismatch(index, "options, as map('name', 'value')");

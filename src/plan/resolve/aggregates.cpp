@@ -277,7 +277,7 @@ std::vector<SortKey> Binder::BindSortKeys(const std::vector<sql::SortKey>& keys,
                                           const Clause& clause) {
   std::vector<SortKey> bound;
   for (const sql::SortKey& key : keys) {
-    bound.push_back({Bind(*key.expr, clause), key.descending, key.nulls_first});
+    bound.push_back({BindSortValue(*key.expr, clause), key.descending, key.nulls_first});
     RequireComparable(bound.back().expr->type, "ORDER BY", key.expr->location);
   }
   return bound;

@@ -39,6 +39,15 @@ bool IsCountOfRows(const sql::Call& call) {
       "write count(*), or name the columns");
 }
 
+/// The text in `text COLLATE UTF8_BINARY`, which is how all text compares; else null.
+const sql::Expr* PlainlyCollated(const sql::Call& call) {
+  if (call.name != "collate" || call.args.size() != 2) return nullptr;
+  const auto* name = std::get_if<sql::Literal>(&call.args[1]->node);
+  const bool is_plain = name != nullptr && !name->value.IsNull() &&
+                        EqualsIgnoreCase(FormatValue(name->value, name->type), "UTF8_BINARY");
+  return is_plain ? call.args.front().get() : nullptr;
+}
+
 }  // namespace
 
 std::string FieldName(const sql::Expr& arg) {
@@ -120,7 +129,7 @@ ExprPtr Binder::BindNode(const sql::Expr& expr, const Clause& clause) {
                                   : BindCall(call, location, clause);
           },
           [&](const sql::Cast& cast) {
-            return MakeCast(Bind(*cast.operand, clause), cast.type, location, cast.is_try);
+            return WrittenCast(Bind(*cast.operand, clause), cast.type, location, cast.is_try);
           },
           [&](const sql::FieldAccess& access) {
             return ResolveField(Bind(*access.base, clause), access.field.text,
@@ -175,7 +184,7 @@ ExprPtr Binder::BindName(const sql::Expr& expr, const sql::Name& name, const Cla
   if (ExprPtr parameter = BindParameter(expr, name)) return parameter;
   if (ExprPtr local = BindLocalName(expr, name, clause)) return local;
   if (const std::string function = BareFunction(name); !function.empty()) {
-    spellings_[&expr] = {.text = function + "()"};
+    spellings_[&expr] = {function + "()", function == "grouping_id" ? name.parts.front() : ""};
     return BindCall({.name = function}, name.location, clause);
   }
   for (const Environment* level = environment_; level != nullptr; level = level->parent) {
@@ -236,6 +245,7 @@ ExprPtr Binder::BindLocalName(const sql::Expr& expr, const sql::Name& name, cons
 }
 
 ExprPtr Binder::BindCall(const sql::Call& call, const Location& location, const Clause& clause) {
+  if (const sql::Expr* text = PlainlyCollated(call)) return Bind(*text, clause);
   if (call.args.empty() &&
       (call.name == "input_file_name" || call.name == "input_file_block_start" ||
        call.name == "input_file_block_length")) {
@@ -266,6 +276,7 @@ ExprPtr Binder::BindCall(const sql::Call& call, const Location& location, const 
     throw Invalid(location, fmt::format("{}() makes rows, so it cannot be used here", call.name),
                   "make it a whole select item, or use LATERAL VIEW");
   }
+  if (ExprPtr collated = BindCollated(call, location, clause)) return collated;
   return ResolveFolding(BindArguments(call, location, clause));
 }
 

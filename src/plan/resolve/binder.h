@@ -63,6 +63,8 @@ class Binder {
 
   ExprPtr Bind(const sql::Expr& expr, const Clause& clause);
   ExprPtr BindCondition(const sql::Expr& expr, const Clause& clause);
+  /// A key of ORDER BY, which may have a collation.
+  ExprPtr BindSortValue(const sql::Expr& expr, const Clause& clause);
   Generator BindGenerator(const sql::Call& call, const Location& location, const Clause& clause);
 
   /// A reference to a select item, or to the column that it only renames.
@@ -82,6 +84,12 @@ class Binder {
   ExprPtr BindLambda(const sql::Lambda& lambda, const CallSite& site, const Clause& clause);
 
   [[nodiscard]] ExprPtr BindInputFile(const std::string& function, const Location& location) const;
+
+  // collations.cpp
+  /// Null unless `call` compares text, some of which has a collation.
+  ExprPtr BindCollated(const sql::Call& call, const Location& location, const Clause& clause);
+  ExprPtr BindCollationKey(const sql::Expr& expr, const sql::Expr& name, bool searches,
+                           const Clause& clause);
 
   // constants.cpp
   /// ResolveCall, after computing the arguments that the function needs to know.

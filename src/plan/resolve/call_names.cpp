@@ -104,6 +104,8 @@ bool IsCastFunction(const ShownCall& call) {
 std::optional<std::string> UnaryForm(const std::string& name, const Texts& args) {
   if (name == "not") return fmt::format("(NOT {})", args[0]);
   if (name == "-") return fmt::format("(- {})", args[0]);
+  if (name == "raise_error")
+    return fmt::format("raise_error(USER_RAISED_EXCEPTION, map(errorMessage, {}))", args[0]);
   if (name == "positive") return fmt::format("(+ {})", args[0]);
   if (name == "~") return "~" + args[0];
   if (name == "log") return fmt::format("LOG(E(), {})", args[0]);
@@ -154,6 +156,11 @@ bool IsAnyInterval(const DataType& type) {
 
 /// Arithmetic on dates, times and intervals, where Spark puts another expression in its place.
 std::optional<std::string> TemporalForm(const ShownCall& call) {
+  if (call.result.Is(TypeKind::kCalendarInterval) && IsOneOf(call.name, {"*", "/"})) {
+    const std::size_t interval = IsAnyInterval(call.types[0]) ? 0 : 1;
+    return fmt::format("{}_interval({}, {})", call.name == "*" ? "multiply" : "divide",
+                       call.args[interval], call.args[1 - interval]);
+  }
   if (call.types.size() != 2 || !IsOneOf(call.name, {"+", "-", "*"})) return std::nullopt;
   const bool gives_time = call.result.Is(TypeKind::kDate) || call.result.IsTimestamp() ||
                           call.result.Is(TypeKind::kString);
@@ -175,6 +182,7 @@ std::optional<std::string> TemporalForm(const ShownCall& call) {
 
 /// The function that Spark builds for this call.
 void ChooseFunction(ShownCall& call) {
+  const std::string written_name = call.name;
   for (const auto& [written, shown] : kShownSynonyms) {
     if (call.name == written) call.name = shown;
   }
@@ -186,7 +194,9 @@ void ChooseFunction(ShownCall& call) {
   if (!call.types[0].Is(TypeKind::kBinary)) return;
   const std::string format = ToLower(Trim(call.args[1]));
   call.name = format == "utf-8" ? "decode" : format;
-  if (call.name != "decode") call.args.pop_back();
+  if (call.name == "decode") return;
+  call.args.pop_back();
+  if (written_name == "to_varchar") call.name = written_name;
 }
 
 std::size_t MostArgumentsShown(std::string_view name) {

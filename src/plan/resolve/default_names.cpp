@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/decimal.h"
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "plan/coercion.h"
@@ -17,19 +18,10 @@ using Texts = std::vector<std::string>;
 
 std::string TypeText(const DataType& type) { return ToUpper(type.ToString()); }
 
-/// As Java's BigDecimal, which gives an exponent to what is below a millionth.
-std::string DecimalText(Int128 unscaled, int scale) {
-  std::string digits = FormatDecimal(unscaled < 0 ? -unscaled : unscaled, 0);
-  const auto exponent = std::ssize(digits) - 1 - scale;
-  if (exponent >= -6) return FormatDecimal(unscaled, scale);
-  if (digits.size() > 1) digits.insert(1, ".");
-  return fmt::format("{}{}E{}", unscaled < 0 ? "-" : "", digits, exponent);
-}
-
 std::string LiteralText(const sql::Literal& literal) {
   if (literal.value.IsNull()) return "NULL";
   if (literal.type.Is(TypeKind::kDecimal)) {
-    return DecimalText(literal.value.AsDecimal(), literal.type.scale());
+    return FormatJavaDecimal(literal.value.AsDecimal(), literal.type.scale());
   }
   if (literal.type.Is(TypeKind::kBinary)) {
     std::string hex;
@@ -42,6 +34,23 @@ std::string LiteralText(const sql::Literal& literal) {
                                  literal.type, SessionZone());
   if (!literal.type.Is(TypeKind::kDate) && !literal.type.IsTimestamp()) return text;
   return fmt::format("{} '{}'", TypeText(literal.type), text);
+}
+
+/// Spark compares an integer with a decimal constant as it does with a whole number beside that.
+void ShowRoundedBound(const sql::Call& call, ShownCall& shown) {
+  const std::string& name = shown.name;
+  if (name != "<" && name != "<=" && name != ">" && name != ">=") return;
+  for (std::size_t side = 0; side < 2; ++side) {
+    const auto* bound = std::get_if<sql::Literal>(&call.args[side]->node);
+    if (bound == nullptr || !bound->type.Is(TypeKind::kDecimal) ||
+        !shown.types[1 - side].IsIntegral())
+      continue;
+    const bool goes_down = (name == ">" || name == "<=") == (side == 1);
+    const std::optional<Int128> whole =
+        Rescale({bound->value.AsDecimal(), bound->type.scale()}, DataType::Decimal(18, 0),
+                goes_down ? Rounding::kFloor : Rounding::kCeiling);
+    if (whole) shown.args[side] = FormatDecimal(*whole, 0);
+  }
 }
 
 /// The last key of a path such as `$.a['b c'][0]`.
@@ -70,6 +79,10 @@ class Namer {
       return is_path ? access->field.text : "";
     }
     const auto* call = std::get_if<sql::Call>(&source.node);
+    if (call != nullptr && cast == nullptr && call->name == "from_json" &&
+        TypeOf(source).Is(TypeKind::kMap)) {
+      return "entries";
+    }
     return call != nullptr && call->name == ":" ? LastPathKey(Text(*call->args.back())) : "";
   }
 
@@ -163,6 +176,7 @@ class Namer {
                     .distinct = call.distinct,
                     .ignore_nulls = call.ignore_nulls};
     for (const sql::ExprPtr& arg : call.args) shown.types.push_back(TypeOf(*arg));
+    ShowRoundedBound(call, shown);
     if (call.name == "string_agg" && !call.within_group.empty()) shown.name = "listagg";
     if (call.name == ":") {
       return fmt::format("variant_get({}, {}) AS {}", shown.args[0], shown.args[1],

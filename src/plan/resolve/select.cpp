@@ -148,6 +148,8 @@ class SelectBuilder {
     } else if (alias == nullptr) {
       const ExprPtr value = binder_.Bind(expr, clause);
       AddUnaliased(binder_.NameOf(expr), value, item->location);
+      // The name of a struct's field is an alias, though it is not written.
+      if (value->As<GetField>() != nullptr) aliases_.Add({output_.columns().back().column});
     } else if (alias->names.size() == 1) {
       aliases_.Add(
           {AddComputed(alias->names.front().text, binder_.Bind(expr, clause), expr.location)});
@@ -329,7 +331,7 @@ class SelectBuilder {
       }
       const Location& location = key.expr->location;
       const std::optional<std::int64_t> ordinal = AsOrdinal(*key.expr);
-      add(ordinal ? UseOrdinal(*ordinal, location) : binder_.Bind(*key.expr, clause), key,
+      add(ordinal ? UseOrdinal(*ordinal, location) : binder_.BindSortValue(*key.expr, clause), key,
           location);
     }
   }

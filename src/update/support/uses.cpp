@@ -26,17 +26,31 @@ bool HoldsForAnyTable(const Error& error) {
       [&](ErrorCode code) { return error.Is(code); });
 }
 
-/// What may be done with a stream that keeps state depends on watermarks, which a view can hide.
+bool ReadsNothing(const plan::PlanPtr& plan) {
+  bool reads = false;
+  plan::ForEachNode(plan, [&](const plan::Plan& node) {
+    reads = reads || node.As<plan::TableScan>() != nullptr;
+  });
+  return !reads;
+}
+
+/// What else may be done with a stream that keeps state depends on watermarks, which a view can
+/// hide.
 void CheckStreams(const plan::PlanPtr& plan) {
-  if (flows::KeepsState(plan)) return;
   const flows::Streams streams = flows::FindStreams(plan);
   plan::ForEachNode(plan, [&](const plan::Plan& node) {
     flows::RequireStaticSubqueries(node, streams);
+    if (flows::KeepsState(node, streams)) flows::RequireJoinableStreams(node);
     // An input that is not read with STREAM may be a streaming view.
-    const auto is_stream = [&](const plan::PlanPtr& input) {
-      return streams.contains(input.get());
+    const auto is_known = [&](const plan::PlanPtr& input) {
+      return streams.contains(input.get()) || ReadsNothing(input);
     };
-    if (std::ranges::all_of(node.inputs, is_stream)) flows::RequireRowByRow(node, streams);
+    const auto* set = node.As<plan::SetOperation>();
+    const bool is_union = set == nullptr || set->kind == plan::SetKind::kUnion;
+    if (is_union && !std::ranges::all_of(node.inputs, is_known)) return;
+    const auto has_state = [](const plan::PlanPtr& input) { return flows::KeepsState(input); };
+    if (!flows::KeepsState(node, streams) && std::ranges::none_of(node.inputs, has_state))
+      flows::RequireRowByRow(node, streams);
   });
 }
 
@@ -53,7 +67,10 @@ class UseChecker {
       if (column.default_value) Check(column.default_value->expr);
       if (column.generated) Check(column.generated->expr);
     }
-    if (dataset.flow) Check(*dataset.flow);
+    if (!dataset.flow) return;
+    Check(*dataset.flow);
+    if (streams_ && dataset.kind == sql::DatasetKind::kMaterializedView)
+      errors.push_back(flows::ViewReadsStream(dataset.name.parts.back(), dataset.name.location));
   }
 
   void Check(const sql::FlowBody& body) {
@@ -85,7 +102,9 @@ class UseChecker {
     if (errors.size() > before) return;
     OpenCatalog catalog(engine_, session_);
     try {
-      CheckStreams(catalog.Resolve(query));
+      const plan::PlanPtr rows = catalog.Resolve(query);
+      streams_ = flows::IsStreaming(rows);
+      CheckStreams(rows);
     } catch (const Error& error) {
       // A star over guessed columns may give a function too few arguments.
       if (!catalog.guessed() || error.Is(codes::kUnsupported) || error.Is(codes::kLimitExceeded))
@@ -96,7 +115,7 @@ class UseChecker {
   void CheckCall(const sql::Expr& expr) {
     const auto& call = std::get<sql::Call>(expr.node);
     const bool is_resolvers = call.name.starts_with("input_file_") || call.name == "grouping" ||
-                              call.name == "grouping_id";
+                              call.name == "collate" || call.name == "grouping_id";
     if (is_resolvers || HasStandIn(call.name) ||
         plan::FindUserFunction(call.name, session_) != nullptr) {
       return;
@@ -146,6 +165,7 @@ class UseChecker {
 
   const plan::Session& session_;
   engine::Engine& engine_;
+  bool streams_ = false;  ///< Whether the last query is known to.
 };
 
 }  // namespace

@@ -124,7 +124,7 @@ TEST(Errors, WhatIsNotSupportedIsRefusedByName) {
       {
           {"FROM t TABLESAMPLE (1 PERCENT) REPEATABLE (1)", "UNSUPPORTED 1 [REPEATABLE]", "keys"},
           {"FROM IDENTIFIER(reverse('t'))", "UNSUPPORTED 1 [reverse('t')]", "concat"},
-          {"SELECT a COLLATE UTF8_LCASE", "UNSUPPORTED 1 [COLLATE]", "lower"},
+          {"SELECT a::STRING COLLATE UTF8_LCASE", "UNSUPPORTED 1 [COLLATE]", "lower"},
           {"TRUNCATE TABLE t", "UNSUPPORTED 1 [TRUNCATE]", "weir run"},
       });
   ExpectFailures(FileFailure, {

@@ -72,10 +72,10 @@ class Aggregation : public Rendering {
         node_(node),
         filter_(node.filter ? Part(*node.filter).text : ""),
         order_(SortKeys(node.order_by, context)) {
-    if (node.distinct && !node.order_by.empty()) {
+    if (node.distinct && (!node.order_by.empty() || node.name == "listagg")) {
       // The key is the argument, and DuckDB must see the very same text.
-      order_ = fmt::format(" ORDER BY {} {}", Input(0).text,
-                           node.order_by[0].descending ? "DESC" : "ASC");
+      const bool descending = !node.order_by.empty() && node.order_by[0].descending;
+      order_ = fmt::format(" ORDER BY {} {}", Input(0).text, descending ? "DESC" : "ASC");
     }
     if (const auto* window = expr.As<plan::WindowCall>()) over_ = Over(*window, context);
   }
@@ -265,8 +265,10 @@ AggregateRenderer AtEnd(std::string_view aggregate, std::string_view window_func
 }
 
 std::string RenderCollect(Aggregation& call) {
-  const std::string all =
-      call.Apply("list", call.AllInputs(), "", call.node().name == "collect_set");
+  const bool is_set = call.node().name == "collect_set";
+  std::string all = call.Apply("list", call.AllInputs(), "", is_set);
+  // The order is left open, but a view should not change from one run to the next.
+  if (is_set || call.node().distinct) all = fmt::format("list_sort({})", all);
   const Sql item = call.NewVariable(call.arg(0).type);
   return fmt::format("coalesce(list_filter({0}, lambda {1}: {1} IS NOT NULL), [])", all, item.text);
 }

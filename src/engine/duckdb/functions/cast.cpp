@@ -283,10 +283,8 @@ TimeZone CastZone(const Rendering& call) {
 std::string RenderCast(Rendering& call, const Sql& operand, const DataType& to, bool is_try) {
   const DataType& from = operand.type;
   if (from == to) return operand.text;
-  if (from.Is(kNull)) {
-    // The operand may be a raise_error.
-    return CastTo(operand.traits.can_fail ? operand.text : "NULL", to);
-  }
+  // The operand stays, since it may be a raise_error, or a column that comes of one.
+  if (from.Is(kNull)) return CastTo(operand.text, to);
   if (from.Is(kVariant) || to.Is(kVariant)) return RenderVariantCast(call, operand, to, is_try);
   if (to.Is(kArray)) return CastTo(CastArray(call, operand, to.element(), is_try), to);
   if (to.Is(kStruct)) return CastTo(CastStruct(call, operand, to, is_try), to);

@@ -178,17 +178,6 @@ MaybeString Decode(Text bytes, Text charset_name) {
   return out;
 }
 
-/// With U+FFFD for each longest start of a character that is not completed.
-std::string MakeValidUtf8(Text bytes) {
-  std::string out;
-  for (std::int64_t at = 0; at < std::ssize(bytes);) {
-    UChar32 c = 0;
-    U8_NEXT_OR_FFFD(bytes.data(), at, std::ssize(bytes), c);
-    AppendUtf8(out, static_cast<char32_t>(c));
-  }
-  return out;
-}
-
 std::optional<Text> TryValidateUtf8(Text bytes) {
   return formats::IsValidUtf8(bytes) ? std::optional(bytes) : std::nullopt;
 }
@@ -313,7 +302,7 @@ std::vector<Function> EncodingFunctions() {
       {"encode", OrRefuse(Encode, "cannot be written in", "use UTF-8, which has every character")},
       {"decode", OrRefuse(Decode, "is not text in", "name the character set that it is in")},
       {"is_valid_utf8", Native(NeverFails(RowWise(formats::IsValidUtf8)))},
-      {"make_valid_utf8", Native(NeverFails(RowWise(MakeValidUtf8)))},
+      {"make_valid_utf8", Native(NeverFails(RowWise(ToValidUtf8)))},
       {"validate_utf8", Native(ValidateUtf8())},
       {"try_validate_utf8", Native(NeverFails(RowWise(TryValidateUtf8)))},
       {"url_encode", Native(NeverFails(RowWise(UrlEncode)))},

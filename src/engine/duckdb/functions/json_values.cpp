@@ -257,8 +257,14 @@ class JsonWriter {
     Append(out, value, type);
   }
 
-  /// Spark writes a date, a timestamp or an interval that is a key as its inner number.
+  /// Spark writes a key in its inner form: a date, a timestamp or an interval as a number.
   static std::string FormatKey(const Value& key, const DataType& type) {
+    if (!key.IsNull() && (type.Is(kStruct) || type.Is(kArray))) {
+      std::vector<std::string> parts;
+      for (const Value& part : key.AsList())
+        parts.push_back(FormatKey(part, type.fields()[type.Is(kArray) ? 0 : parts.size()].type));
+      return fmt::format("[{}]", Join(parts, ","));
+    }
     return FormatValue(key, std::holds_alternative<std::int64_t>(key.data) ? kLong : type);
   }
 

@@ -88,6 +88,10 @@ Kernel SecondsToTimestamp() {
 std::optional<Kernel> LegacyCastKernel(const DataType& from, const DataType& to) {
   if (to.IsIntegral() && (from.IsNumeric() || from.Is(kString))) return ToIntegral(from, to);
   if (from.IsIntegral() && to.Is(kBinary)) return ToBigEndian(from);
+  if (from.Is(kDecimal) && to.Is(kString)) {
+    return RowWise(
+        [scale = from.scale()](Int128 value) { return FormatJavaDecimal(value, scale); });
+  }
   if (from.IsFloating() && to.Is(kTimestamp)) return SecondsToTimestamp();
   if (from.Is(kDate) && (to.IsNumeric() || to.Is(kBoolean))) {
     return RowWise([](std::int64_t /*days*/) { return std::nullopt; });

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "base/decimal.h"
+#include "base/strict_math.h"
 #include "base/text.h"
 #include "engine/duckdb/functions/random.h"
 #include "engine/duckdb/functions/table.h"
@@ -38,13 +39,7 @@ Renderer Logarithm(double (*function)(double), double limit = 0) {
 }
 
 Real LogToBase(double base, double x) {
-  return base <= 0 || x <= 0 ? Real() : std::log(x) / std::log(base);
-}
-
-double Power(double base, double exponent) {
-  // C gives 1 here, and Java NaN.
-  if (std::abs(base) == 1 && !std::isfinite(exponent)) return std::nan("");
-  return std::pow(base, exponent);
+  return base <= 0 || x <= 0 ? Real() : StrictLog(x) / StrictLog(base);
 }
 
 // Spark's own formulas, which lose more digits than C's functions do.
@@ -52,13 +47,13 @@ double Power(double base, double exponent) {
 constexpr double kLargestToSquare = 0x1.fffffffffffffp511;
 
 double Asinh(double x) {
-  if (std::abs(x) < kLargestToSquare) return std::log(x + std::sqrt((x * x) + 1));
-  return std::copysign(std::numbers::ln2 + std::log(std::abs(x)), x);
+  if (std::abs(x) < kLargestToSquare) return StrictLog(x + std::sqrt((x * x) + 1));
+  return std::copysign(std::numbers::ln2 + StrictLog(std::abs(x)), x);
 }
 
 double Acosh(double x) {
-  if (x >= kLargestToSquare) return std::numbers::ln2 + std::log(x);
-  return x < 1 ? std::nan("") : std::log(x + std::sqrt((x * x) - 1));
+  if (x >= kLargestToSquare) return std::numbers::ln2 + StrictLog(x);
+  return x < 1 ? std::nan("") : StrictLog(x + std::sqrt((x * x) - 1));
 }
 
 double Atanh(double x) { return 0.5 * (std::log1p(x) - std::log1p(-x)); }
@@ -254,15 +249,15 @@ std::vector<Function> MathFunctions() {
       {"rint", UnaryReal(std::nearbyint)},
       {"signum", UnaryReal(Signum)},
 
-      {"pow", BinaryReal(Power)},
+      {"pow", BinaryReal(StrictPow)},
       {"hypot", BinaryReal(std::hypot)},
       {"sqrt", UnaryReal(std::sqrt)},
       {"cbrt", UnaryReal([](double x) { return static_cast<double>(std::cbrtl(x)); })},
-      {"exp", UnaryReal(std::exp)},
+      {"exp", UnaryReal(StrictExp)},
       {"expm1", UnaryReal(std::expm1)},
-      {"ln", Logarithm(std::log)},
+      {"ln", Logarithm(StrictLog)},
       {"log10", Logarithm(std::log10)},
-      {"log2", Logarithm([](double x) { return std::log(x) / std::numbers::ln2; })},
+      {"log2", Logarithm([](double x) { return StrictLog(x) / std::numbers::ln2; })},
       {"log1p", Logarithm(std::log1p, -1)},
       {"log", Native(NeverFails(RowWise(LogToBase)))},
 

@@ -179,5 +179,6 @@ std::vector<Function> CipherFunctions();
 std::vector<Function> EventTimeFunctions();
 std::vector<Function> StatisticsFunctions();
 std::vector<Function> LenientFunctions();
+std::vector<Function> CollationFunctions();
 
 }  // namespace weir::engine::duck::functions
