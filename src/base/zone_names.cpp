@@ -13,11 +13,11 @@ struct NamedRegion {
   std::string_view long_name;  ///< What comes before "Standard Time".
 };
 
-// Those that people and Java agree on, which they do not on BST, IST or AST.
+// Those that people and Java agree on, which they do not on BST, IST, AST, ACST or MT.
 constexpr auto kNamedRegions = std::to_array<NamedRegion>({
     {"America/New_York", {"EST", "EDT", "ET"}, "Eastern"},
     {"America/Chicago", {"CST", "CDT", "CT"}, "Central"},
-    {"America/Denver", {"MST", "MDT", "MT"}, "Mountain"},
+    {"America/Denver", {"MST", "MDT"}, "Mountain"},
     {"America/Los_Angeles", {"PST", "PDT", "PT"}, "Pacific"},
     {"America/Anchorage", {"AKST", "AKDT"}},
     {"Pacific/Honolulu", {"HST"}},
@@ -42,7 +42,7 @@ constexpr auto kNamedRegions = std::to_array<NamedRegion>({
     {"Asia/Seoul", {"KST"}},
     {"Asia/Tokyo", {"JST"}},
     {"Australia/Perth", {"AWST"}},
-    {"Australia/Adelaide", {"ACST", "ACDT"}},
+    {"Australia/Adelaide", {"ACDT"}},
     {"Australia/Sydney", {"AEST", "AEDT"}},
     {"Pacific/Auckland", {"NZST", "NZDT"}},
 });

@@ -124,7 +124,9 @@ def load_tables(weir, folder, project):
 
 def ask(weir, project, sql):
     command = [weir, "sql", "--format", "json", "--", sql]
-    done = subprocess.run(command, cwd=project, check=True, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=project, check=True, capture_output=True, text=True, timeout=300
+    )
     return [list(json.loads(line).values()) for line in done.stdout.split("\n") if line]
 
 

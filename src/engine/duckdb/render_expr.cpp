@@ -76,20 +76,20 @@ class CostlyLevels {
   RenderContext& context_;
 };
 
-int CostlyLevelsOf(const plan::Call& node) {
-  if (node.name == "between") return 2;
+bool TakesLambda(const plan::Call& node) {
   const auto is_lambda = [](const plan::ExprPtr& arg) {
     return arg->As<plan::Lambda>() != nullptr;
   };
-  return std::ranges::any_of(node.args, is_lambda) ? 1 : 0;
+  return std::ranges::any_of(node.args, is_lambda);
 }
 
 Sql RenderCall(const plan::Expr& expr, const plan::Call& node, RenderContext& context) {
-  const CostlyLevels levels(CostlyLevelsOf(node), context);
   static const std::map<std::string_view, Renderer> table = BuildTable();
   const auto found = table.find(node.name);
   if (found == table.end()) Require(false, fmt::format("DuckDB can run '{}'", node.name));
+  const CostlyLevels operands(node.name == "between" ? 2 : 0, context);
   Rendering call(expr, node.args, context);
+  const CostlyLevels bodies(TakesLambda(node) ? 1 : 0, context);
   std::string text = found->second(call);
   if (call.HasLambda() && context.parameters.empty())
     text = WithoutOuterCaptures(call, std::move(text), context);

@@ -194,8 +194,7 @@ void ChooseFunction(ShownCall& call) {
   if (!call.types[0].Is(TypeKind::kBinary)) return;
   const std::string format = ToLower(Trim(call.args[1]));
   call.name = format == "utf-8" ? "decode" : format;
-  if (call.name == "decode") return;
-  call.args.pop_back();
+  if (call.name != "decode") call.args.pop_back();
   if (written_name == "to_varchar") call.name = written_name;
 }
 

@@ -14,8 +14,7 @@
 namespace weir::plan::resolve {
 namespace {
 
-constexpr std::array kComparisons = {"=",  "<=>", "<",       "<=",        ">",
-                                     ">=", "in",  "between", "equal_null"};
+constexpr std::array kComparisons = {"=", "<=>", "<", "<=", ">", ">=", "in", "equal_null"};
 constexpr std::array kSearches = {"like", "contains", "startswith", "endswith"};
 
 /// The name in `text COLLATE name`; else null.
