@@ -43,6 +43,8 @@ def many_shapes(rows):
     shapes = {f"low_{n}": lambda i, n=n: -(1 << 50) + pick.getrandbits(8 * n) for n in (2, 3, 5, 6)}
     shapes |= {
         "id": lambda i: i,
+        "widest": lambda i: pick.getrandbits(54) - (1 << 53),
+        "near_the_ends": lambda i: (1 << 63) - 1 - i if i < 70_000 else i - (1 << 63),
         "spikes": lambda i: -i if pick.random() < 0.02 else i * 1000,
         "calm_then_wild": lambda i: i if i % 100_000 < 80_000 else pick.getrandbits(63),
         "overflows_late": lambda i: i % 7 if i < 20_000 else i // 2,
@@ -69,16 +71,19 @@ def test_large_columns_of_many_shapes(project):
 
     file = pq.ParquetFile(path)
     assert file.num_row_groups == 2
+    encodings = {"RLE"}
     for n in range(file.num_row_groups):
         rows = file.read_row_group(n)
         for i, name in enumerate(rows.column_names):
             chunk = file.metadata.row_group(n).column(i)
-            assert set(chunk.encodings) <= {"PLAIN", "RLE", "RLE_DICTIONARY"}
+            encodings |= set(chunk.encodings)
             assert chunk.statistics.null_count == rows[name].null_count, name
             bounds = {"min": chunk.statistics.min, "max": chunk.statistics.max}
             assert bounds == pc.min_max(rows[name]).as_py(), name
             if name == "id":
-                assert chunk.total_compressed_size < 1.2 * rows.num_rows
+                assert chunk.total_compressed_size < 0.1 * rows.num_rows
+    packed = {"DELTA_BINARY_PACKED", "DELTA_LENGTH_BYTE_ARRAY"}
+    assert encodings == {"PLAIN", "RLE", "RLE_DICTIONARY"} | packed
 
 
 def random_value(pick, kind):

@@ -29,8 +29,8 @@ Thrift DescribeBounds(const Chunk& chunk) {
 
 /// Parquet's ColumnChunk.
 Thrift DescribeChunk(const Node& leaf, const Chunk& chunk, std::int64_t offset) {
-  std::vector<int> encodings = {kPlain, kRuns};
-  if (chunk.dictionary_bytes > 0) encodings.push_back(kDictionary);
+  std::vector<int> encodings = {chunk.encoding, kRuns};
+  if (chunk.dictionary_bytes > 0) encodings.push_back(kPlain);
   Thrift metadata;
   metadata.Int32(1, static_cast<int>(PhysicalOf(leaf.type)))
       .List(2, encodings)

@@ -12,7 +12,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "engine/duckdb/parquet/integer_frame.h"
+#include "engine/duckdb/parquet/differences.h"
 #include "engine/duckdb/parquet/runs.h"
 #include "engine/duckdb/vectors.h"
 
@@ -31,6 +31,13 @@ void AppendLevels(std::string& out, const std::vector<std::uint16_t>& levels, st
   AppendRuns(out, levels, std::bit_width(most));
   length = static_cast<std::uint32_t>(out.size() - start - sizeof(length));
   std::memcpy(&out[start], &length, sizeof(length));
+}
+
+/// Puts `plain` into `packed` in a better encoding, if there is one.
+Encoding Pack(const Node& node, std::string_view plain, std::string& packed) {
+  const Physical physical = PhysicalOf(node.type);
+  if (physical == Physical::kInt64 && PackDifferences(plain, packed)) return kDifferences;
+  return physical == Physical::kBytes && PackLengths(plain, packed) ? kLengthsFirst : kPlain;
 }
 
 /// Whether `count` rows from `first` on are all `valid`, or all not.
@@ -108,18 +115,16 @@ class RowGroup::Pages {
     if (!context_) throw std::bad_alloc();
   }
 
-  /// `details` is the header of the page's kind. `body` ends in `plain_values` values of `node`.
+  /// `details` is the header of the page's kind.
   void Add(const Node& node, Kind kind, const Thrift& details, std::string_view body,
-           std::int64_t plain_values, Chunk& chunk) {
+           Chunk& chunk) {
     if (ZSTD_compressBound(body.size()) > kLargestPage) {
       throw Error(codes::kLimitExceeded,
                   {.cause = fmt::format("a value of column '{}' is too large for a Parquet file",
                                         Printable(node.path.front())),
                    .remedy = "keep each value under 1 GB"});
     }
-    const bool is_framed =
-        PhysicalOf(node.type) == Physical::kInt64 && FrameIntegers(body, plain_values, frame_);
-    const std::string_view compressed = is_framed ? frame_ : Compress(body);
+    const std::string_view compressed = Compress(body);
     const std::string header = Thrift()
                                    .Int32(1, kind)
                                    .Int32(2, std::ssize(body))
@@ -133,6 +138,7 @@ class RowGroup::Pages {
 
   std::string bytes;
   std::string data;  ///< Room in which to put a data page together.
+  std::string packed;
 
  private:
   std::string_view Compress(std::string_view body) {
@@ -146,7 +152,6 @@ class RowGroup::Pages {
 
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context_{ZSTD_createCCtx(), &ZSTD_freeCCtx};
   std::string compressed_;
-  std::string frame_;
 };
 
 RowGroup::RowGroup(const Columns& columns) : columns_(columns), pages_(std::make_unique<Pages>()) {
@@ -253,18 +258,19 @@ Chunk RowGroup::EncodeLeaf(const Node& node, Leaf& leaf) {
   if (has_dictionary) {
     pages_->Add(node, Pages::kDictionaryPage,
                 Thrift().Int32(1, values.dictionary_entries).Int32(2, kPlain), values.dictionary,
-                values.dictionary_entries, chunk);
+                chunk);
     chunk.dictionary_bytes = chunk.bytes;
   }
   std::string& data = pages_->data;
   data.clear();
   AppendLevels(data, leaf.repetitions, node.repetition);
   AppendLevels(data, leaf.definitions, node.definition);
-  data += values.data;
-  const Encoding encoding = has_dictionary ? kDictionary : kPlain;
-  pages_->Add(node, Pages::kData,
-              Thrift().Int32(1, chunk.values).Int32(2, encoding).Int32(3, kRuns).Int32(4, kRuns),
-              data, has_dictionary ? 0 : values.count, chunk);
+  chunk.encoding = has_dictionary ? kDictionary : Pack(node, values.data, pages_->packed);
+  data += has_dictionary || chunk.encoding == kPlain ? values.data : pages_->packed;
+  pages_->Add(
+      node, Pages::kData,
+      Thrift().Int32(1, chunk.values).Int32(2, chunk.encoding).Int32(3, kRuns).Int32(4, kRuns),
+      data, chunk);
   leaf.values->Clear();
   leaf.definitions.clear();
   leaf.repetitions.clear();

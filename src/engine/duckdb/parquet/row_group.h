@@ -13,6 +13,16 @@
 
 namespace weir::engine::duck::parquet {
 
+/// Parquet's numbers for what the pages use.
+enum Encoding : std::uint8_t {
+  kPlain = 0,
+  kRuns = 3,
+  kDifferences = 5,
+  kLengthsFirst = 6,
+  kDictionary = 8
+};
+inline constexpr int kZstdCodec = 6;
+
 /// The pages of one leaf in one row group: perhaps a dictionary, and then one of data.
 struct Chunk {
   std::int64_t dictionary_bytes = 0;  ///< Its header included; 0 if there is none.
@@ -21,6 +31,7 @@ struct Chunk {
   std::int64_t values = 0;  ///< NULLs included.
   std::int64_t nulls = 0;
   std::optional<Bounds> bounds;
+  Encoding encoding = kPlain;  ///< Of the data.
 };
 
 /// Ready to be put anywhere in a file.
@@ -29,10 +40,6 @@ struct EncodedRowGroup {
   std::vector<Chunk> chunks;  ///< By leaf.
   std::string_view bytes;     ///< Of the chunks, one after another.
 };
-
-/// Parquet's numbers for what the pages use.
-enum Encoding : std::uint8_t { kPlain = 0, kRuns = 3, kDictionary = 8 };
-inline constexpr int kZstdCodec = 6;
 
 /// Collects rows, for one thread at a time. `columns` must outlive it.
 class RowGroup {

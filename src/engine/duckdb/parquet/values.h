@@ -1,7 +1,7 @@
 #pragma once
 
 // The values of one column in one row group, NULLs aside. They are encoded plainly or by a
-// dictionary, as Spark's are, since older readers know no other encoding.
+// dictionary.
 
 #include <duckdb.h>
 
