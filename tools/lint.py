@@ -131,7 +131,8 @@ def check_tidy(names: list[str]) -> bool:
     PASSED.mkdir(parents=True, exist_ok=True)
     folders: dict[Path, list[Path]] = {}
     for source in sources:
-        folders.setdefault(source.parent, []).append(source)
+        is_program = source.parent == ROOT / "tests/fuzz"
+        folders.setdefault(source if is_program else source.parent, []).append(source)
     with ThreadPoolExecutor(int(os.environ.get("JOBS", "1"))) as pool:
         verdicts = list(pool.map(lambda f: tidy_together(f, commands[f[0]]), folders.values()))
     return all(verdicts)

@@ -35,7 +35,7 @@ using warehouse::StagedTable;
 warehouse::ViewDefinition ViewDefinitionOf(const pipeline::Dataset& view) {
   warehouse::ViewDefinition definition{
       .query = std::get<sql::QueryFlow>(view.flows.at(0).body.work).text,
-      .defaults = view.defaults,
+      .defaults = {view.defaults.catalog, view.defaults.schema},
       .settings = pipeline::ChangedSettings(view.defaults.settings)};
   for (const sql::ColumnDefinition& column : view.definition.columns) {
     definition.columns.push_back(column.name.text);

@@ -80,8 +80,9 @@ class XmlValueReader {
   [[nodiscard]] const XmlEvent& Peek() const { return events_[std::min(at_, events_.size() - 1)]; }
 
   static bool Store(Result value, Value& field) {
-    if (value) field = *std::move(value);
-    return value.has_value();
+    if (!value) return false;
+    field = *std::move(value);
+    return true;
   }
 
   /// A field that is an array gains an element, and any other is replaced.
@@ -92,7 +93,7 @@ class XmlValueReader {
     return true;
   }
 
-  static const DataType& ItemType(const DataType& type) {
+  static DataType ItemType(const DataType& type) {
     return type.Is(TypeKind::kArray) ? type.element() : type;
   }
 
@@ -110,7 +111,7 @@ class XmlValueReader {
       return true;
     }
     const DataType& type = schema[*index].type;
-    const DataType& item = ItemType(type);
+    const DataType item = ItemType(type);
     if (item.Is(TypeKind::kVariant))
       return Collect(Value{ReadVariant(start)}, type, fields[*index]);
     if (item.Is(TypeKind::kStruct)) return Collect(ReadInner(start, item), type, fields[*index]);

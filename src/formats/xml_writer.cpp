@@ -55,7 +55,7 @@ class XmlMarkup {
   std::string Finish() { return std::move(out_) + (indent_.empty() ? "\n" : ""); }
 
  private:
-  static const std::string& CheckedName(const std::string& name) {
+  static std::string CheckedName(const std::string& name) {
     static const Regex kName(R"(\A[\p{L}_:][\p{L}\p{M}\p{Nd}_:.\-\xB7]*+\z)");
     if (!Matches(kName, name).Next()) FailToXml("name", name, "rename the field");
     return name;

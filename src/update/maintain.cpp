@@ -25,7 +25,7 @@ std::optional<Micros> ParseRetain(const std::string& text) {
 }
 
 /// Upkeep needs the code only to cluster, so a broken one must not stand in an erasure's way.
-void LoadCode(Job& job) {
+void LoadCodeIfSound(Job& job) {
   try {
     job.graph.emplace(pipeline::LoadGraph(job.storage(), job.workspace.project()));
   } catch (const Error& error) {
@@ -102,7 +102,7 @@ MaintainReport Maintain(const Workspace& workspace, const MaintainOptions& optio
   Job job{workspace, options, ParseRetain(options.retain)};
   const std::shared_ptr<void> lock = options.dry_run ? nullptr : WaitForLock(workspace, observer);
   job.author = {workspace.project().name, NewUuid(), clock(), /*is_upkeep=*/true};
-  LoadCode(job);
+  LoadCodeIfSound(job);
 
   warehouse::LogOutcome logged{.release = job.warehouse().Latest()};
   if (!options.dry_run) logged = LogCommits(job.warehouse(), logged.release, job.author);

@@ -14,7 +14,10 @@ def test_a_selection_agrees_with_a_real_spark(tmp_path):
     selection = ["--only", "^(xxhash64|months_between|split_part)", "--cases", "4"]
     command = [sys.executable, FOLDER / "differential.py", *selection]
     done = subprocess.run(
-        [*command, "--weir", WEIR, "--folder", tmp_path], capture_output=True, text=True
+        [*command, "--weir", WEIR, "--folder", tmp_path],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count(" 0 refused") == 4

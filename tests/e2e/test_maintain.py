@@ -155,7 +155,7 @@ def test_a_dry_run_and_a_second_run_change_nothing(project):
 def test_clustering_lets_statistics_skip_files(project, clause, keys):
     define(
         project,
-        f"""CREATE MATERIALIZED VIEW t {clause} delta.targetFileSize = '20kb') AS
+        f"""CREATE MATERIALIZED VIEW t {clause} delta.targetFileSize = '12kb') AS
             SELECT id, pmod(hash(id), 1000) AS x, pmod(hash(id, 1), 1000) AS y FROM range(60000)""",
     )
     project.weir("run")

@@ -144,7 +144,7 @@ std::string RenderCountIf(Aggregation& call) {
 /// registers that are in use, and so does this. Beyond that it is exact.
 std::string RenderApproxCount(Aggregation& call) {
   const Sql value = call.Input(0);
-  const std::string exact = call.Apply("count", value.text, "", true);
+  std::string exact = call.Apply("count", value.text, "", true);
   if (!plan::IsOrderable(value.type)) return exact;
   const std::int64_t bits = call.size() == 2 ? call.Constant(1).value_or(Value()).AsInt()
                                              : plan::functions::kDefaultCountingBits;
