@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure how weir's costs grow with rows, updates, files and tables, each against its limit.
+"""Measure how weir's costs grow with rows, updates, files and tables, and a new file's wait.
 
 Exits with 1 if a program fails or a table is wrong, but not if a limit is missed.
 See docs/performance.md.
@@ -10,7 +10,9 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -77,8 +79,9 @@ def land_orders(shop: Shop, batch: int) -> None:
     rows = generate.ORDERS.format(
         first=first, last=first + BATCH_ORDERS, orders=orders, customers=customers
     )
-    path = shop.landing / f"orders/batch{batch:04}-00.csv"
+    path = shop.folder / "next.csv"
     duckdb.execute(f"COPY ({rows}) TO ? (FORMAT csv)", [str(path)])
+    path.rename(shop.landing / f"orders/batch{batch:04}-00.csv")
 
 
 def run_at_scale(options: argparse.Namespace, scale: float, loads: int) -> tuple[Cost, Cost]:
@@ -180,8 +183,35 @@ def tables(options: argparse.Namespace) -> Iterator[Line]:
     yield plan("all built, and with new input")
 
 
+def latency(options: argparse.Namespace) -> Iterator[Line]:
+    shop = Shop(options.folder / "latency", options.scale / 10)
+    project = shop.project("weir", options.weir)
+    shop.land(batch=0)
+    command = (options.weir, "run", "--continuous", "--json", "--spec", project.spec)
+    waits = []
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
+        assert run.stdout
+        releases = (line for line in run.stdout if json.loads(line)["release"] is not None)
+        try:
+            next(releases)
+            for batch in range(1, (batches := 5 * options.runs) + 1):
+                time.sleep(batch / batches)  # So that files land at every point between two looks.
+                land_orders(shop, batch)
+                start = time.perf_counter()
+                next(releases)
+                waits.append(time.perf_counter() - start)
+        except StopIteration:
+            sys.exit("the continuous run ended by itself")
+        finally:
+            run.terminate()
+    shop.rebuild()
+    shop.check(project.tables)
+    what = f"A new file's wait in a continuous run at scale {shop.scale:g}"
+    yield Line(what, f"the longest of {len(waits)}", max(waits), 2, "s")
+
+
 PARTS: dict[str, Callable[[argparse.Namespace], Iterator[Line]]] = {
-    part.__name__: part for part in (rows, updates, files, tables)
+    part.__name__: part for part in (rows, updates, files, tables, latency)
 }
 
 
@@ -189,7 +219,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default all")
-    add("--scale", type=float, default=10, help="rows: against a tenth of it; default 10")
+    add("--scale", type=float, default=10, help="rows; latency takes a tenth; default 10")
     add("--memory", type=int, default=4, help="rows: memory_limit in GB; default 4")
     add("--updates", type=int, default=1000, help="default 1000")
     add("--files", type=int, default=100_000, help="default 100000")
