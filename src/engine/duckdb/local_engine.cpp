@@ -1,6 +1,8 @@
 // The Engine that runs plans in this process.
 
 #include <fmt/format.h>
+#include <malloc.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <mutex>
@@ -42,6 +44,14 @@ duck::DatabaseOptions ChooseSettings(const EngineOptions& options, const std::st
   return {.threads = options.threads > 0 ? options.threads : affordable,
           .memory_limit_bytes = limit,
           .spill_folder = storage::JoinPath(temp_folder, "spill")};
+}
+
+/// The allocator keeps what a statement has freed, often where the next one cannot use it. That
+/// matters once the process has been as large as its buffers may be.
+void ReturnFreedMemory(std::int64_t buffer_bytes) {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  if (std::int64_t{usage.ru_maxrss} << 10 > buffer_bytes) malloc_trim(0);
 }
 
 /// DuckDB does not always say which file is damaged. The tables that were read are then the best
@@ -106,7 +116,9 @@ class LocalEngine final : public Engine {
   duck::Database& Start() {
     const std::scoped_lock lock(mutex_);
     if (database_) return *database_;
-    auto database = std::make_unique<duck::Database>(ChooseSettings(options_, Folder()));
+    const duck::DatabaseOptions settings = ChooseSettings(options_, Folder());
+    buffer_bytes_ = settings.memory_limit_bytes;
+    auto database = std::make_unique<duck::Database>(settings);
     const duck::Connection connection(*database);
     duck::RegisterFileScans(connection.get());
     duck::RegisterRowsScan(connection.get());
@@ -119,6 +131,7 @@ class LocalEngine final : public Engine {
   std::invoke_result_t<Work, duck::Execution&> Execute(const plan::PlanPtr& plan,
                                                        const Work& work) {
     duck::Execution execution(storage_, Start());
+    ReturnFreedMemory(buffer_bytes_);
     try {
       return work(execution);
     } catch (const Error& error) {
@@ -135,6 +148,7 @@ class LocalEngine final : public Engine {
   std::mutex mutex_;  // Guards the creation of what follows.
   std::optional<TempFolder> folder_;
   std::unique_ptr<duck::Database> database_;
+  std::int64_t buffer_bytes_ = 0;
 };
 
 }  // namespace

@@ -226,12 +226,16 @@ void EventStore::Apply(FlowReport& report) {
       if (!withdrawn_ && !state.has_truncates) scope.expected = RowsOf(history_.BreakTies(known));
     }
   }
-  report.counts.written += Merge(target_.rows, target_.engine(), history_, RowsOf(events), scope);
+  const PlanPtr rows = RowsOf(events, /*of_every_key=*/scope.keys == nullptr);
+  report.counts.written += Merge(target_.rows, target_.engine(), history_, rows, scope);
   Compact();
 }
 
-PlanPtr EventStore::RowsOf(const PlanPtr& events) const {
-  const PlanPtr rows = history_.ToNamed(history_.Rows(events, target_.state.cdc->kept_columns));
+PlanPtr EventStore::RowsOf(const PlanPtr& events, bool of_every_key) const {
+  const std::set<std::string>& kept = target_.state.cdc->kept_columns;
+  const PlanPtr rows =
+      history_.ToNamed(of_every_key ? history_.RowsOfMany(target_.engine(), events, kept)
+                                    : history_.Rows(events, kept));
   return ComputeColumns(rows, target_.dataset, target_.rows.metadata().schema, {}, target_.context)
       .plan;
 }

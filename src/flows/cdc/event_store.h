@@ -50,7 +50,7 @@ class EventStore {
   [[nodiscard]] std::vector<delta::DataFile> AllFiles() const;
   void ReviveSuperseded();
   /// The target's rows, as Arrange gives them, for all events of their keys, without ties.
-  [[nodiscard]] plan::PlanPtr RowsOf(const plan::PlanPtr& events) const;
+  [[nodiscard]] plan::PlanPtr RowsOf(const plan::PlanPtr& events, bool of_every_key = false) const;
   /// Those of the `fresh` events that come after all `earlier` ones of their key, without ties.
   /// That reads no earlier values; it is null unless they cannot matter, as in a plain type 1
   /// target.

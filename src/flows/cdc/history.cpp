@@ -218,6 +218,30 @@ PlanPtr History::Rows(const PlanPtr& events, const std::set<std::string>& kept_c
       {{"latest", latest}});
 }
 
+/// Finding the runs takes a second sort, which only keys that repeat their tracked values need.
+PlanPtr History::RowsOfMany(engine::Engine& engine, const PlanPtr& events,
+                            const std::set<std::string>& kept_columns) const {
+  std::vector<std::string> tracked;
+  for (std::size_t i = 0; columns_.scd_type == 2 && i < values_.size(); ++i) {
+    if (columns_.tracked[i]) tracked.push_back(Comparable(i));
+  }
+  if (tracked.empty() || !kept_columns.empty() || HasWindow(events)) {
+    return Rows(events, kept_columns);
+  }
+  const Materialized repeating = Materialize(
+      engine, InternalQuery(fmt::format("SELECT {0} FROM events WHERE act = {1} "
+                                        "GROUP BY {0}, xxhash64({2}) HAVING count(*) > 1",
+                                        Join(keys_, ", "), kUpsert, Join(tracked, ", ")),
+                            {{"events", events}}));
+  if (repeating.rows == 0) return VersionForEach(events);
+  const auto joined = [&](const char* kind) {
+    return InternalQuery(fmt::format("SELECT * FROM events {} JOIN repeating ON {}", kind,
+                                     SameKey("events", "repeating")),
+                         {{"events", events}, {"repeating", repeating.plan}});
+  };
+  return plan::MakeUnion({VersionForEach(joined("ANTI")), Versions(joined("SEMI"))});
+}
+
 /// A delete overwrites every value with NULL, so nothing survives it.
 PlanPtr History::FillNulls(const PlanPtr& events, const std::set<std::string>& kept_columns) const {
   const ExprPtr is_delete = MakeCall("=", {ColumnOf(events, "act"), plan::IntLiteral(kDelete)});
@@ -262,6 +286,16 @@ PlanPtr History::Versions(const PlanPtr& events) const {
                   ") WHERE act = {}",
                   window, kUpsert),
       {{"run_ends", run_ends}});
+}
+
+/// Versions, where no run is longer than one upsert.
+PlanPtr History::VersionForEach(const PlanPtr& events) const {
+  return InternalQuery(
+      fmt::format("SELECT * EXCEPT (seq, act, taken, keeps), "
+                  "lead(seq) OVER (PARTITION BY {} ORDER BY seq) AS end_at, seq AS start_at "
+                  "FROM events QUALIFY act = {}",
+                  Join(keys_, ", "), kUpsert),
+      {{"events", events}});
 }
 
 std::string Comparable(const std::string& expr, const DataType& type) {

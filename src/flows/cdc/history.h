@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/engine.h"
 #include "flows/cdc/target.h"
 
 namespace weir::flows::cdc {
@@ -49,11 +50,15 @@ class History {
   /// `kept_columns` are filled from earlier events, where the event asks for it.
   [[nodiscard]] plan::PlanPtr Rows(const plan::PlanPtr& events,
                                    const std::set<std::string>& kept_columns) const;
+  /// The same, for many events: it first looks for a way to sort them less often.
+  [[nodiscard]] plan::PlanPtr RowsOfMany(engine::Engine& engine, const plan::PlanPtr& events,
+                                         const std::set<std::string>& kept_columns) const;
 
  private:
   [[nodiscard]] plan::PlanPtr FillNulls(const plan::PlanPtr& events,
                                         const std::set<std::string>& kept_columns) const;
   [[nodiscard]] plan::PlanPtr Versions(const plan::PlanPtr& events) const;
+  [[nodiscard]] plan::PlanPtr VersionForEach(const plan::PlanPtr& events) const;
 
   Columns columns_;
   std::vector<std::string> keys_;
