@@ -120,21 +120,27 @@ def rows(options: argparse.Namespace) -> Iterator[Line]:
     yield multiple(f"{BATCH_ORDERS:,} orders, {scales}", batch, small_batch, 1.5)
 
 
-def updates(options: argparse.Namespace) -> Iterator[Line]:
-    shop = Shop(options.folder / "updates", UPDATES_SCALE)
+def updates_around(options: argparse.Namespace, name: str, middle: int) -> Iterator[Cost]:
+    """Ages a new project, one batch an update, and yields the costs around update `middle`."""
+    shop = Shop(options.folder / name, UPDATES_SCALE)
     project = shop.project("weir", options.weir)
-    costs = {}
-    for update in range(1, options.updates + AROUND + 1):
+    for update in range(1, middle + AROUND + 1):
         generate.generate(shop.landing, shop.scale, batch=update - 1)
-        costs[update] = project.update()
-        if update == EARLY_UPDATE or update % 100 == 0:
-            progress(f"update {update}", costs[update])
+        cost = project.update()
+        if update == middle or update % 100 == 0:
+            progress(f"update {update}", cost)
+        if update >= middle - AROUND:
+            yield cost
     shop.rebuild()
     shop.check(project.tables)
-    early, late = (
-        median([cost for update, cost in costs.items() if abs(update - middle) <= AROUND])
-        for middle in (EARLY_UPDATE, options.updates)
-    )
+
+
+def updates(options: argparse.Namespace) -> Iterator[Line]:
+    # In turns, so that a change in the machine's load falls on both.
+    old = updates_around(options, "old", options.updates)
+    young = updates_around(options, "young", EARLY_UPDATE)
+    turns = list(zip(old, young, strict=True))
+    late, early = median([cost for cost, _ in turns]), median([cost for _, cost in turns])
     yield multiple(f"Update {options.updates:,} against update {EARLY_UPDATE}", late, early, 1.5)
 
 
