@@ -116,9 +116,7 @@ class LocalEngine final : public Engine {
   duck::Database& Start() {
     const std::scoped_lock lock(mutex_);
     if (database_) return *database_;
-    const duck::DatabaseOptions settings = ChooseSettings(options_, Folder());
-    buffer_bytes_ = settings.memory_limit_bytes;
-    auto database = std::make_unique<duck::Database>(settings);
+    auto database = std::make_unique<duck::Database>(ChooseSettings(options_, Folder()));
     const duck::Connection connection(*database);
     duck::RegisterFileScans(connection.get());
     duck::RegisterRowsScan(connection.get());
@@ -130,8 +128,9 @@ class LocalEngine final : public Engine {
   template <class Work>
   std::invoke_result_t<Work, duck::Execution&> Execute(const plan::PlanPtr& plan,
                                                        const Work& work) {
-    duck::Execution execution(storage_, Start());
-    ReturnFreedMemory(buffer_bytes_);
+    duck::Database& database = Start();
+    duck::Execution execution(storage_, database);
+    ReturnFreedMemory(database.options().memory_limit_bytes);
     try {
       return work(execution);
     } catch (const Error& error) {
@@ -148,7 +147,6 @@ class LocalEngine final : public Engine {
   std::mutex mutex_;  // Guards the creation of what follows.
   std::optional<TempFolder> folder_;
   std::unique_ptr<duck::Database> database_;
-  std::int64_t buffer_bytes_ = 0;
 };
 
 }  // namespace

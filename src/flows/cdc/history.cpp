@@ -171,6 +171,14 @@ std::string History::Comparable(std::size_t value, std::string_view relation) co
   return cdc::Comparable(Prefix(relation) + values_[value], columns_.values[value].type);
 }
 
+std::vector<std::string> History::Tracked() const {
+  std::vector<std::string> tracked;
+  for (std::size_t i = 0; i < values_.size(); ++i) {
+    if (columns_.tracked[i]) tracked.push_back(Comparable(i));
+  }
+  return tracked;
+}
+
 std::string History::ShowKey(const Row& row) const {
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < columns_.keys.size(); ++i) {
@@ -221,11 +229,8 @@ PlanPtr History::Rows(const PlanPtr& events, const std::set<std::string>& kept_c
 /// Finding the runs takes a second sort, which only keys that repeat their tracked values need.
 PlanPtr History::RowsOfMany(engine::Engine& engine, const PlanPtr& events,
                             const std::set<std::string>& kept_columns) const {
-  std::vector<std::string> tracked;
-  for (std::size_t i = 0; columns_.scd_type == 2 && i < values_.size(); ++i) {
-    if (columns_.tracked[i]) tracked.push_back(Comparable(i));
-  }
-  if (tracked.empty() || !kept_columns.empty() || HasWindow(events)) {
+  const std::vector<std::string> tracked = Tracked();
+  if (columns_.scd_type != 2 || tracked.empty() || !kept_columns.empty() || HasWindow(events)) {
     return Rows(events, kept_columns);
   }
   const Materialized repeating = Materialize(
@@ -269,9 +274,8 @@ PlanPtr History::FillNulls(const PlanPtr& events, const std::set<std::string>& k
 PlanPtr History::Versions(const PlanPtr& events) const {
   std::vector<std::string> continues = {
       fmt::format("act = {0} AND lead(act) OVER w <=> {0}", kUpsert)};
-  for (std::size_t i = 0; i < values_.size(); ++i) {
-    if (columns_.tracked[i])
-      continues.push_back(fmt::format("{0} <=> lead({0}) OVER w", Comparable(i)));
+  for (const std::string& value : Tracked()) {
+    continues.push_back(fmt::format("{0} <=> lead({0}) OVER w", value));
   }
   const std::string window =
       fmt::format("WINDOW w AS (PARTITION BY {} ORDER BY seq)", Join(keys_, ", "));

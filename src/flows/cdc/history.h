@@ -55,6 +55,8 @@ class History {
                                          const std::set<std::string>& kept_columns) const;
 
  private:
+  /// SQL: each value whose change opens a version, as Comparable gives it.
+  [[nodiscard]] std::vector<std::string> Tracked() const;
   [[nodiscard]] plan::PlanPtr FillNulls(const plan::PlanPtr& events,
                                         const std::set<std::string>& kept_columns) const;
   [[nodiscard]] plan::PlanPtr Versions(const plan::PlanPtr& events) const;
