@@ -1,3 +1,9 @@
+# The program finds its Python side from its own place, so the build tree has an installation's
+# layout. `env` is the interpreter of `tools/setup python`, and dangles without it.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/weir")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/share/weir/python" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/.deps/python" "${PROJECT_BINARY_DIR}/share/weir/env" SYMBOLIC)
+
 # Installs bin/weir with the libraries that it loads in lib/weir. It needs only glibc besides.
 install(TARGETS weir RUNTIME_DEPENDENCY_SET libraries RUNTIME DESTINATION bin)
 install(RUNTIME_DEPENDENCY_SET libraries
