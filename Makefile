@@ -21,7 +21,7 @@ help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
 
 build: ## Compile the optimised program, build/bin/weir
-	@tools/setup build
+	@tools/setup build python
 	@$(call configure,release,build)
 	@$(CMAKE) --build build --parallel $(JOBS)
 
@@ -29,7 +29,7 @@ demo: build ## Run a bronze, silver and gold pipeline on real flight data
 	@.deps/build/bin/python examples/flights/demo.py
 
 test: ## Run the unit tests, then the tests of the whole program
-	@tools/setup build test
+	@tools/setup build python test
 	@$(call configure,test,build)
 	@$(CMAKE) --build build --parallel $(JOBS)
 	$(CTEST) --preset test --parallel $(JOBS)
@@ -68,7 +68,7 @@ format: ## Format all C++ and Python in place
 	@tools/lint fix
 
 sanitize: ## Run the unit tests and scenarios under AddressSanitizer and UBSan
-	@tools/setup build test
+	@tools/setup build python test
 	@$(call configure,sanitize,build/sanitize)
 	@$(CMAKE) --build build/sanitize --parallel $(JOBS)
 	$(CTEST) --preset sanitize --parallel $(JOBS)
