@@ -9,8 +9,8 @@ JOBS ?= $(shell tools/jobs)
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build demo test test-kills test-memory test-soak test-differential fuzz lint format \
-  sanitize bench bench-growth package clean
+.PHONY: help build demo test test-kills test-memory test-soak test-differential test-install \
+  fuzz lint format sanitize bench bench-growth package clean
 
 # $(call configure,PRESET,FOLDER). CMake's cache holds absolute paths, so one that was written
 # somewhere else is discarded.
@@ -52,6 +52,10 @@ test-differential: build ## Compare every function and the 99 TPC-DS queries wit
 	.deps/test/bin/python tests/differential/differential.py
 	.deps/test/bin/python tests/differential/tpcds.py
 
+test-install: package ## Install with pip from the wheel and from a git URL; FROM=wheel or FROM=git for one
+	@tools/setup test
+	.deps/test/bin/python -m pytest -m install -k from_$(FROM) tests/e2e/test_wheel.py
+
 fuzz: ## Fuzz the SQL parser and the Delta log reader under sanitizers, for FUZZ_SECONDS (600)
 	@tools/setup build fuzz
 	@$(call configure,fuzz,build/fuzz)
@@ -83,9 +87,10 @@ bench-growth: build ## Measure how costs grow with rows, updates, files and tabl
 	@tools/setup test
 	@.deps/test/bin/python benchmark/growth.py $(ARGS)
 
-package: build ## Pack weir and its libraries into an archive in dist/ that runs anywhere
+package: build ## Pack weir and its libraries into an archive and a wheel in dist/
 	@.deps/build/bin/cpack --config build/CPackConfig.cmake
 	@rm -rf dist/_CPack_Packages
+	@.deps/build/bin/python tools/build_backend.py build dist
 
 clean: ## Delete build/ and dist/, but not .deps/
 	rm -rf build dist

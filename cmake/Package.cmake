@@ -4,6 +4,8 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/weir")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/python" "${PROJECT_BINARY_DIR}/share/weir/python" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/.deps/python" "${PROJECT_BINARY_DIR}/share/weir/env" SYMBOLIC)
 
+set(CMAKE_INSTALL_MESSAGE NEVER)
+
 # Installs bin/weir with the libraries that it loads in lib/weir. It needs only glibc besides.
 install(TARGETS weir RUNTIME_DEPENDENCY_SET libraries RUNTIME DESTINATION bin)
 install(RUNTIME_DEPENDENCY_SET libraries
@@ -18,6 +20,16 @@ install(FILES "${WEIR_LIBRARY_DIR}/libopenlibm.so.4.0" DESTINATION lib/weir RENA
 install(CODE [[
   file(RPATH_SET FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/bin/weir" NEW_RPATH "$ORIGIN/../lib/weir")
 ]])
+
+# conda wrote its own path into some of the libraries too.
+install(CODE "
+  execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND
+    \"${WEIR_LIBRARY_DIR}/../bin/python\" -I \"${PROJECT_SOURCE_DIR}/tools/forget_prefix.py\"
+    \"${WEIR_LIBRARY_DIR}/..\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/weir\")
+")
+
+install(FILES python/launch.py DESTINATION share/weir/python OPTIONAL)
+install(DIRECTORY python/weir DESTINATION share/weir/python OPTIONAL PATTERN __pycache__ EXCLUDE)
 
 foreach(package cli11 croaring fmt gcc-libs icu libduckdb libiconv liblzma libstdc++ libxml2-16
                 libzlib nlohmann_json openlibm openssl pcre2 simdjson yaml-cpp zstd)

@@ -1,5 +1,6 @@
 """The archive of `make package` runs anywhere, on nothing but its own files and glibc."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -52,11 +53,27 @@ def test_loads_nothing_from_the_checkout(unpacked, tmp_path):
     assert ".deps" not in log, "the loader searched the build environment"
 
 
+def test_no_library_names_the_build_environment(unpacked):
+    for library in (unpacked / "lib/weir").iterdir():
+        assert b"/.deps/" not in library.read_bytes(), library.name
+
+
 def test_runs_a_pipeline_with_an_empty_environment(unpacked, tmp_path):
     project = Project(tmp_path, unpacked / "bin/weir")
     project.write({"transformations/a.sql": "CREATE MATERIALIZED VIEW a AS SELECT upper('é') AS e"})
     project.weir("run", env={})
     assert project.table("a") == [{"e": "É"}]
+
+
+def test_python_side_comes_whole_and_without_an_interpreter(unpacked):
+    sources = [ROOT / "python/launch.py", *(ROOT / "python/weir").rglob("*")]
+    carried = unpacked / "share/weir/python"
+    assert {path.relative_to(carried) for path in carried.rglob("*") if path.is_file()} == {
+        path.relative_to(ROOT / "python")
+        for path in sources
+        if path.is_file() and path.suffix != ".pyc"
+    }
+    assert not os.path.lexists(unpacked / "share/weir/env")
 
 
 def test_carries_the_licence_of_each_library(unpacked):
