@@ -23,7 +23,8 @@ weir_module(engine ON plan USES duckdb zstd simdjson::simdjson OpenSSL::Crypto Z
 weir_module(delta ON engine USES roaring::roaring simdjson::simdjson ZLIB::ZLIB)
 weir_module(warehouse ON delta USES nlohmann_json::nlohmann_json)
 weir_module(sources ON warehouse USES nlohmann_json::nlohmann_json)
-weir_module(pipeline ON sources USES yaml-cpp::yaml-cpp)
+weir_module(python ON sources USES nlohmann_json::nlohmann_json)
+weir_module(pipeline ON python USES yaml-cpp::yaml-cpp nlohmann_json::nlohmann_json)
 weir_module(flows ON pipeline USES nlohmann_json::nlohmann_json)
 weir_module(update ON flows USES nlohmann_json::nlohmann_json)
 

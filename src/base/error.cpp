@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/secrets.h"
+#include "base/text.h"
 #include "base/unicode.h"
 
 namespace weir {
@@ -53,6 +55,9 @@ std::string Quote(const Location& location) {
 std::string Report(ErrorCode code, const Location& location, const Explanation& explanation) {
   std::string report = location.file ? location.ToString() + ": " : "";
   report += fmt::format("error[{}]: {}{}", code.name, explanation.cause, Quote(location));
+  if (!explanation.detail.empty()) {
+    for (const std::string& line : Split(explanation.detail, '\n')) report += "\n  " + line;
+  }
   if (!explanation.remedy.empty()) report += "\n  help: " + explanation.remedy;
   return report;
 }
@@ -70,8 +75,15 @@ std::string Location::ToString() const {
   return fmt::format("{}:{}:{}", file->path, line, column);
 }
 
+bool IsInPython(const Location& location) {
+  const std::string path = location.file ? ToLower(location.file->path) : "";
+  return location.column == 0 && (path.ends_with(".py") || path.ends_with(".ipynb"));
+}
+
 Error::Error(ErrorCode code, Location location, Explanation explanation) {
-  std::string report = Report(code, location, explanation);
+  for (std::string* text : {&explanation.cause, &explanation.remedy, &explanation.detail})
+    *text = Redact(std::move(*text));
+  std::string report = Redact(Report(code, location, explanation));
   data_ = std::make_shared<Data>(
       Data{std::string(code.name), std::move(location), std::move(explanation), std::move(report)});
 }
@@ -80,6 +92,10 @@ Error::Error(ErrorCode code, Explanation explanation) : Error(code, {}, std::mov
 
 Error Error::OrAt(const Location& location) const {
   return data_->location.file ? *this : Error({data_->code}, location, data_->explanation);
+}
+
+Error Error::WithRemedy(std::string remedy) const {
+  return {{code()}, location(), {cause(), std::move(remedy), data_->explanation.detail}};
 }
 
 void Require(bool holds, std::string_view invariant) {

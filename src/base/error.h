@@ -30,9 +30,13 @@ struct Location {
   [[nodiscard]] std::string ToString() const;
 };
 
+/// For a remedy in the user's language. A place in SQL has a column, and one in Python has none.
+bool IsInPython(const Location& location);
+
 struct Explanation {
   std::string cause;   ///< One clause, in lower case, with no full stop.
   std::string remedy;  ///< What the user can do about it, in the same style.
+  std::string detail;  ///< Lines to show between the two, such as a traceback.
 };
 
 /// The only exception that weir throws on purpose.
@@ -49,6 +53,8 @@ class Error : public std::exception {
 
   /// This error, placed at `location` unless it has a place already.
   [[nodiscard]] Error OrAt(const Location& location) const;
+
+  [[nodiscard]] Error WithRemedy(std::string remedy) const;
 
   /// The whole report: place, code, cause, the line with a caret, and the remedy.
   [[nodiscard]] const char* what() const noexcept override { return data_->report.c_str(); }

@@ -84,6 +84,12 @@ inline constexpr ErrorCode kOutOfMemory{"OUT_OF_MEMORY"};
 inline constexpr ErrorCode kRecursionLimit{"RECURSION_LEVEL_LIMIT_EXCEEDED"};
 inline constexpr ErrorCode kSubqueryTooManyRows{"SUBQUERY_TOO_MANY_ROWS"};
 
+// Python.
+inline constexpr ErrorCode kPython{"PYTHON_ERROR"};
+inline constexpr ErrorCode kPythonCrashed{"PYTHON_CRASHED"};
+inline constexpr ErrorCode kPythonUnavailable{"PYTHON_UNAVAILABLE"};
+inline constexpr ErrorCode kUnknownSecret{"UNKNOWN_SECRET"};
+
 // Delta tables.
 inline constexpr ErrorCode kAppendOnly{"APPEND_ONLY"};
 inline constexpr ErrorCode kChangeFeedOff{"CHANGE_FEED_OFF"};

@@ -1,5 +1,7 @@
 #include "cli/terminal.h"
 
+#include "base/secrets.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -42,7 +44,8 @@ void Print(std::string_view text) {
 
 void PrintToStderr(std::string_view text) {
   // There is nowhere to report a failure to.
-  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
+  const std::string shown = Redact(std::string(text));
+  static_cast<void>(std::fwrite(shown.data(), 1, shown.size(), stderr));
 }
 
 std::string FormatNotice(const Notice& notice) {

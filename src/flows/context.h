@@ -25,6 +25,7 @@ struct Context {
   mutable std::atomic<std::int64_t> origins{now * 1000};
   mutable HandedChanges changes;
   bool continuous = false;
+  bool is_loading = false;  ///< The functions that define flows have only just run.
 
   [[nodiscard]] plan::Session SessionIn(const pipeline::Defaults& defaults) const {
     return {.now = now,

@@ -34,10 +34,6 @@ constexpr const char* kSelectedFrom = "_weir_rows";
 constexpr int kDeepestView = 100;
 constexpr int kMostViewReads = 10'000;
 
-const sql::RelationPtr& QueryOf(const pipeline::Dataset& view) {
-  return std::get<sql::QueryFlow>(view.flows.at(0).body.work).query;
-}
-
 PlanPtr Rename(const PlanPtr& plan, const std::vector<std::string>& names,
                const Location& location) {
   if (names.empty()) return plan;
@@ -79,7 +75,9 @@ bool IsStreamKey(std::string_view key) { return key.starts_with("stream "); }
 
 Inputs::Inputs(const Context& context, warehouse::Tables& tables, Progress& progress,
                ViewChecker checker)
-    : context_(context), tables_(tables), progress_(progress), checker_(std::move(checker)) {}
+    : context_(context), tables_(tables), progress_(progress), checker_(std::move(checker)),
+      runs_functions_(!context.is_loading),
+      defined_(std::make_shared<std::map<const pipeline::Flow*, sql::FrameQuery>>()) {}
 
 PlanPtr Inputs::Resolve(const sql::RelationPtr& query, const pipeline::Defaults& defaults) {
   const pipeline::Defaults outer = std::exchange(defaults_, defaults);
@@ -110,7 +108,7 @@ PlanPtr Inputs::SelectFrom(const PlanPtr& rows, const std::vector<std::string>& 
 }
 
 PlanPtr Inputs::ResolveView(const pipeline::Dataset& view) {
-  PlanPtr plan = NameViewColumns(Resolve(QueryOf(view), view.defaults), view.definition.columns);
+  PlanPtr plan = NameViewColumns(ResolveFlow(view.flows.at(0)), view.definition.columns);
   if (view.definition.expectations.empty()) return plan;
   for (engine::Rule& rule : ResolveExpectations(view, plan->output, context_)) {
     view_rules_.push_back(std::move(rule));
@@ -123,6 +121,7 @@ plan::Table Inputs::FindTable(const plan::TableRequest& request) {
   const plan::SessionScope own_plans({});
   if (selected_from_.plan && request.name.parts.back() == kSelectedFrom)
     return std::exchange(selected_from_, {});
+  if (batch_ && request.name.parts.back() == python::kBatchTable) return {batch_(), {}};
   if (pipeline::IsPathName(request.name)) return {ReadPath(request), request.name.parts};
   const pipeline::Dataset* dataset =
       context_.graph == nullptr ? nullptr : context_.graph->Find(request.name, defaults_);
@@ -205,7 +204,9 @@ PlanPtr Inputs::ReadView(const plan::TableRequest& request,
   if (request.stream && !IsStreaming(plan)) {
     throw Error(codes::kInvalidDefinition, request.name.location,
                 {.cause = fmt::format("the view '{}' is not a stream", name),
-                 .remedy = "write STREAM inside the view too, or read it without STREAM"});
+                 .remedy = IsInPython(request.name.location)
+                               ? "use spark.readStream inside the view too, or spark.read here"
+                               : "write STREAM inside the view too, or read it without STREAM"});
   }
   return plan;
 }
@@ -234,8 +235,13 @@ PlanPtr Inputs::ReadPath(const plan::TableRequest& request) {
 }
 
 PlanPtr Inputs::ReadDelta(const std::string& label, warehouse::ViewPtr table,
-                          const plan::TableRequest& request) {
-  Input input{.key = NextKey(label, request.stream),
+                          plan::TableRequest request) {
+  // A question wants only the columns of a stream, which must not fail for where it would start.
+  const bool is_sketch = is_question_ && request.stream;
+  std::erase_if(request.options, [&](const Option& option) {
+    return is_sketch && !ToLower(option.name).starts_with("readchange");
+  });
+  Input input{.key = NextKey(is_sketch ? "question" : label, request.stream),
               .label = label,
               .stream = request.stream,
               .is_changing = tables_.IsChanging(table->snapshot.root)};
@@ -253,24 +259,31 @@ PlanPtr Inputs::ReadDelta(const std::string& label, warehouse::ViewPtr table,
 
 PlanPtr Inputs::ReadFiles(FileRequest request) {
   AddSessionZone(request, defaults_.settings);
+  request.text_columns = text_columns_;
+  std::string reading = fmt::format(" {:?} {} {} {}", request.label, request.stream,
+                                    static_cast<int>(request.dialect), Join(text_columns_, ","));
+  for (const Option& option : request.options)
+    reading += fmt::format(" {:?}={:?}", option.name, option.value);
+  if (is_question_) return ReadFilesForQuestion(std::move(request), reading);
   // The source itself notices a changed path, which it can tell from one that is only respelt.
   Input input{
       .key = NextKey("files", request.stream), .label = request.label, .stream = request.stream};
-  const std::string listing =
-      fmt::format("{} {} {}", input.key, input.label, Join(text_columns_, ","));
+  const std::string listing = input.key + reading;
   if (!progress_.listed.contains(listing)) {
-    const Location location = request.location;
-    const pipeline::Place place = Locate(context_.project, request.label, location);
-    request.base = place.base;
-    request.pattern = place.rest;
-    request.origins = &context_.origins;
-    request.text_columns = text_columns_;
     request.again = RereadingOf(input);
-    const delta::Io& io = tables_.warehouse().io();
-    Read(*sources::OpenFileSource(io.storage, io.engine, std::move(request)), input);
+    OpenFiles(std::move(request), input);
     progress_.listed[listing] = std::move(input);
   }
   return Add(progress_.listed.at(listing));
+}
+
+void Inputs::OpenFiles(FileRequest request, Input& input) {
+  const pipeline::Place place = Locate(context_.project, request.label, request.location);
+  request.base = place.base;
+  request.pattern = place.rest;
+  request.origins = &context_.origins;
+  const delta::Io& io = tables_.warehouse().io();
+  Read(*sources::OpenFileSource(io.storage, io.engine, std::move(request)), input);
 }
 
 PlanPtr Inputs::ListFiles(const plan::TableFunctionRequest& request) {

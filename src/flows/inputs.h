@@ -36,6 +36,8 @@ struct Progress {
   sources::Rereading again;  ///< For all its streams; `former` is filled in for each.
   /// Landed files are listed once for an update, however often the query is resolved.
   std::map<std::string, Input> listed;
+  /// Likewise, what the function of a snapshot flow gave after each version.
+  std::map<std::string, std::optional<sql::FrameSnapshot>> snapshots;
 };
 
 /// Resolves one query: gives each name its rows, and records the inputs.
@@ -59,6 +61,16 @@ class Inputs : private plan::Catalog {
   /// See sources::FileRequest::text_columns.
   void ReadAsText(std::vector<std::string> columns) { text_columns_ = std::move(columns); }
   plan::PlanPtr Resolve(const sql::RelationPtr& query, const pipeline::Defaults& defaults);
+  /// The query of a QueryFlow, whose function runs again if it asks about its inputs.
+  plan::PlanPtr ResolveFlow(const pipeline::Flow& flow);
+  /// Answers what the user's code asks. That moves no stream, and is not among the inputs.
+  sql::Answer Ask(const sql::FrameQuery& question, const pipeline::Defaults& defaults,
+                  bool wants_rows);
+  /// What the function of a snapshot flow gives after the version `last`.
+  const std::optional<sql::FrameSnapshot>& NextSnapshot(const pipeline::Flow& flow,
+                                                        const sql::Literal& last);
+  /// Makes `rows` what python::kBatchTable means.
+  void BindBatch(std::function<plan::PlanPtr()> rows) { batch_ = std::move(rows); }
   /// The columns of `rows`, hidden ones too, and then `values`, of those rows for which `where`
   /// holds, if it is given. `table` is the name by which the expressions may qualify a column.
   plan::PlanPtr SelectFrom(const plan::PlanPtr& rows, const std::vector<std::string>& table,
@@ -78,12 +90,18 @@ class Inputs : private plan::Catalog {
   plan::PlanPtr CallTableFunction(const plan::TableFunctionRequest& written) override;
   std::vector<Row> Evaluate(const plan::PlanPtr& plan) override;
 
+  // questions.cpp
+  /// For a query that is resolved beside this one.
+  [[nodiscard]] Inputs Aside() const;
+  plan::PlanPtr ReadFilesForQuestion(sources::FileRequest request, const std::string& reading);
+
   plan::PlanPtr ReadView(const plan::TableRequest& request,
                          const std::function<plan::PlanPtr()>& resolve);
   plan::PlanPtr ReadPath(const plan::TableRequest& request);
   plan::PlanPtr ReadDelta(const std::string& label, warehouse::ViewPtr table,
-                          const plan::TableRequest& request);
+                          plan::TableRequest request);
   plan::PlanPtr ReadFiles(sources::FileRequest request);
+  void OpenFiles(sources::FileRequest request, Input& input);
   plan::PlanPtr ListFiles(const plan::TableFunctionRequest& request);
   plan::PlanPtr ReadBound(const plan::TableFunctionRequest& request) const;
   plan::PlanPtr ReadQuarantine(const plan::TableFunctionRequest& request);
@@ -108,6 +126,11 @@ class Inputs : private plan::Catalog {
   ViewChecker checker_;
   BoundRows bound_;
   plan::Table selected_from_;
+  std::function<plan::PlanPtr()> batch_;
+  bool is_question_ = false;
+  bool runs_functions_;  ///< Else it takes the queries that they gave when the graph was made.
+  /// What they gave for this query, and for those beside it.
+  std::shared_ptr<std::map<const pipeline::Flow*, sql::FrameQuery>> defined_;
   std::vector<std::string> text_columns_;
   pipeline::Defaults defaults_;
   int view_depth_ = 0;

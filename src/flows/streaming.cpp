@@ -97,7 +97,9 @@ class OriginTracer {
         node->As<plan::Distinct>() != nullptr || node->As<plan::Recursion>() != nullptr) {
       return {node};
     }
-    return TraceThrough(*node);
+    const auto* map = node->As<plan::MapGroups>();
+    if (map == nullptr) return TraceThrough(*node);
+    return map->is_grouped ? Traced{node} : TraceByPosition(*node);
   }
 
   Traced TraceByPosition(Plan node) {
@@ -179,6 +181,11 @@ void RequireRowByRow(const Plan& node, const Streams& streams) {
   if (node.As<plan::Window>() != nullptr) {
     RefuseOnStream(node.location, "window functions on a stream", kUseView);
   }
+  if (const auto* map = node.As<plan::MapGroups>(); map != nullptr && map->is_grouped) {
+    RefuseOnStream(node.location,
+                   "applyInPandas on a stream, where a group would be only its newest rows",
+                   kUseView);
+  }
   if (const auto* join = node.As<plan::Join>()) CheckJoin(node, join->kind, streams);
   const auto* set = node.As<plan::SetOperation>();
   if (set == nullptr) return;
@@ -204,8 +211,10 @@ Error ViewReadsStream(std::string_view view, const Location& location) {
   return {codes::kInvalidDefinition,
           location,
           {.cause = fmt::format("the materialized view '{}' reads a stream", view),
-           .remedy =
-               "remove STREAM (and use read_files for cloud_files), or make it a STREAMING TABLE"}};
+           .remedy = IsInPython(location)
+                         ? "use @dp.table, and read streams, streaming views too, with readStream"
+                         : "remove STREAM (and use read_files for cloud_files), or make it a "
+                           "STREAMING TABLE"}};
 }
 
 PlanPtr WithOrigin(const PlanPtr& plan) { return OriginTracer(plan).Append(plan); }

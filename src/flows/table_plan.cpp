@@ -11,6 +11,7 @@
 #include "flows/cdc/snapshot_plan.h"
 #include "flows/columns.h"
 #include "flows/losses.h"
+#include "flows/outbox.h"
 #include "flows/redo.h"
 #include "flows/shape.h"
 #include "flows/stateful/guards.h"
@@ -55,8 +56,10 @@ void CheckKindOfQuery(const pipeline::Dataset& dataset, const pipeline::Flow& fl
         {.cause = fmt::format("this query of the streaming table '{}' reads no stream, so "
                               "each update would repeat its rows",
                               dataset.label),
-         .remedy = "write FROM STREAM source, load it with INSERT ONCE, or make the table a "
-                   "MATERIALIZED VIEW"});
+         .remedy = IsInPython(flow.body.location)
+                       ? "read with spark.readStream, or give the flow once=True"
+                       : "write FROM STREAM source, load it with INSERT ONCE, or make the table a "
+                         "MATERIALIZED VIEW"});
   }
 }
 
@@ -267,6 +270,7 @@ FlowPlan TablePlanner::PlanFlow(const pipeline::Flow& flow, warehouse::Tables& t
   } else {
     PlanStream(plan, before);
     stateful::PlanState(plan, make_query, before, state_, dataset_, context_, tables);
+    if (dataset_.sink) RequireFitForSink(plan);
     if (plan.next.stream.is_complete) {
       // Its table is the whole result, so new code applies at once.
       plan.next.fingerprint = Sha256Hex(stateful::DescribeResult(plan) + DescribeRules(dataset_));
@@ -307,15 +311,15 @@ FlowQuery TablePlanner::MakeQuery(const pipeline::Flow& flow, warehouse::Tables&
 
 plan::PlanPtr TablePlanner::ResolveRows(const pipeline::Flow& flow, Inputs& inputs) const {
   if (cdc::TargetOf(flow) != nullptr) return cdc::ResolveChanges(flow, inputs);
-  plan::PlanPtr query =
-      inputs.Resolve(std::get<sql::QueryFlow>(flow.body.work).query, flow.defaults);
+  plan::PlanPtr query = inputs.ResolveFlow(flow);
   const std::vector<sql::ColumnDefinition>& columns = dataset_.definition.columns;
   const bool is_view = dataset_.Is(DatasetKind::kMaterializedView);
   const bool is_plain = std::none_of(columns.begin(), columns.end(), [](const auto& column) {
     return column.generated.has_value();
   });
   if (DeclaredSchema(dataset_.definition).empty() ||
-      (is_view && is_plain && columns.size() == query->output.size())) {
+      (is_view && is_plain && !dataset_.definition.matches_by_name &&
+       columns.size() == query->output.size())) {
     query = NameViewColumns(query, columns);
   }
   RequireStorableNames(*query, dataset_.location());
@@ -349,7 +353,7 @@ sources::Rereading TablePlanner::RereadingOf(const pipeline::Flow& flow) const {
                            .outlives_refresh = !dataset_.properties.reset_allowed};
   again.one_step = context_.continuous && former_ == nullptr && !flow.body.once;
   const auto* snapshots = std::get_if<sql::SnapshotFlow>(&flow.body.work);
-  if (context_.repair != nullptr && (snapshots == nullptr || !snapshots->version))
+  if (context_.repair != nullptr && (snapshots == nullptr || (!snapshots->version && !snapshots->next)))
     again.paths = context_.repair->paths;
   return again;
 }

@@ -16,6 +16,7 @@
 #include "flows/columns.h"
 #include "flows/compaction.h"
 #include "flows/edit.h"
+#include "flows/outbox.h"
 #include "flows/quarantine.h"
 #include "flows/redo.h"
 #include "flows/stateful/guards.h"
@@ -248,6 +249,12 @@ StagedTable TableUpdate::Stage(const TablePlan& plan, const TableState& next, Pa
   return staged;
 }
 
+bool TableUpdate::IsDelivered(const delta::Snapshot& rows,
+                              const warehouse::Warehouse& warehouse) const {
+  return dataset_.sink && !rows.files.empty() &&
+         WaitingBatches(rows, ReadCursor(warehouse, context_.project.name, dataset_, rows)).empty();
+}
+
 bool TableUpdate::IsEdit() const {
   return refresh_.is_repaired && context_.repair->kind == Repair::Kind::kEdit;
 }
@@ -390,6 +397,10 @@ TableUpdate::Parts TableUpdate::Begin(const TablePlan& plan, warehouse::Tables& 
     parts.emplace(part, std::move(writer));
   }
   if (IsEdit()) return parts;
+  if (IsDelivered(parts.at(kRows).base(), tables.warehouse()) &&
+      std::ranges::any_of(plan.flows, &FlowPlan::has_work)) {
+    parts.at(kRows).Clear();
+  }
   if (!former_state_.flows.empty())
     parts.at(kRows).SetParameter(sources::kKeptOriginsParameter, "true");
   try {

@@ -53,6 +53,9 @@ class TableUpdate {
   void ReadFormerState(const warehouse::Warehouse& warehouse);
   void RequireNoLoss() const;
   [[nodiscard]] bool IsEdit() const;
+  /// Whether the table is an outbox whose sink has taken all of `rows`.
+  [[nodiscard]] bool IsDelivered(const delta::Snapshot& rows,
+                                 const warehouse::Warehouse& warehouse) const;
   [[nodiscard]] TablePlan Plan(warehouse::Tables& tables);
   [[nodiscard]] bool IsReached(const TablePlan& plan) const;
   void CountRepaired(warehouse::Tables& tables);

@@ -33,6 +33,10 @@ bool IsUnstableOutput(const plan::Plan& node, std::size_t i, const ColumnIds& un
       return unstable.contains(input->output[i].id);
     });
   }
+  if (node.As<plan::MapGroups>() != nullptr) {
+    return std::ranges::any_of(node.inputs.front()->output,
+                               [&](const auto& column) { return unstable.contains(column.id); });
+  }
   for (const plan::PlanPtr& input : node.inputs) {
     if (std::ranges::count(input->output, node.output[i].id, &plan::Column::id) > 0) return false;
   }

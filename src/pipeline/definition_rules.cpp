@@ -103,9 +103,11 @@ void CheckFlows(const Dataset& dataset) {
   if (dataset.flows.empty() && dataset.definition.columns.empty()) {
     Invalid(dataset.location(),
             {.cause = fmt::format("nothing writes to '{}'", dataset.label),
-             .remedy = fmt::format("give it a query with AS, or add CREATE FLOW name AS INSERT "
-                                   "INTO {} BY NAME SELECT ...",
-                                   dataset.label)});
+             .remedy = IsInPython(dataset.location())
+                           ? "make it the target of an append_flow or an AUTO CDC flow"
+                           : fmt::format("give it a query with AS, or add CREATE FLOW name AS "
+                                         "INSERT INTO {} BY NAME SELECT ...",
+                                         dataset.label)});
   }
   for (const Flow& flow : dataset.flows) {
     const auto* query = std::get_if<sql::QueryFlow>(&flow.body.work);

@@ -31,8 +31,7 @@ std::string FullNameOf(const sql::CreateFunction& definition, const Defaults& de
        .remedy = "give it a name of its own, of one part"});
 }
 
-std::vector<std::shared_ptr<const SourceFile>> LibrariesIfReadable(storage::Storage& storage,
-                                                                   const Project& project) {
+std::vector<Library> LibrariesIfReadable(storage::Storage& storage, const Project& project) {
   try {
     return ReadLibraries(storage, project);
   } catch (const Error& error) {
@@ -76,7 +75,18 @@ std::shared_ptr<const plan::UserFunctions> FunctionsOf(
   return functions;
 }
 
-std::vector<const plan::UserFunction*> CalledFunctions(const References& references,
+Defaults DefaultsOf(const sql::FrameQuery& frame, Defaults defaults) {
+  for (const Option& setting : frame.settings) ApplySetting(setting, defaults.settings);
+  if (frame.functions.empty()) return defaults;
+  plan::UserFunctions functions;
+  for (const sql::CreateFunction& function : frame.functions)
+    AddFunction(functions, function, defaults);
+  if (defaults.functions) functions.insert(defaults.functions->begin(), defaults.functions->end());
+  defaults.functions = std::make_shared<const plan::UserFunctions>(std::move(functions));
+  return defaults;
+}
+
+std::vector<const plan::UserFunction*> CalledFunctions(const sql::References& references,
                                                        const Defaults& defaults) {
   const plan::Session session = SessionFor(defaults);
   std::vector<const plan::UserFunction*> called;
@@ -87,17 +97,17 @@ std::vector<const plan::UserFunction*> CalledFunctions(const References& referen
   return called;
 }
 
-std::vector<TableReference> FindReferences(const sql::RelationPtr& query,
+std::vector<sql::TableReference> FindReferences(const sql::RelationPtr& query,
                                            const Defaults& defaults) {
-  References own = FindAllReferences(query);
+  sql::References own = FindAllReferences(query);
   std::vector<const plan::UserFunction*> pending = CalledFunctions(own, defaults);
   std::set<const plan::UserFunction*> seen;
   while (!pending.empty()) {
     const plan::UserFunction& function = *pending.back();
     pending.pop_back();
     if (!seen.insert(&function).second) continue;
-    const References inner = FindAllReferences(function.definition);
-    for (const TableReference& table : inner.tables) {
+    const sql::References inner = FindAllReferences(function.definition);
+    for (const sql::TableReference& table : inner.tables) {
       own.tables.push_back(
           {TableOfFunction(table.name, function, SessionFor(defaults)), table.stream});
     }
@@ -116,8 +126,9 @@ Defaults WithFunctionsFor(const sql::RelationPtr& query, storage::Storage& stora
   Defaults defaults = project.defaults;
   if (wanted.empty()) return defaults;
   std::vector<std::vector<sql::Statement>> files;
-  for (const auto& file : LibrariesIfReadable(storage, project)) {
-    if (ToLower(file->text).find("function") == std::string::npos) continue;
+  for (const Library& library : LibrariesIfReadable(storage, project)) {
+    const auto& file = library.source;
+    if (library.is_python || ToLower(file->text).find("function") == std::string::npos) continue;
     try {
       files.push_back(sql::ParsePipelineFile(file, project.parameters));
     } catch (const Error&) {

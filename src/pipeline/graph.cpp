@@ -9,11 +9,9 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
-#include "pipeline/definition_rules.h"
 #include "pipeline/functions.h"
 #include "pipeline/gate_rules.h"
-#include "pipeline/libraries.h"
-#include "pipeline/references.h"
+#include "pipeline/linking.h"
 
 namespace weir::pipeline {
 namespace {
@@ -21,40 +19,6 @@ namespace {
 using sql::DatasetKind;
 using warehouse::HasLivePrefix;
 using warehouse::Namespace;
-
-/// As in Lakeflow, since a change event need not have every column.
-void AllowNullOutsideKey(sql::CreateDataset& definition) {
-  for (sql::ColumnDefinition& column : definition.columns) {
-    const auto is_column = [&](const sql::Identifier& key) {
-      return EqualsIgnoreCase(key.text, column.name.text);
-    };
-    if (std::none_of(definition.primary_key.begin(), definition.primary_key.end(), is_column))
-      column.not_null = false;
-  }
-}
-
-/// Other pipelines read a published view by its text, and do not have this one's functions.
-void RefuseSqlFunctions(const sql::RelationPtr& query, const Defaults& defaults) {
-  for (const sql::Identifier& name : FindAllReferences(query).functions) {
-    if (CalledFunctions({.functions = {name}}, defaults).empty()) continue;
-    throw Error(codes::kUnsupported, name.location,
-                {.cause = fmt::format("a published view cannot call the function '{}'", name.text),
-                 .remedy = "make it a MATERIALIZED VIEW or a TEMPORARY VIEW"});
-  }
-}
-
-Error CycleError(const std::vector<std::pair<const Dataset*, std::size_t>>& path,
-                 const Dependency& closing) {
-  std::vector<std::string> labels;
-  for (const auto& [dataset, next] : path) {
-    if (dataset == closing.dataset || !labels.empty()) labels.push_back(dataset->label);
-  }
-  labels.push_back(closing.dataset->label);
-  return {codes::kCycle,
-          closing.location,
-          {.cause = "these datasets read each other in a cycle: " + Join(labels, " -> "),
-           .remedy = "make one of them read from somewhere else"}};
-}
 
 /// Depth first and without recursion, since a chain of tables may be long.
 std::vector<const Dataset*> SortByDependencies(
@@ -75,7 +39,13 @@ std::vector<const Dataset*> SortByDependencies(
       }
       const Dependency& dependency = dataset->dependencies[next++];
       if (done.contains(dependency.dataset)) continue;
-      if (!started.insert(dependency.dataset).second) throw CycleError(path, dependency);
+      if (!started.insert(dependency.dataset).second) {
+        std::vector<const Dataset*> cycle;
+        for (const auto& [each, step] : path) {
+          if (each == dependency.dataset || !cycle.empty()) cycle.push_back(each);
+        }
+        throw CycleError(cycle, dependency.location);
+      }
       path.emplace_back(dependency.dataset, 0);
     }
   }
@@ -84,11 +54,11 @@ std::vector<const Dataset*> SortByDependencies(
 
 }  // namespace
 
-Graph::Graph(const Project& project, const std::vector<std::vector<sql::Statement>>& files)
-    : defaults_(project.defaults) {
-  defaults_.functions = FunctionsOf(project, files);
+Graph::Graph(const Project& project, const python::Program& program, Previewer* previewer)
+    : defaults_(project.defaults), hooks_(program.hooks) {
+  defaults_.functions = FunctionsOf(project, program.statements);
   std::vector<std::pair<const sql::CreateFlow*, Scope>> flows;
-  for (const std::vector<sql::Statement>& statements : files) {
+  for (const std::vector<sql::Statement>& statements : program.statements) {
     Scope scope{defaults_};
     for (const sql::Statement& statement : statements) {
       ApplyUseOrSet(statement, scope.defaults);
@@ -107,11 +77,8 @@ Graph::Graph(const Project& project, const std::vector<std::vector<sql::Statemen
     }
   }
   for (const auto& [flow, scope] : flows) AddFlow(*flow, scope);
-  for (const auto& dataset : declared_) {
-    Link(*dataset);
-    CheckDefinition(*dataset);
-    if (dataset->IsCdcTarget()) AllowNullOutsideKey(dataset->definition);
-  }
+  for (const python::Sink& sink : program.sinks) AddSink(sink);
+  LinkDatasets(*this, declared_, previewer);
   SettleGates(project, declared_);
   ordered_ = SortByDependencies(declared_);
 }
@@ -175,7 +142,9 @@ void Graph::AddDataset(const Project& project, const sql::CreateDataset& definit
     throw Error(codes::kDuplicateName, definition.name.location,
                 {.cause = fmt::format("'{}' is already defined at {}", dataset->label,
                                       earlier->location().ToString()),
-                 .remedy = "rename one; to feed one table from several queries, use CREATE FLOW"});
+                 .remedy = fmt::format("rename one; to feed one table from several queries, use {}",
+                                       IsInPython(definition.name.location) ? "@dp.append_flow"
+                                                                            : "CREATE FLOW")});
   }
   declared_.push_back(std::move(dataset));
 }
@@ -186,7 +155,9 @@ void Graph::AddFlow(const sql::CreateFlow& flow, const Scope& scope) {
   if (found == nullptr) {
     const std::string label = warehouse::Qualify(flow.target, defaults).ShortIn(defaults_);
     const std::string declare =
-        fmt::format("declare it: CREATE OR REFRESH STREAMING TABLE {};", label);
+        IsInPython(flow.target.location)
+            ? fmt::format("declare it: dp.create_streaming_table(\"{}\")", label)
+            : fmt::format("declare it: CREATE OR REFRESH STREAMING TABLE {};", label);
     throw Error(codes::kUnknownTable, flow.target.location,
                 {.cause = fmt::format("the flow's target '{}' is not defined", label),
                  .remedy = DidYouMean(label, Labels(), declare)});
@@ -205,24 +176,18 @@ void Graph::AddFlow(const sql::CreateFlow& flow, const Scope& scope) {
     throw Error(codes::kDuplicateName, flow.name ? flow.name->location : flow.target.location,
                 {.cause = fmt::format("'{}' already has a flow called '{}', at {}", target.label,
                                       name, other.body.location.ToString()),
-                 .remedy = "give each flow a name of its own, with CREATE FLOW name AS ..."});
+                 .remedy = fmt::format("give each flow a name of its own, with {}",
+                                       IsInPython(flow.target.location) ? "name=\"...\""
+                                                                        : "CREATE FLOW name AS ...")});
   }
   target.flows.push_back({name, flow.body, defaults, scope.flow_retries});
 }
 
-void Graph::Link(Dataset& dataset) const {
-  for (const Flow& flow : dataset.flows) {
-    for (const sql::RelationPtr& query : QueriesOf(flow.body)) {
-      if (dataset.Is(DatasetKind::kView)) RefuseSqlFunctions(query, flow.defaults);
-      for (const TableReference& reference : FindReferences(query, flow.defaults)) {
-        if (const Dataset* other = Find(reference.name, flow.defaults)) {
-          dataset.dependencies.push_back({other, reference.stream, reference.name.location});
-        } else if (!IsPathName(reference.name)) {
-          dataset.outside_inputs.push_back(warehouse::Qualify(reference.name, flow.defaults));
-        }
-      }
-    }
-  }
+void Graph::AddSink(const python::Sink& sink) {
+  Dataset& outbox = *by_name_.at(warehouse::Qualify(sink.outbox, defaults_));
+  outbox.sink = sink;
+  outbox.properties = ReadProperties({}, {{"pipelines.autoOptimize.managed", "false"}});
+  outbox.properties.all[kSinkProperty] = sink.name;
 }
 
 std::vector<sql::RelationPtr> QueriesOf(const sql::FlowBody& body) {
@@ -243,22 +208,21 @@ void ApplyUseOrSet(const sql::Statement& statement, Defaults& defaults) {
   }
 }
 
-Graph LoadGraph(storage::Storage& storage, const Project& project, std::vector<Notice>* notices) {
-  std::vector<std::vector<sql::Statement>> files;
-  for (const auto& file : ReadLibraries(storage, project)) {
-    files.push_back(sql::ParsePipelineFile(file, project.parameters));
-    if (notices == nullptr) continue;
-    const std::vector<Notice> skipped = sql::FindSkippedCells(*file);
-    notices->insert(notices->end(), skipped.begin(), skipped.end());
-  }
-  Graph graph(project, files);
-  if (graph.datasets().empty()) {
-    throw Error(codes::kInvalidProject,
-                {.cause = "the project's libraries define no table or view",
-                 .remedy = "add a .sql file with CREATE OR REFRESH STREAMING TABLE or "
-                           "MATERIALIZED VIEW, and list it under `libraries`"});
-  }
-  return graph;
+Error CycleError(const std::vector<const Dataset*>& path, const Location& location) {
+  std::vector<std::string> labels;
+  labels.reserve(path.size() + 1);
+  for (const Dataset* dataset : path) labels.push_back(dataset->label);
+  labels.push_back(path.front()->label);
+  return {codes::kCycle,
+          location,
+          {.cause = "these datasets read each other in a cycle: " + Join(labels, " -> "),
+           .remedy = "make one of them read from somewhere else"}};
+}
+
+bool IsLocal(const Error& error) {
+  return error.Is(codes::kMalformedFile) || error.Is(codes::kNoSchema) ||
+         error.Is(codes::kPathNotFound) || error.Is(codes::kIo) || error.Is(codes::kCorruptTable) ||
+         error.Is(codes::kTableBlocked);
 }
 
 bool IsPathName(const sql::Name& name) {

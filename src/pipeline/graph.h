@@ -8,11 +8,14 @@
 
 #include "pipeline/project.h"
 #include "pipeline/properties.h"
-#include "sql/statement.h"
+#include "python/program.h"
+#include "sql/frames.h"
 
 namespace weir::pipeline {
 
 inline constexpr const char* kTriggerInterval = "pipelines.trigger.interval";
+/// The property that names the sink for which a table holds rows. Its files are never merged.
+inline constexpr const char* kSinkProperty = "weir.sink";
 
 struct Flow {
   std::string name;  ///< Its progress is kept under this name.
@@ -40,6 +43,7 @@ struct Dataset {
   std::vector<Flow> flows;                 ///< Exactly one, except for a streaming table.
   std::vector<Dependency> dependencies;
   std::vector<warehouse::TableName> outside_inputs;  ///< What else it reads by name.
+  std::optional<python::Sink> sink;  ///< If it only holds the rows that wait for a sink.
 
   [[nodiscard]] bool Is(sql::DatasetKind kind) const { return definition.kind == kind; }
   [[nodiscard]] bool HasRows() const {
@@ -51,11 +55,26 @@ struct Dataset {
   [[nodiscard]] const Location& location() const { return definition.name.location; }
 };
 
+class Graph;
+
+/// Answers what Python asks while the graph is being made, before any table has run.
+class Previewer {
+ public:
+  virtual ~Previewer() = default;
+
+  /// Works out the columns that `dataset` will have. All that it reads was given before.
+  virtual void Prepare(const Graph& graph, const Dataset& dataset) = 0;
+  /// Without an `asker` there is no graph yet, and only published tables can be read.
+  virtual sql::Answer Ask(const Graph* graph, const Dataset* asker, const Defaults& defaults,
+                          const sql::FrameQuery& question, bool wants_rows) = 0;
+};
+
 /// A pipeline's datasets, with no cycle among them. Queries are parsed but not resolved.
 class Graph {
  public:
-  /// Throws kInvalidDefinition, kDuplicateName, kUnknownTable or kCycle.
-  Graph(const Project& project, const std::vector<std::vector<sql::Statement>>& files);
+  /// Calls the functions that define flows, which need a `previewer`. Throws kInvalidDefinition,
+  /// kDuplicateName, kUnknownTable or kCycle, and whatever such a function does.
+  Graph(const Project& project, const python::Program& program, Previewer* previewer = nullptr);
 
   /// Each after all that it reads.
   [[nodiscard]] const std::vector<const Dataset*>& datasets() const { return ordered_; }
@@ -69,6 +88,7 @@ class Graph {
   [[nodiscard]] std::vector<std::string> Labels() const;
   /// The project's, with the pipeline's SQL functions.
   [[nodiscard]] const Defaults& defaults() const { return defaults_; }
+  [[nodiscard]] const std::vector<python::Hook>& hooks() const { return hooks_; }
 
  private:
   /// What USE and SET have chosen, at one point of a file.
@@ -80,13 +100,14 @@ class Graph {
 
   void AddDataset(const Project& project, const sql::CreateDataset& definition, const Scope& scope);
   void AddFlow(const sql::CreateFlow& flow, const Scope& scope);
-  void Link(Dataset& dataset) const;
+  void AddSink(const python::Sink& sink);
 
   Defaults defaults_;
   std::vector<std::unique_ptr<Dataset>> declared_;
   std::map<warehouse::TableName, Dataset*> by_name_;
   std::map<std::string, Dataset*> temporary_views_;
   std::vector<const Dataset*> ordered_;
+  std::vector<python::Hook> hooks_;
 };
 
 /// The queries and sources of a flow. Some may be null.
@@ -95,9 +116,11 @@ std::vector<sql::RelationPtr> QueriesOf(const sql::FlowBody& body);
 /// Changes `defaults` for the rest of the statement's file, if it is a USE or a SET.
 void ApplyUseOrSet(const sql::Statement& statement, Defaults& defaults);
 
-/// Reads and parses the project's libraries. Adds to `notices` what it passes over.
-Graph LoadGraph(storage::Storage& storage, const Project& project,
-                std::vector<Notice>* notices = nullptr);
+/// The error for datasets that read each other: each of `path` the next, and the last the first.
+Error CycleError(const std::vector<const Dataset*>& path, const Location& location);
+
+/// Whether the fault is in one table's input or storage, so that unconnected tables may go on.
+bool IsLocal(const Error& error);
 
 /// Whether `name` may be delta.`path`, csv.`path` or their kin; a schema may be called `csv` too.
 bool HasFormatPrefix(const sql::Name& name);

@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 #include <fnmatch.h>
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
 #include <functional>
 #include <set>
 #include <span>
 
 #include "base/text.h"
+#include "pipeline/notebook.h"
 #include "pipeline/paths.h"
 #include "storage/storage.h"
 
@@ -16,12 +19,12 @@ namespace weir::pipeline {
 namespace {
 
 constexpr int kDeepestFolder = 32;
-
-bool IsPython(std::string_view path) { return path.ends_with(".py") || path.ends_with(".ipynb"); }
+constexpr std::int64_t kLargestMegabytes = 100;
+constexpr std::array kExtensions = {".sql", ".py", ".ipynb"};
 
 bool IsSource(const std::string& path) {
-  const std::string lower = ToLower(path);
-  return lower.ends_with(".sql") || IsPython(lower);
+  return std::ranges::any_of(kExtensions,
+                             [lower = ToLower(path)](auto end) { return lower.ends_with(end); });
 }
 
 /// Adds the files below `path` that `pattern` matches. A folder stands for all that is in it.
@@ -70,8 +73,9 @@ std::set<std::string> Match(storage::Storage& storage, const Project& project,
   std::set<std::string> found;
   Expand(storage, {.path = place.base, .is_folder = true}, pattern, 0, found);
   // A notebook is named without its extension.
-  if (found.empty() && storage.Stat(place.Absolute() + ".sql")) {
-    found.insert(place.Absolute() + ".sql");
+  for (const char* extension : kExtensions) {
+    if (found.empty() && storage.Stat(place.Absolute() + extension))
+      found.insert(place.Absolute() + extension);
   }
   if (found.empty() && !IsWholeFolder(storage, place)) {
     throw Error(codes::kInvalidProject, library.location,
@@ -80,20 +84,19 @@ std::set<std::string> Match(storage::Storage& storage, const Project& project,
   }
   if (found.contains(place.Absolute()) && !IsSource(library.value)) {
     throw Error(codes::kInvalidProject, library.location,
-                {.cause = fmt::format("'{}' is not a .sql file", Printable(library.value)),
-                 .remedy = "rename it if it holds SQL, or leave it out of `libraries`"});
+                {.cause = fmt::format("'{}' is not a .sql, .py or .ipynb file", Printable(library.value)),
+                 .remedy = "rename it if it holds code, or leave it out of `libraries`"});
   }
   return found;
 }
 
 }  // namespace
 
-std::vector<std::shared_ptr<const SourceFile>> ReadLibraries(storage::Storage& storage,
-                                                             const Project& project) {
+std::vector<Library> ReadLibraries(storage::Storage& storage, const Project& project) {
   std::set<std::string> paths;
   for (const Option& library : project.libraries) paths.merge(Match(storage, project, library));
 
-  std::vector<std::shared_ptr<const SourceFile>> files;
+  std::vector<Library> files;
   for (const std::string& path : paths) {
     if (IsSource(path)) files.push_back(ReadSource(storage, project, path));
   }
@@ -119,15 +122,30 @@ std::vector<std::string> SourcesAt(storage::Storage& storage, const Project& pro
   return {sources.begin(), sources.end()};
 }
 
-std::shared_ptr<const SourceFile> ReadSource(storage::Storage& storage, const Project& project,
-                                             const std::string& path) {
+Library ReadSource(storage::Storage& storage, const Project& project, const std::string& path) {
   const std::string shown = ShownPath(project, path);
-  if (IsPython(ToLower(path))) {
-    throw Error(codes::kUnsupported, Location::InFile(shown),
-                {.cause = "weir does not run Python files or .ipynb notebooks",
-                 .remedy = "write these datasets in SQL, or leave the file out of `libraries`"});
+  const std::string lower = ToLower(path);
+  const bool is_notebook = lower.ends_with(".ipynb");
+  const bool is_script = lower.ends_with(".py");
+  if ((is_notebook || is_script) &&
+      storage.Stat(path).value_or(storage::FileInfo{}).size > kLargestMegabytes << 20) {
+    throw Error(codes::kLimitExceeded, Location::InFile(shown),
+                {.cause = fmt::format("a source file may have at most {} MB", kLargestMegabytes),
+                 .remedy = "clear a notebook's outputs, and keep data in files of its own"});
   }
-  return std::make_shared<SourceFile>(shown, storage.Read(path).value_or(""));
+  Code code{storage.Read(path).value_or(""), is_script};
+  if ((is_notebook || is_script) && code.text.substr(0, 4).find('\0') != std::string::npos) {
+    throw Error(codes::kSyntax, Location::InFile(shown),
+                {.cause = "the file is in UTF-16 or UTF-32", .remedy = "save it as UTF-8"});
+  }
+  if (is_notebook) code = ReadNotebook({shown, std::move(code.text)});
+  if (is_script && code.text.substr(0, 40).find("Databricks notebook source") != std::string::npos)
+    code.text = WithMagicsMarked(code.text);
+  return {path, std::make_shared<SourceFile>(shown, std::move(code.text)), code.is_python};
+}
+
+std::vector<Notice> Library::SkippedCells() const {
+  return sql::FindSkippedCells(*source, is_python ? "#" : "--");
 }
 
 std::string ShownPath(const Project& project, const std::string& path) {

@@ -8,19 +8,26 @@
 
 namespace weir::pipeline {
 
+/// A source file. That of a notebook holds its code, and not its JSON.
+struct Library {
+  std::string path;  ///< Absolute.
+  std::shared_ptr<const SourceFile> source;
+  bool is_python = false;
+
+  /// A warning for each cell that pipelines pass over.
+  [[nodiscard]] std::vector<Notice> SkippedCells() const;
+};
+
 /// The source files that the project's `libraries` name, each once, in order of path. Throws
-/// kInvalidProject for a path that matches nothing, and kUnsupported for Python.
-std::vector<std::shared_ptr<const SourceFile>> ReadLibraries(storage::Storage& storage,
-                                                             const Project& project);
+/// kInvalidProject for a path that matches nothing.
+std::vector<Library> ReadLibraries(storage::Storage& storage, const Project& project);
 
 /// The absolute paths of these files, and of the source files in these folders. No name is a
 /// pattern. Throws kPathNotFound.
 std::vector<std::string> SourcesAt(storage::Storage& storage, const Project& project,
                                    const std::vector<std::string>& paths);
 
-/// Throws kUnsupported for Python.
-std::shared_ptr<const SourceFile> ReadSource(storage::Storage& storage, const Project& project,
-                                             const std::string& path);
+Library ReadSource(storage::Storage& storage, const Project& project, const std::string& path);
 
 /// An absolute path as errors show it.
 std::string ShownPath(const Project& project, const std::string& path);

@@ -25,7 +25,7 @@ constexpr std::size_t kLongestName = 80;
 
 /// Lakeflow's settings for compute and for labels, which cannot change a result.
 constexpr std::array kKeysWithoutEffect = {"budget_policy_id", "channel",    "clusters",  "edition",
-                                           "photon",           "serverless", "root_path", "tags"};
+                                           "photon",           "serverless", "tags"};
 
 class ProjectReader {
  public:
@@ -81,6 +81,10 @@ class ProjectReader {
          }},
         {"retention", [&](const YAML::Node& node) { RetentionPeriods(node); }},
         {"memory_limit", [&](const YAML::Node& node) { MemoryLimit(node); }},
+        {"python", [&](const YAML::Node& node) { Python(node); }},
+        {"root_path",
+         [&](const YAML::Node& node) { project_.python.roots = {Text(node)}; }},
+        {"secrets", [&](const YAML::Node& node) { project_.secrets = Verbatim(node); }},
         {"threads", [&](const YAML::Node& node) { Threads(node); }},
     };
     const std::string name = Text(key);
@@ -256,6 +260,23 @@ class ProjectReader {
       }
       (name == "events" ? project_.retention.events : project_.retention.releases) =
           ParseDuration({name, Text(value), At(value)}, true);
+    });
+  }
+
+  void Python(const YAML::Node& node) {
+    if (node.IsScalar()) {
+      project_.python.interpreter = {"`python`", Verbatim(node), At(node)};
+      return;
+    }
+    ForEachKey(node, [&](const YAML::Node& key, const YAML::Node& value) {
+      if (Text(key) == "interpreter") {
+        project_.python.interpreter = {"`interpreter`", Verbatim(value), At(value)};
+      } else if (Text(key) == "timeout") {
+        project_.python.timeout = ParseDuration({"timeout", Text(value), At(value)});
+      } else {
+        Fail(key, fmt::format("`python` has no key '{}'", Printable(Text(key))),
+             "write `interpreter` or `timeout`");
+      }
     });
   }
 

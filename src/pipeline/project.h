@@ -11,6 +11,7 @@
 #include "engine/engine.h"
 #include "pipeline/defaults.h"
 #include "pipeline/retry_settings.h"
+#include "python/setup.h"
 #include "sql/parser.h"
 #include "warehouse/table_name.h"
 
@@ -56,6 +57,8 @@ struct Project {
   std::optional<Micros> timeout;
   Retention retention;
   engine::EngineOptions engine;
+  python::Settings python;
+  std::string secrets = ".secrets";  ///< The folder of the secrets that are files, as written.
 };
 
 /// Throws kInvalidProject, also when there is no project file.

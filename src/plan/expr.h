@@ -14,6 +14,10 @@
 #include "base/types.h"
 #include "base/value.h"
 
+namespace weir {
+class HostFunction;
+}  // namespace weir
+
 namespace weir::plan {
 
 struct Expr;
@@ -46,6 +50,7 @@ struct Literal {
 struct Call {
   std::string name;
   std::vector<ExprPtr> args;
+  std::shared_ptr<const HostFunction> host;  ///< If given, the name is its HostCallName.
 };
 
 /// To the expression's type, by Spark's rules. Struct fields are matched by position.

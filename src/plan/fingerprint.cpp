@@ -45,6 +45,13 @@ std::string GroupingLabel(const Aggregate& aggregate) {
   return label;
 }
 
+std::string DistinctLabel(const Distinct& distinct) {
+  std::string label = distinct.within_watermark ? "distinct within watermark" : "distinct";
+  for (const std::size_t key : distinct.keys.value_or(std::vector<std::size_t>()))
+    label += fmt::format(" {}", key);
+  return label;
+}
+
 const char* JoinLabel(JoinKind kind) {
   switch (kind) {
     case JoinKind::kInner:
@@ -89,7 +96,11 @@ std::string PlanLabel(const Plan& plan) {
             return fmt::format("{} join{}", JoinLabel(join.kind), join.lateral ? " lateral" : "");
           },
           [](const SetOperation& set) { return SetLabel(set); },
-          [](const Distinct&) { return Text("distinct"); },
+          [](const Distinct& distinct) { return DistinctLabel(distinct); },
+          [](const MapGroups& map) {
+            return fmt::format("{} of {} by {} keys", HostCallName(*map.function),
+                               map.is_grouped ? "groups" : "rows", map.keys);
+          },
           [](const Sort& sort) { return "sort" + OrderLabel(sort.keys); },
           [](const Limit& limit) {
             return fmt::format("limit {} offset {}",

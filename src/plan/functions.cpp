@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "base/host_function.h"
 #include "base/text.h"
 #include "plan/functions/left_out.h"
 #include "plan/functions/table.h"
@@ -17,6 +18,8 @@ using functions::Binding;
 using functions::Function;
 using functions::Stability;
 using enum TypeKind;
+
+constexpr std::string_view kRandomHostCall = "random host ";
 
 using FunctionTable = std::map<std::string, Function, std::less<>>;
 
@@ -129,7 +132,13 @@ std::vector<std::string> FunctionNames() {
   return names;
 }
 
+std::string HostCallName(const HostFunction& function) {
+  const HostFunction::Traits& traits = function.traits();
+  return fmt::format("{}{}", traits.is_deterministic ? "host " : kRandomHostCall, traits.identity);
+}
+
 bool IsVolatileFunction(std::string_view name) {
+  if (name.starts_with(kRandomHostCall)) return true;
   const Function* function = Find(name);
   return function != nullptr && function->stability != Stability::kStable;
 }

@@ -24,6 +24,9 @@ std::vector<std::string> FunctionNames();
 bool IsVolatileFunction(std::string_view name);
 bool ReadsClock(std::string_view name);
 
+/// Differs whenever the function's values may, and tells IsVolatileFunction what it needs.
+std::string HostCallName(const HostFunction& function);
+
 struct CallSite {
   std::string name;
   std::vector<ExprPtr> args;

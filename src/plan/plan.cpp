@@ -1,9 +1,11 @@
 #include "plan/plan.h"
 
+#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
 #include "base/overloaded.h"
+#include "plan/functions.h"
 
 namespace weir::plan {
 namespace {
@@ -57,6 +59,28 @@ PlanPtr MakeUnion(std::vector<PlanPtr> inputs) {
     output.back().hidden = column.hidden;
   }
   return MakePlan(SetOperation{.all = true}, std::move(inputs), std::move(output));
+}
+
+PlanPtr AsGrouping(const Plan& distinct) {
+  const std::vector<Column>& input = distinct.inputs.front()->output;
+  const auto& keys = distinct.As<Distinct>()->keys;
+  Aggregate aggregate;
+  std::vector<Column> key_columns;
+  std::vector<Column> others;
+  Project project;
+  for (std::size_t i = 0; i < input.size(); ++i) {
+    const ExprPtr value = Ref(input[i]);
+    if (!keys || std::ranges::count(*keys, i) > 0) {
+      aggregate.keys.push_back(value);
+      project.exprs.push_back(Ref(key_columns.emplace_back(distinct.output[i])));
+    } else {
+      aggregate.aggregates.push_back(MakeCall("first", {value}));
+      project.exprs.push_back(Ref(others.emplace_back(NewColumn(input[i].name, value->type))));
+    }
+  }
+  key_columns.insert(key_columns.end(), others.begin(), others.end());
+  PlanPtr groups = MakePlan(std::move(aggregate), distinct.inputs, key_columns, distinct.location);
+  return others.empty() ? groups : MakePlan(std::move(project), {groups}, distinct.output);
 }
 
 PlanPtr MakeProject(PlanPtr input, const std::vector<NamedExpr>& columns) {

@@ -133,7 +133,22 @@ struct SetOperation {
   bool all = false;
 };
 
-struct Distinct {};
+/// One row for each value of the keys. The output is the input.
+struct Distinct {
+  /// Positions in the input. Without, it is SQL's DISTINCT, which on a stream is an aggregate.
+  std::optional<std::vector<std::size_t>> keys;
+  bool within_watermark = false;  ///< On a stream, a key is forgotten after the watermark's delay.
+};
+
+/// What a user's function makes of each group of rows. The input is the keys, a struct for each of
+/// the function's inputs, and then any columns to carry: these tell groups apart as keys do. The
+/// output is the function's columns, and then the carried ones.
+struct MapGroups {
+  std::shared_ptr<const HostFunction> function;
+  std::size_t keys = 0;
+  std::size_t sides = 1;
+  bool is_grouped = false;  ///< Else the function must not care how the rows are divided.
+};
 
 struct Sort {
   std::vector<SortKey> keys;
@@ -173,7 +188,7 @@ struct PreviousRows {
 
 struct Plan {
   std::variant<TableScan, FileScan, Rows, Values, Range, Project, Filter, Aggregate, Window, Join,
-               SetOperation, Distinct, Sort, Limit, Generate, Reference, Recursion, PreviousRows>
+               SetOperation, Distinct, Sort, Limit, Generate, Reference, Recursion, PreviousRows, MapGroups>
       node;
   std::vector<PlanPtr> inputs;
   std::vector<Column> output;
@@ -191,6 +206,9 @@ PlanPtr MakeRows(const Schema& schema, std::vector<Row> rows);
 PlanPtr MakeFilter(PlanPtr input, ExprPtr condition);
 /// UNION ALL by position, named as the first input is. A single input is returned as it is.
 PlanPtr MakeUnion(std::vector<PlanPtr> inputs);
+
+/// The rows of `distinct`, a Distinct, as an Aggregate and whatever puts its columns in order.
+PlanPtr AsGrouping(const Plan& distinct);
 
 struct NamedExpr {
   std::string name;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/ids.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "delta/actions.h"
 #include "delta/json.h"
@@ -48,6 +49,8 @@ std::vector<plan::Column> OutputColumns(const formats::ReadSpec& spec, const Sch
   return columns;
 }
 
+std::string StoredLabel(const FileRequest& request) { return Printable(Redact(request.label)); }
+
 /// One call of Source::Read.
 class Reading {
  public:
@@ -67,6 +70,7 @@ class Reading {
     const Json before = Json::Parse(since.json).value_or(Json());
     Json position = Json::Object();
     position.Set("listing", Json::String(Fingerprint()));
+    position.Set("label", Json::String(Label()));
     const bool unchanged = before["listing"].text() == position["listing"].text();
     bool is_replayed = false;
     for (const std::string& path : request_.again.paths) {
@@ -141,7 +145,7 @@ class Reading {
   }
 
  private:
-  [[nodiscard]] std::string Label() const { return Printable(request_.label); }
+  [[nodiscard]] std::string Label() const { return StoredLabel(request_); }
 
   [[nodiscard]] std::string Pattern() const {
     std::vector<std::string> names = Split(request_.pattern, '/');
@@ -272,6 +276,10 @@ class FileSource final : public Source {
 };
 
 }  // namespace
+
+bool IsPositionOf(const Position& position, const FileRequest& request) {
+  return Json::Parse(position.json).value_or(Json())["label"].text() == StoredLabel(request);
+}
 
 std::unique_ptr<Source> OpenFileSource(storage::Storage& storage, engine::Engine& engine,
                                        FileRequest request) {

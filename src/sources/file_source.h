@@ -37,6 +37,9 @@ struct FileRequest {
   Rereading again;
 };
 
+/// Whether a source that was given the same path left `position`.
+bool IsPositionOf(const Position& position, const FileRequest& request);
+
 /// Throws kInvalidOption or kUnsupported for options that are wrong or not known.
 std::unique_ptr<Source> OpenFileSource(storage::Storage& storage, engine::Engine& engine,
                                        FileRequest request);

@@ -3,6 +3,7 @@
 // Queries as they were written: nothing is resolved, and every node keeps its place.
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -14,7 +15,14 @@
 #include "base/types.h"
 #include "base/value.h"
 
+namespace weir {
+class HostFunction;
+}  // namespace weir
+
 namespace weir::sql {
+
+/// Tells the steps of DataFrames apart, for `df["column"]`. 0 is none.
+using FrameId = std::int64_t;
 
 struct Identifier {
   std::string text;  ///< Without backticks, in the user's case.
@@ -43,6 +51,8 @@ struct Literal {
 /// A column, a lambda's variable, a path into a struct, or a bare `current_date`.
 struct ColumnName {
   std::vector<std::string> parts;
+  FrameId frame = 0;  ///< If given, it is the column that the name means in that step.
+  std::optional<std::size_t> position;  ///< If given, it is that one of the input's columns.
 };
 
 /// `*`, `t.*` or `* EXCEPT (a, b.c)`.
@@ -50,6 +60,8 @@ struct Star {
   std::vector<std::string> qualifier;
   std::vector<Name> except;
   ExprPtr replacement;  ///< From `|> SET`: takes the place of the one column in `except`.
+  FrameId frame = 0;    ///< If given, it stands for the columns of that step.
+  std::string pattern;  ///< If given, only for those whose names match it.
 };
 
 struct SortKey {
@@ -92,6 +104,7 @@ struct WindowSpec {
 ///   case(when, then, ...[, else])     `CASE x WHEN a` is case(x = a, ...)
 ///   [](base, index)                   `x IS TRUE` is x <=> true
 ///   :(json, path)                     the path is a string such as `$.a['b c'][0]`
+///   with-field(struct, path, value) without-field(struct, path)     Column.withField, dropFields
 ///   struct(a, b)                      also for `(a, b)`
 ///   extract(field, x) timestampadd(unit, n, x) timestampdiff(unit, a, b)   the unit is a string
 ///   trim(x[, characters]) ltrim rtrim substring position overlay   as plain calls, except that
@@ -107,6 +120,7 @@ struct Call {
   std::optional<WindowSpec> over;
   /// What Spark calls it in a column's name, where a special form makes that another function.
   std::string shown_as;
+  std::shared_ptr<const HostFunction> host;  ///< If given, this is called, whatever the name.
 };
 
 struct Cast {
@@ -263,6 +277,9 @@ struct Select {
     kNone,
     kRows,       ///< No item may aggregate.
     kAggregate,  ///< The first items are the keys, where a number is a position in the input.
+    /// A step of a DataFrame. It may use hidden columns that steps below have left out, and its
+    /// WHERE and ORDER BY any such column.
+    kFrame,
   };
   Pipe pipe = Pipe::kNone;
   bool distinct = false;
@@ -306,11 +323,67 @@ struct With {
   RelationPtr body;
 };
 
+// The steps of a DataFrame that SQL has no words for.
+
+struct LocalRows {
+  Schema schema;
+  std::shared_ptr<const std::vector<Row>> rows;
+};
+
+/// One row for each value of the columns called `keys` or, if none are given, of all columns.
+struct Deduplicate {
+  RelationPtr input;
+  std::optional<std::vector<Identifier>> keys;
+  bool within_watermark = false;
+};
+
+/// What `function` makes of each group of its inputs' rows. With no keys, rows are grouped in any
+/// way that suits the engine.
+struct MapGroups {
+  struct Side {
+    RelationPtr input;
+    std::vector<ExprPtr> keys;
+  };
+  std::vector<Side> sides;
+  std::shared_ptr<const HostFunction> function;
+  bool is_grouped = false;
+};
+
+/// What a Shaped step may ask about its inputs.
+class InputShapes {
+ public:
+  virtual ~InputShapes() = default;
+
+  /// Stands for that input. The query may use it once.
+  [[nodiscard]] virtual RelationPtr Input(std::size_t input) const = 0;
+  [[nodiscard]] virtual Schema Columns(std::size_t input) const = 0;
+  /// The position among the first input's columns of the one that `name` is, if it is one.
+  [[nodiscard]] virtual std::optional<std::size_t> Find(const Expr& name) const = 0;
+  /// The columns of a query of the inputs. That does not count as a use.
+  [[nodiscard]] virtual Schema Describe(const RelationPtr& query) const = 0;
+};
+
+/// A step that can be spelt once the columns of its inputs are known.
+struct Shaped {
+  std::vector<RelationPtr> inputs;
+  std::vector<ExprPtr> exprs;  ///< The user's, which the spelling uses.
+  std::function<RelationPtr(const InputShapes&)> spell;
+  /// Its columns count as those of the first input, by position, though their values may differ.
+  bool keeps_columns = false;
+};
+
+/// From InputShapes::Input.
+struct ShapedInput {
+  std::size_t number = 0;
+};
+
 struct Relation {
   std::variant<TableRef, TableFunction, Values, Aliased, Join, LateralView, Watermarked, Sample,
-               Pivot, Unpivot, Select, SetOperation, Ordered, With>
+               Pivot, Unpivot, Select, SetOperation, Ordered, With, LocalRows, Deduplicate,
+               MapGroups, Shaped, ShapedInput>
       node;
   Location location;
+  FrameId frame = 0;
 };
 
 }  // namespace weir::sql

@@ -51,8 +51,9 @@ Explanation ExplainStray(std::string_view character, std::string_view shown) {
 
 }  // namespace
 
-Cursor::Cursor(const SourceText& source, const std::map<std::string, std::string>& named)
-    : source_(source), named_(named), tokens_(Tokenize(source)) {
+Cursor::Cursor(const SourceText& source, const std::map<std::string, std::string>& named,
+               const std::map<std::string, ExprPtr>* arguments)
+    : source_(source), named_(named), arguments_(arguments), tokens_(Tokenize(source)) {
   MatchParentheses();
 }
 
@@ -201,6 +202,19 @@ std::optional<std::string> Cursor::AcceptParameter() {
     FailUnknownParameter(key, named_, From(start), "define it under 'parameters'");
   }
   used_parameters_.push_back({tokens_[start].begin, tokens_[position_ - 1].end, found->second});
+  return found->second;
+}
+
+ExprPtr Cursor::AcceptArgument() {
+  if (arguments_ == nullptr) return nullptr;
+  const auto text_of = [&](const Token& token) {
+    return source_.text().substr(token.begin, token.end - token.begin);
+  };
+  const bool is_mark = text_of(Peek()) == "?";
+  if (!is_mark && !(At(":") && AtName(1))) return nullptr;
+  const auto found = arguments_->find(is_mark ? std::to_string(++marks_taken_) : text_of(Peek(1)));
+  if (found == arguments_->end()) return nullptr;
+  position_ += is_mark ? 1 : 2;
   return found->second;
 }
 

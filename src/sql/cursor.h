@@ -19,8 +19,10 @@ namespace weir::sql {
 /// "FILTER (". It must outlive the cursor, as a string literal does.
 class Cursor {
  public:
-  /// `named` gives the values of `:key`. Both arguments must outlive the cursor.
-  Cursor(const SourceText& source, const std::map<std::string, std::string>& named);
+  /// `named` gives the values of `:key`, and `arguments` is as for ParseQueryWith. All must outlive
+  /// the cursor.
+  Cursor(const SourceText& source, const std::map<std::string, std::string>& named,
+         const std::map<std::string, ExprPtr>* arguments = nullptr);
 
   // Looking ahead. `ahead` counts tokens from the current one.
 
@@ -51,6 +53,8 @@ class Cursor {
   Identifier TakeBareAlias();
   /// Takes `:key` if it is next, and gives its value.
   std::optional<std::string> AcceptParameter();
+  /// Likewise for one of the `arguments`; else null.
+  ExprPtr AcceptArgument();
 
   // Looking back. `start` is an earlier position(); the span ends with the last token taken.
 
@@ -119,6 +123,8 @@ class Cursor {
 
   const SourceText& source_;
   const std::map<std::string, std::string>& named_;
+  const std::map<std::string, ExprPtr>* arguments_;
+  int marks_taken_ = 0;  ///< Of `?`.
   std::vector<Token> tokens_;
   std::vector<std::size_t> closers_;  ///< For each `(`, where its `)` is.
   std::size_t position_ = 0;

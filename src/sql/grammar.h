@@ -145,6 +145,8 @@ RelationPtr ParsePipeOperator(Cursor& in, const RelationPtr& input, Cursor::Subt
 void ParseClauses(Cursor& in, const std::function<std::string_view()>& accept_clause);
 
 Statement ParseStatement(Cursor& in);
+/// With its parentheses.
+void ParseColumnList(Cursor& in, CreateDataset& dataset);
 /// The name of a dataset that is being defined or written, without the legacy `LIVE.`.
 Name ParseDatasetName(Cursor& in);
 /// After CREATE FUNCTION.

@@ -261,6 +261,7 @@ std::int64_t ParseWholeNumber(Cursor& in) {
 }
 
 ExprPtr AcceptLiteral(Cursor& in) {
+  if (ExprPtr argument = in.AcceptArgument()) return argument;
   const std::size_t start = in.position();
   if (auto literal = AcceptPlainLiteral(in)) return MakeExpr(*std::move(literal), in.From(start));
   if (!in.At(TokenKind::kWord) || !in.At(TokenKind::kString, 1)) return nullptr;

@@ -107,18 +107,18 @@ std::vector<Statement> ParsePipelineFile(const std::shared_ptr<const SourceFile>
   return statements;
 }
 
-std::vector<Notice> FindSkippedCells(const SourceFile& file) {
-  constexpr std::string_view kMagic = "-- MAGIC";
+std::vector<Notice> FindSkippedCells(const SourceFile& file, std::string_view comment) {
+  const std::string magic = fmt::format("{} MAGIC", comment);
   std::vector<Notice> notices;
   bool in_magic_cell = false;
   std::int64_t number = 0;
   for (const std::string& line : Split(file.text, '\n')) {
     ++number;
-    if (!line.starts_with(kMagic)) {
+    if (!line.starts_with(magic)) {
       in_magic_cell = false;
       continue;
     }
-    Scanner content(Trim(std::string_view(line).substr(kMagic.size())));
+    Scanner content(Trim(std::string_view(line).substr(magic.size())));
     if (content.AtEnd() || std::exchange(in_magic_cell, true) || !content.Take('%')) continue;
     if (const std::string_view language = content.TakeWhile(IsAsciiLetter); language != "md") {
       notices.push_back({.level = Notice::Level::kWarning,
@@ -148,8 +148,65 @@ RelationPtr ParseQuery(std::string_view text, const Location& location) {
   return ParseAll(text, location, grammar::ParseQuery);
 }
 
+RelationPtr ParseQueryWith(std::string_view text, const Location& location,
+                           const std::map<std::string, ExprPtr>& arguments) {
+  std::map<std::string, std::string> texts;
+  for (const auto& [key, value] : arguments) {
+    const auto* literal = std::get_if<Literal>(&value->node);
+    if (literal != nullptr && literal->type.Is(TypeKind::kString) && !literal->value.IsNull())
+      texts[key] = literal->value.AsString();
+  }
+  const SourceText source(text, location);
+  Cursor in(source, texts, &arguments);
+  if (in.AtAny({"ALTER", "ANALYZE", "CACHE", "COPY", "CREATE", "DELETE", "DESC", "DESCRIBE", "DROP",
+                "GRANT", "INSERT", "MERGE", "OPTIMIZE", "REFRESH", "SHOW", "TRUNCATE", "UPDATE",
+                "USE", "VACUUM"})) {
+    in.Refuse(fmt::format("{} in spark.sql", in.Peek().value),
+              "it takes queries, SET and CREATE TEMPORARY VIEW; define tables with @dp.table, and "
+              "functions in a .sql file");
+  }
+  RelationPtr query = grammar::ParseQuery(in);
+  in.ExpectEnd();
+  return query;
+}
+
+ExprPtr ParseSelectItem(std::string_view text, const Location& location) {
+  return ParseAll(text, location, grammar::ParseNamedExpr);
+}
+
+void ParseColumnsInto(CreateDataset& dataset, std::string_view text, const Location& location) {
+  ParseAll(fmt::format("({}\n)", text), location, [&](Cursor& in) {
+    grammar::ParseColumnList(in, dataset);
+    return true;
+  });
+}
+
 ExprPtr ParseExpression(std::string_view text, const Location& location) {
   return ParseAll(text, location, grammar::ParseExpr);
+}
+
+std::vector<std::string> ParseColumnPath(std::string_view text, const Location& location) {
+  std::vector<std::string> parts(1);
+  bool is_quoted = false;
+  bool is_sound = !text.starts_with('.') && !text.ends_with('.');
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const std::string_view next = text.substr(i + 1, 1);
+    if (text[i] == '`' && is_quoted && next == "`") {
+      parts.back() += text[i++];
+    } else if (text[i] == '`') {
+      is_sound = is_sound && (is_quoted ? next.empty() || next == "." : parts.back().empty());
+      is_quoted = !is_quoted;
+    } else if (text[i] == '.' && !is_quoted) {
+      is_sound = is_sound && next != ".";
+      parts.emplace_back();
+    } else {
+      parts.back() += text[i];
+    }
+  }
+  if (is_sound && !is_quoted) return parts;
+  throw Error(codes::kSyntax, location,
+              {.cause = fmt::format("'{}' cannot name a column", Printable(text)),
+               .remedy = "put a name that has dots in backticks, and double any backtick in it"});
 }
 
 Name ParseName(std::string_view text, const Location& location) {

@@ -27,7 +27,8 @@ std::vector<Statement> ParsePipelineFile(const std::shared_ptr<const SourceFile>
                                          const Parameters& parameters);
 
 /// A warning for each notebook cell of code, such as `%sql` or `%run`, that pipelines pass over.
-std::vector<Notice> FindSkippedCells(const SourceFile& file);
+/// `comment` starts a comment in the notebook's language.
+std::vector<Notice> FindSkippedCells(const SourceFile& file, std::string_view comment = "--");
 
 /// One query, DESCRIBE or SHOW TABLES.
 Command ParseCommand(const std::shared_ptr<const SourceFile>& file, const Parameters& parameters);
@@ -35,7 +36,16 @@ Command ParseCommand(const std::shared_ptr<const SourceFile>& file, const Parame
 // The rest parse text that came from a string, such as an option, and blame `location` for it.
 
 RelationPtr ParseQuery(std::string_view text, const Location& location);
+/// For `spark.sql`. `arguments` are the values of `:key` and, under "1", "2" and so on, of each `?`.
+RelationPtr ParseQueryWith(std::string_view text, const Location& location,
+                           const std::map<std::string, ExprPtr>& arguments);
 ExprPtr ParseExpression(std::string_view text, const Location& location);
+/// An expression that may have an alias, or a star.
+ExprPtr ParseSelectItem(std::string_view text, const Location& location);
+/// Adds to `dataset` the columns and constraints that CREATE would have in parentheses.
+void ParseColumnsInto(CreateDataset& dataset, std::string_view text, const Location& location);
+/// The parts of a column's name as PySpark takes it: only dots and backticks are special.
+std::vector<std::string> ParseColumnPath(std::string_view text, const Location& location);
 Name ParseName(std::string_view text, const Location& location);
 
 /// `array<int>`; or a list of columns, `a INT, b STRING`, which gives a struct.

@@ -3,6 +3,7 @@
 // Pipeline statements. Legacy spellings are already mapped to current ones.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -49,6 +50,10 @@ struct ColumnSelection {
   std::vector<Identifier> names;
 };
 
+struct FrameQuery;
+struct FrameSnapshot;
+class Oracle;
+
 /// INSERT INTO ... BY NAME, and the AS query of a table or view.
 struct QueryFlow {
   RelationPtr query;
@@ -56,6 +61,10 @@ struct QueryFlow {
   ExprPtr replace_where;
   std::vector<Identifier> replace_using;
   ExprPtr replace_sequence;
+  /// The user's function that gives `query`, which is null until it has run. It stays set if it
+  /// asks the oracle anything, and must then run again whenever the query is resolved.
+  std::function<FrameQuery(Oracle&)> define;
+  bool is_update = false;  ///< Of update_flow.
 };
 
 /// What both kinds of AUTO CDC flow say about their target.
@@ -79,6 +88,9 @@ struct SnapshotFlow {
   RelationPtr source;
   RelationPtr version;  ///< WITH VERSION; may be null.
   CdcTarget target;
+  /// The user's function from the last version, which is NULL at first, to the next snapshot. With
+  /// it, `source` only gives a place.
+  std::function<std::optional<FrameSnapshot>(const Literal&, Oracle&)> next;
 };
 
 struct FlowBody {
@@ -110,6 +122,9 @@ struct CreateDataset {
   std::optional<Option> refresh_policy;  ///< "auto", "incremental", "incremental strict", "full".
   std::optional<Name> row_filter;
   std::optional<FlowBody> flow;
+  /// It is a materialized view, and not a streaming table, if its query reads no stream.
+  bool kind_follows_query = false;
+  bool matches_by_name = false;  ///< Its columns never rename those of the query.
 };
 
 struct CreateFlow {
@@ -125,7 +140,7 @@ struct FunctionParameter {
   ExprPtr default_value;  ///< May be null.
 };
 
-/// A function that is written in SQL.
+/// A function that is written in SQL, or registered from Python.
 struct CreateFunction {
   Name name;
   bool temporary = false;
@@ -134,6 +149,7 @@ struct CreateFunction {
   ExprPtr value;                    ///< The body of a scalar function.
   RelationPtr query;                ///< The body of a table function.
   std::string text;                 ///< All that follows the name, parameters filled in.
+  std::shared_ptr<const HostFunction> host;  ///< In place of the parameters and the body.
 };
 
 /// USE CATALOG c, USE [SCHEMA] s, or USE c.s.

@@ -115,6 +115,7 @@ bool AtColumnConstraint(const Cursor& in) { return AtConstraint(in) || in.At("RE
 
 void ParseColumn(Cursor& in, CreateDataset& dataset) {
   ColumnDefinition column = {.name = ParseColumnName(in)};
+  in.Accept(":");
   if (!in.AtAny({",", ")", "COMMENT", "NOT NULL", "MASK"}) && !AtColumnConstraint(in)) {
     column.type = ParseType(in);
   }
@@ -123,20 +124,6 @@ void ParseColumn(Cursor& in, CreateDataset& dataset) {
     return AcceptColumnProperty(in, column);
   });
   dataset.columns.push_back(std::move(column));
-}
-
-void ParseColumnList(Cursor& in, CreateDataset& dataset) {
-  in.Expect("(");
-  do {
-    if (AtConstraint(in)) {
-      ParseConstraint(in, dataset, nullptr);
-    } else if (in.At("EXPECT", 2)) {
-      in.Expect("CONSTRAINT");
-    } else {
-      ParseColumn(in, dataset);
-    }
-  } while (in.Accept(",") || AtConstraint(in));
-  if (!in.Accept(")")) in.Fail("',' or ')'");
 }
 
 // Tables and views.
@@ -303,6 +290,20 @@ Node ParseStatementNode(Cursor& in) {
 }
 
 }  // namespace
+
+void ParseColumnList(Cursor& in, CreateDataset& dataset) {
+  in.Expect("(");
+  do {
+    if (AtConstraint(in)) {
+      ParseConstraint(in, dataset, nullptr);
+    } else if (in.At("EXPECT", 2)) {
+      in.Expect("CONSTRAINT");
+    } else {
+      ParseColumn(in, dataset);
+    }
+  } while (in.Accept(",") || AtConstraint(in));
+  if (!in.Accept(")")) in.Fail("',' or ')'");
+}
 
 Statement ParseStatement(Cursor& in) {
   const std::size_t start = in.position();

@@ -11,7 +11,7 @@
 #include "flows/expectations.h"
 #include "flows/inputs.h"
 #include "flows/streaming.h"
-#include "pipeline/references.h"
+#include "sql/references.h"
 #include "plan/fingerprint.h"
 #include "update/attempt.h"
 #include "update/offenders.h"
@@ -111,7 +111,7 @@ void Checks::Remember() {
 
 bool Checks::Link(Entry& entry) {
   const flows::Context& context = planner_.context();
-  for (const pipeline::TableReference& reference : pipeline::FindReferences(entry.query)) {
+  for (const sql::TableReference& reference : sql::FindReferences(entry.query)) {
     if (const auto* dataset = context.graph->Find(reference.name, context.project.defaults)) {
       AddReads(*dataset, entry);
     }

@@ -12,8 +12,8 @@
 #include "base/text.h"
 #include "storage/retry.h"
 #include "update/attempt.h"
+#include "update/code.h"
 #include "update/cycle.h"
-#include "update/planner.h"
 
 namespace weir::update {
 namespace {
@@ -110,7 +110,7 @@ bool MayGoOn(const UpdateReport& failed, const pipeline::Project& project,
 bool RunContinuously(storage::Storage& storage, const pipeline::Project& project,
                      UpdateOptions options, Observer& observer,
                      const std::function<void(const UpdateReport&)>& on_update) {
-  Pacer pacer(project, LoadCode({storage, project}, observer));
+  Pacer pacer(project, LoadCode({storage, project}, &observer));
   bool whole = true;
   while (!CancelRequested()) {
     const Cycle cycle = pacer.Begin(whole);

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "flows/state.h"
-#include "pipeline/references.h"
+#include "sql/references.h"
 #include "sql/parser.h"
 #include "update/attempt.h"
 
@@ -15,7 +15,7 @@ using TableNames = std::set<warehouse::TableName>;
 
 TableNames InputsOfView(const warehouse::ViewDefinition& view) {
   TableNames inputs;
-  for (const auto& reference : pipeline::FindReferences(sql::ParseQuery(view.query, {}))) {
+  for (const auto& reference : sql::FindReferences(sql::ParseQuery(view.query, {}))) {
     if (!pipeline::IsPathName(reference.name))
       inputs.insert(Qualify(reference.name, view.defaults));
   }

@@ -1,5 +1,7 @@
 #include "update/maintain.h"
 
+#include "update/code.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -27,7 +29,7 @@ std::optional<Micros> ParseRetain(const std::string& text) {
 /// Upkeep needs the code only to cluster, so a broken one must not stand in an erasure's way.
 void LoadCodeIfSound(Job& job) {
   try {
-    job.graph.emplace(pipeline::LoadGraph(job.storage(), job.workspace.project()));
+    job.graph = LoadCode(job.workspace);
   } catch (const Error& error) {
     if (error.Is(codes::kCancelled) || error.Is(codes::kIo)) throw;
     job.Warn(

@@ -9,6 +9,7 @@
 #include "base/cancel.h"
 #include "base/text.h"
 #include "update/attempt.h"
+#include "update/code.h"
 #include "update/cycle.h"
 #include "update/read_check.h"
 #include "update/refusal.h"
@@ -17,13 +18,6 @@
 
 namespace weir::update {
 namespace {
-
-/// Whether the fault is in one table's input or storage, so that unconnected tables may go on.
-bool IsLocal(const Error& error) {
-  return error.Is(codes::kMalformedFile) || error.Is(codes::kNoSchema) ||
-         error.Is(codes::kPathNotFound) || error.Is(codes::kIo) || error.Is(codes::kCorruptTable) ||
-         error.Is(codes::kTableBlocked);
-}
 
 /// Whether a source has moved since the table last read it.
 bool HasNewInput(const warehouse::Warehouse& warehouse, const flows::TableUpdate& update) {
@@ -36,14 +30,6 @@ bool HasNewInput(const warehouse::Warehouse& warehouse, const flows::TableUpdate
 }
 
 }  // namespace
-
-std::shared_ptr<const pipeline::Graph> LoadCode(const Workspace& workspace, Observer& observer) {
-  std::vector<Notice> notices;
-  auto graph = std::make_shared<const pipeline::Graph>(
-      pipeline::LoadGraph(workspace.storage(), workspace.project(), &notices));
-  for (const Notice& notice : notices) observer.OnNotice(notice);
-  return graph;
-}
 
 void Task::Fail(const Error& error) {
   report.state = error.Is(codes::kCancelled) ? TableState::kCancelled : TableState::kFailed;
@@ -58,7 +44,7 @@ void Planner::Load() {
   const pipeline::Project& project = workspace_.project();
   const warehouse::Warehouse& warehouse = workspace_.warehouse();
   const Cycle* cycle = options_.cycle;
-  graph_ = cycle == nullptr ? LoadCode(workspace_, observer_) : cycle->graph;
+  graph_ = cycle == nullptr ? LoadCode(workspace_, &observer_) : cycle->graph;
   context_.reset(new flows::Context{project, graph_.get(), author_.update_id, author_.now,
                                     CurrentUser(), options_.force,
                                     options_.repair ? &*options_.repair : nullptr});
@@ -114,7 +100,7 @@ bool Planner::Prepare() {
     if (error) {
       task.Fail(*error);
       all_prepared = false;
-      task.stops_update = !IsLocal(*error);
+      task.stops_update = !pipeline::IsLocal(*error);
       may_run = may_run && !task.stops_update;
     } else if (options_.repair && !task.update->may_change()) {
       task.report.state = TableState::kExcluded;

@@ -27,9 +27,6 @@ struct Task {
   void Fail(const Error& error);
 };
 
-/// Reads and parses the pipeline, and tells `observer` what it passes over.
-std::shared_ptr<const pipeline::Graph> LoadCode(const Workspace& workspace, Observer& observer);
-
 /// Works out what an update is to do, for `run`, `dry-run`, `plan` and the repairs alike.
 class Planner {
  public:

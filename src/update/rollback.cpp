@@ -11,6 +11,7 @@
 #include "flows/restore.h"
 #include "flows/table_plan.h"
 #include "update/attempt.h"
+#include "update/code.h"
 #include "warehouse/event_log.h"
 #include "warehouse/rollback_target.h"
 
@@ -30,7 +31,8 @@ class Rewinding {
         author_{project_.name, NewUuid(), now},
         context_{project_, nullptr, author_.update_id, now, CurrentUser(), options.force} {
     // Broken code may be the very reason for a rollback.
-    Attempt([&] { context_.graph = &graph_.emplace(LoadGraph(workspace.storage(), project_)); });
+    Attempt([&] { graph_ = LoadCode(workspace); });
+    context_.graph = graph_.get();
   }
 
   RollbackReport Run() {
@@ -186,7 +188,7 @@ class Rewinding {
   const RollbackOptions& options_;
   Observer& observer_;
   const warehouse::Author author_;
-  std::optional<pipeline::Graph> graph_;
+  std::shared_ptr<const pipeline::Graph> graph_;
   flows::Context context_;
   std::vector<const TableEntry*> append_only_;  ///< Those that would have lost rows.
 };

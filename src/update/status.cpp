@@ -1,5 +1,7 @@
 #include "update/status.h"
 
+#include "update/code.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -43,9 +45,9 @@ class StatusReader {
     for (const auto& [name, entry] : release_.tables) tables[name] = Released(entry);
 
     // The state of the tables must be readable while the code is broken.
-    std::optional<pipeline::Graph> graph;
+    std::shared_ptr<const pipeline::Graph> graph;
     try {
-      graph.emplace(pipeline::LoadGraph(workspace_.storage(), project));
+      graph = LoadCode(workspace_);
     } catch (const Error& error) {
       status.unreadable_code = error;
       for (const auto& [name, entry] : JournalOf(project.name)) tables.emplace(name, Unbuilt(name));

@@ -21,6 +21,7 @@
 #include "update/recorder.h"
 #include "update/retries.h"
 #include "update/scheduler.h"
+#include "update/sinks.h"
 #include "update/table_gates.h"
 #include "update/table_profiler.h"
 #include "update/watchdog.h"
@@ -109,6 +110,7 @@ class Update {
       ReleaseTogether();
       // If this fails, the next update only runs the checks again.
       Attempt([&] { checks_.Remember(); });
+      DeliverToSinks();
     }));
     if (report_.idle) return report_;
     Settle();
@@ -270,6 +272,17 @@ class Update {
                 .remedy = "the next `weir run` finishes it"}));
   }
 
+  void DeliverToSinks() {
+    for (const Task& task : tasks_) {
+      const TableState state = task.report.state;
+      if (!task.dataset->sink || (state != TableState::kPublished && state != TableState::kUnchanged))
+        continue;
+      Note(Attempt([&] {
+        Deliver(planner_.context(), warehouse(), *task.dataset, task.report.full_refresh);
+      }));
+    }
+  }
+
   void TidyUp(const warehouse::StagedTable& table, const warehouse::Release& latest) {
     if (recorder_->MayHaveLeftovers(table.entry.name)) {
       RemoveRivalFiles(warehouse(), table, author_.update_id);
@@ -343,6 +356,8 @@ class Update {
     recorder_->Finish(report_, clock_());
     // Those that writing the record itself took.
     LogRetries();
+    if (planner_.HasGraph() && !report_.cancelled)
+      CallHooks(planner_.context(), warehouse(), recorder_->events(), observer_);
     recorder_->events().Flush();
   }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/ids.h"
+#include "base/secrets.h"
 #include "storage/storage.h"
 #include "warehouse/state_file.h"
 
@@ -44,10 +45,10 @@ void EventWriter::Add(const Event& event, Micros time) {
   json line = {{"id", NewUuid()},
                {"origin", origin},
                {"timestamp", FormatIsoTimestamp(time, 6) + "Z"},
-               {"message", event.message},
+               {"message", Redact(event.message)},
                {"level", event.level},
                {"maturity_level", "STABLE"},
-               {"details", fmt::format(R"({{"{}":{}}})", event.type, event.details)},
+               {"details", fmt::format(R"({{"{}":{}}})", event.type, Redact(event.details))},
                {"event_type", event.type}};
   if (event.error) {
     const json exception = {{"class_name", event.error->code()},
@@ -60,7 +61,13 @@ void EventWriter::Add(const Event& event, Micros time) {
   ++sequence_;
   line["sequence"] = {{"data_plane_id", {{"instance", author_.update_id}, {"seq_no", sequence_}}},
                       {"control_plane_seq_no", author_.now + sequence_}};
-  unwritten_ += line.dump(-1, ' ', false, json::error_handler_t::replace) + "\n";
+  lines_.push_back(line.dump(-1, ' ', false, json::error_handler_t::replace));
+  unwritten_ += lines_.back() + "\n";
+}
+
+std::vector<std::string> EventWriter::Lines() {
+  const std::scoped_lock lock(mutex_);
+  return lines_;
 }
 
 void EventWriter::Flush() {

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "warehouse/publish.h"
 
@@ -34,12 +35,15 @@ class EventWriter {
   void Add(const Event& event, Micros time);
   /// Writes the events added since the last call.
   void Flush();
+  /// All events so far, as they are written.
+  std::vector<std::string> Lines();
 
  private:
   const Warehouse& warehouse_;
   const Author author_;
   std::mutex mutex_;
   std::int64_t sequence_ = 0;
+  std::vector<std::string> lines_;
   std::string unwritten_;
   /// By path. A write that failed may have landed, so it is repeated as it was.
   std::map<std::string, std::string> unconfirmed_;

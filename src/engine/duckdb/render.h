@@ -69,6 +69,10 @@ std::string RenderCondition(const std::vector<plan::ExprPtr>& conjuncts,
 /// A whole SELECT, whose columns are the plan's output, in order.
 std::string RenderPlan(const plan::PlanPtr& plan, Execution& execution);
 
+// render_host.cpp
+/// Runs `plan`, a MapGroups, at once, and gives its rows under its own columns.
+plan::PlanPtr RunMapGroups(const plan::Plan& plan, Execution& execution);
+
 // render_recursion.cpp
 /// A SELECT of the output of `plan`, a Recursion, given a SELECT of exactly each of its inputs.
 std::string RenderRecursion(const plan::Plan& plan, std::string_view anchor, std::string_view step,

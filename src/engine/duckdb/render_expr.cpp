@@ -85,6 +85,11 @@ bool TakesLambda(const plan::Call& node) {
 
 Sql RenderCall(const plan::Expr& expr, const plan::Call& node, RenderContext& context) {
   static const std::map<std::string_view, Renderer> table = BuildTable();
+  if (node.host) {
+    Rendering call(expr, node.args, context);
+    std::string text = RenderHostCall(call);
+    return call.AsSql(std::move(text), expr.type);
+  }
   const auto found = table.find(node.name);
   if (found == table.end()) Require(false, fmt::format("DuckDB can run '{}'", node.name));
   const CostlyLevels operands(node.name == "between" ? 2 : 0, context);

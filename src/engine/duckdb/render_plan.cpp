@@ -370,7 +370,14 @@ class PlanRenderer {
     Append(fmt::format(")) AS u({})", names.empty() ? "nothing" : Join(names, ", ")));
   }
 
-  void EmitNode(const plan::Distinct& /*distinct*/, Step step) {
+  void EmitNode(const plan::MapGroups& /*map*/, Step step) {
+    PlanPtr& rows = mapped_[step.plan];
+    if (!rows) rows = RunMapGroups(*step.plan, context_.execution);
+    Emit(rows);
+  }
+
+  void EmitNode(const plan::Distinct& distinct, Step step) {
+    if (distinct.keys) return Emit(AsGrouping(*step.plan));
     EmitSelect("DISTINCT " + DistinctValues(step.input()->output, *step.plan), step.input());
   }
 
@@ -444,6 +451,7 @@ class PlanRenderer {
   std::int64_t nodes_ = 0;
   Texts shared_tables_;  ///< Each after those that it reads.
   std::unordered_map<const Plan*, std::string> shared_names_;
+  std::unordered_map<PlanPtr, PlanPtr> mapped_;
 };
 
 }  // namespace

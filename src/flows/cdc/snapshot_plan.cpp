@@ -14,6 +14,7 @@
 #include "flows/schema_evolution.h"
 #include "flows/stateful/guards.h"
 #include "flows/streaming.h"
+#include "pipeline/functions.h"
 #include "plan/coercion.h"
 #include "plan/fingerprint.h"
 
@@ -167,12 +168,32 @@ class SnapshotPlanner {
     RecordPositions(VersionQuery(snapshots_.version, last));
     if (last && plan_.next.positions != before_.positions) NoticeLateVersions();
 
-    while (const std::optional<Value> next = VersionAfter(last)) {
+    TakeAll(last, [this](const std::optional<Value>& after) { return VersionAfter(after); });
+    if (!plan_.has_work) ShowColumns();
+  }
+
+  void PlanCalled() {
+    version_ = {"version", before_.versions.empty() ? DataType() : before_.version_type};
+    std::optional<Value> last;
+    if (!before_.versions.empty()) last = before_.versions.back();
+    TakeAll(last, [this](const std::optional<Value>& after) { return CallFunction(after); });
+    if (plan_.has_work || last) return;
+    throw Error(codes::kNoSchema, flow_.body.location,
+                {.cause = "there is no snapshot yet, so the table's columns are not known",
+                 .remedy = "check the flow's function, or run again once a snapshot has landed"});
+  }
+
+ private:
+  using NextVersion = std::function<std::optional<Value>(const std::optional<Value>&)>;
+
+  void TakeAll(std::optional<Value> last, const NextVersion& next_version) {
+    while (const std::optional<Value> next = next_version(last)) {
       if (plan_.queries.size() == kMostSnapshots) {
-        throw Error(codes::kLimitExceeded, snapshots_.version->location,
+        throw Error(codes::kLimitExceeded, VersionsPlace(),
                     {.cause = fmt::format("one update takes at most {} snapshots",
                                           WithThousands(kMostSnapshots)),
-                     .remedy = "make the version query end, by giving no row"});
+                     .remedy = snapshots_.next ? "make the function end, by returning None"
+                                               : "make the version query end, by giving no row"});
       }
       plan_.queries.push_back(SnapshotAt(next));
       plan_.next.versions.push_back(*next);
@@ -184,10 +205,43 @@ class SnapshotPlanner {
         versions.end() - std::min<std::ptrdiff_t>(std::ssize(versions), kRememberedVersions));
     plan_.next.version_type = version_.type;
     plan_.has_work = !plan_.queries.empty();
-    if (!plan_.has_work) ShowColumns();
   }
 
- private:
+  [[nodiscard]] const Location& VersionsPlace() const {
+    return snapshots_.next ? flow_.body.location : snapshots_.version->location;
+  }
+
+  /// Keeps the snapshot that the flow's function gives after `last`, and gives its version.
+  std::optional<Value> CallFunction(const std::optional<Value>& last) {
+    ThrowIfCancelled();
+    std::optional<sql::FrameSnapshot> next;
+    make_query_([&](Inputs& inputs) {
+      next = inputs.NextSnapshot(flow_, {last.value_or(Value{}), version_.type});
+      return nullptr;
+    });
+    if (!next) return std::nullopt;
+    const Value& version = next->version.value;
+    if (last) RequireVersionType(next->version.type, version_.type);
+    version_.type = next->version.type;
+    if (last && !IsLess(*last, version)) {
+      throw Error(codes::kInvalidSnapshotVersion, flow_.body.location,
+                  {.cause = fmt::format("the function gave the version {}, which is not after the "
+                                        "last one, {}",
+                                        Show(version), Show(*last)),
+                   .remedy = "return None when there is no newer snapshot"});
+    }
+    called_ = next->rows;
+    return version;
+  }
+
+  void RequireVersionType(const DataType& type, const DataType& before) const {
+    if (type == before || (type.IsIntegral() && before.IsIntegral())) return;
+    throw Error(codes::kNeedsFullRefresh, VersionsPlace(),
+                {.cause = fmt::format("the snapshots' version changes from {} to {}",
+                                      before.ToString(), type.ToString()),
+                 .remedy = "undo the change, or rebuild the table with --full-refresh"});
+  }
+
   void RecordPositions(const FlowQuery& query) {
     plan_.next.positions.clear();
     for (const Input& input : query.inputs) plan_.next.positions[input.key] = input.batch.position;
@@ -202,10 +256,12 @@ class SnapshotPlanner {
                                const Retyping& retyping) const {
     // The function outlives this planner, so it holds only what outlives the update.
     return make_query_([&flow = flow_, &snapshots = snapshots_, column = version_, version,
-                        retyping](Inputs& inputs) {
+                        retyping, called = called_](Inputs& inputs) {
       if (snapshots.version) inputs.Bind(Bound("current_snapshot_version", column, version));
       inputs.ReadAsText(retyping.text);
-      return WithEmptyColumns(inputs.Resolve(snapshots.source, flow.defaults), retyping.empty);
+      return WithEmptyColumns(inputs.Resolve(called.query ? called.query : snapshots.source,
+                                             DefaultsOf(called, flow.defaults)),
+                              retyping.empty);
     });
   }
 
@@ -294,14 +350,7 @@ class SnapshotPlanner {
     version_ = {WrittenName(*snapshots_.version).value_or("version"),
                 before_.versions.empty() ? DataType() : before_.version_type};
     version_ = VisibleSchema(*VersionQuery(WithoutConditions(snapshots_.version), {}).rows).at(0);
-    if (before_.versions.empty() || version_.type == before_.version_type ||
-        (version_.type.IsIntegral() && before_.version_type.IsIntegral())) {
-      return;
-    }
-    throw Error(codes::kNeedsFullRefresh, snapshots_.version->location,
-                {.cause = fmt::format("the snapshots' version changes from {} to {}",
-                                      before_.version_type.ToString(), version_.type.ToString()),
-                 .remedy = "undo the change, or rebuild the table with --full-refresh"});
+    if (!before_.versions.empty()) RequireVersionType(version_.type, before_.version_type);
   }
 
   [[nodiscard]] std::optional<Value> VersionAfter(const std::optional<Value>& last) const {
@@ -357,12 +406,17 @@ class SnapshotPlanner {
   }
 
   [[noreturn]] void RefuseSource(std::string_view why) const {
+    const auto* table = std::get_if<sql::TableRef>(&snapshots_.source->node);
     throw Error(codes::kInvalidDefinition, snapshots_.source->location,
-                {.cause = fmt::format("this snapshot {}, so it can never lose a key, and no delete "
+                {.cause = fmt::format("this snapshot{} {}, so it can never lose a key, and no delete "
                                       "would ever be seen",
+                                      table == nullptr ? "" : ", '" + Join(table->name.parts, ".") + "',",
                                       why),
-                 .remedy = "read the latest snapshot alone, in a materialized view or with WITH "
-                           "VERSION; for a feed of changes, use AUTO CDC FROM STREAM"});
+                 .remedy = IsInPython(flow_.body.location)
+                               ? "read the latest snapshot alone, with spark.read; for a feed of "
+                                 "changes, use create_auto_cdc_flow"
+                               : "read the latest snapshot alone, in a materialized view or with "
+                                 "WITH VERSION; for a feed of changes, use AUTO CDC FROM STREAM"});
   }
 
   FlowPlan& plan_;
@@ -374,6 +428,7 @@ class SnapshotPlanner {
   engine::Engine& engine_;
   const QueryMaker& make_query_;
   Field version_;
+  sql::FrameQuery called_;  ///< The snapshot that the flow's function gave last, if it has one.
   std::string fingerprint_;  ///< Of the last snapshot's query.
 };
 
@@ -382,7 +437,10 @@ class SnapshotPlanner {
 void PlanSnapshots(FlowPlan& plan, const FlowState& before, Schema columns, const Context& context,
                    engine::Engine& engine, const QueryMaker& make_query) {
   SnapshotPlanner planner(plan, before, std::move(columns), context, engine, make_query);
-  if (std::get<sql::SnapshotFlow>(plan.flow->body.work).version) {
+  const auto& snapshots = std::get<sql::SnapshotFlow>(plan.flow->body.work);
+  if (snapshots.next) {
+    planner.PlanCalled();
+  } else if (snapshots.version) {
     planner.PlanVersioned();
   } else {
     planner.PlanPeriodic();

@@ -42,6 +42,11 @@ ColumnIds NeededBelow(const Plan& node, const ColumnIds& needed) {
   const auto* project = node.As<plan::Project>();
   const auto* filter = node.As<plan::Filter>();
   const bool is_union = node.As<plan::SetOperation>() != nullptr;
+  if (node.As<plan::MapGroups>() != nullptr) {
+    ColumnIds all;
+    for (const plan::Column& column : node.inputs.front()->output) all.insert(column.id);
+    return all;
+  }
   const bool needs_all = node.As<plan::Distinct>() != nullptr ||
                          (filter != nullptr && AsCallOf(*filter->condition, kCheckedViewCall));
   std::vector<ExprPtr> read = project != nullptr ? std::vector<ExprPtr>() : Expressions(node);
@@ -83,6 +88,8 @@ class Analysis {
 
  private:
   [[nodiscard]] bool GroupsByEventTime(const Plan& node) const {
+    const auto* distinct = node.As<plan::Distinct>();
+    if (distinct != nullptr && distinct->keys) return false;
     const PlanPtr aggregate = AsAggregate(node);
     return std::ranges::any_of(aggregate->As<plan::Aggregate>()->keys,
                                [&](const ExprPtr& key) { return lineage_.IsEventTime(key); });
@@ -152,7 +159,7 @@ class Analysis {
     if (node.As<plan::Join>() != nullptr) return MakeJoin(node, needed, lineage_);
     // To Spark, DISTINCT is an aggregate, so with an event time it waits for the watermark.
     if (node.As<plan::Distinct>() != nullptr && !GroupsByEventTime(node))
-      return MakeDeduplication(node.inputs.front(), node.inputs.front()->output, lineage_);
+      return MakeDeduplication(node, lineage_);
     return MakeAggregation(AsAggregate(node), lineage_);
   }
 

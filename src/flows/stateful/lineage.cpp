@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/host_function.h"
 #include "base/ids.h"
 #include "base/text.h"
 #include "base/widening.h"
@@ -121,6 +122,8 @@ std::string Lineage::Describe(const plan::Expr& expr, const Labels& operands) co
   if (const auto* subquery = expr.As<plan::Subquery>()) text += plan::Fingerprint(subquery->plan);
   const auto* call = expr.As<plan::Call>();
   if (call != nullptr && plan::ReadsClock(call->name)) parts.clear();
+  // Its identity changes when the code only moves.
+  if (call != nullptr && call->host) text = "host " + call->host->traits().name;
   for (const ExprPtr& part : parts) text += " " + operands.at(part.get());
   return Shortened(text);
 }

@@ -34,9 +34,7 @@ void AddStored(Columns& store, plan::Column column, const std::string& name) {
 
 plan::PlanPtr AsAggregate(const plan::Plan& node) {
   if (node.As<plan::Aggregate>() != nullptr) return std::make_shared<const plan::Plan>(node);
-  plan::Aggregate all;
-  for (const plan::Column& column : node.inputs.front()->output) all.keys.push_back(Ref(column));
-  return plan::MakePlan(std::move(all), node.inputs, node.output, node.location);
+  return AsGrouping(node);
 }
 
 }  // namespace weir::flows::stateful

@@ -77,16 +77,15 @@ plan::ExprPtr OnlyEventTime(const std::vector<plan::ExprPtr>& values, const Line
 /// Adds a column of that id and type to `store`, under `name` or, if that is taken, one like it.
 void AddStored(Columns& store, plan::Column column, const std::string& name);
 
-/// The Aggregate or the Distinct `node` as an Aggregate.
+/// The Aggregate, or the Distinct of SQL, `node` as an Aggregate.
 plan::PlanPtr AsAggregate(const plan::Plan& node);
 
 /// Of an Aggregate. With an event time among its keys, it gives each group once, when the watermark
 /// closes it. Without, it gives all groups in every update.
 std::unique_ptr<Operator> MakeAggregation(const plan::PlanPtr& node, const Lineage& lineage);
 
-/// Gives the first row of `input` for each value of `keys`, which are some of its columns, at once.
-std::unique_ptr<Operator> MakeDeduplication(const plan::PlanPtr& input, const Columns& keys,
-                                            const Lineage& lineage);
+/// Of a Distinct. Gives the first row for each value of its keys, at once.
+std::unique_ptr<Operator> MakeDeduplication(const plan::Plan& node, const Lineage& lineage);
 
 /// Of a Join of two streams. Of its columns, those that are not `needed` are NULL.
 std::unique_ptr<Operator> MakeJoin(const plan::Plan& node, const ColumnIds& needed,

@@ -188,7 +188,7 @@ class Pusher {
     std::vector<ExprPtr> keys;
     if (const auto* aggregate = node.As<plan::Aggregate>()) {
       if (aggregate->sets.empty() && !UnmergeSessions(node.inputs.front())) keys = aggregate->keys;
-    } else if (node.As<plan::Distinct>() != nullptr) {
+    } else if (node.As<plan::Distinct>() != nullptr && !node.As<plan::Distinct>()->keys) {
       for (const plan::Column& column : node.inputs.front()->output) keys.push_back(Ref(column));
     }
     if (std::ranges::none_of(keys, [&](const ExprPtr& key) { return lineage_.IsEventTime(key); }))

@@ -178,6 +178,11 @@ class Normalizer {
     Block(*node, "it has a LIMIT or an OFFSET");
   }
 
+  static PlanPtr Visit(const plan::MapGroups& /*map*/, const PlanPtr& node,
+                       const Needed& /*needed*/) {
+    Block(*node, "it has a Python function of many rows");
+  }
+
   static PlanPtr Visit(const plan::Recursion& /*recursion*/, const PlanPtr& node,
                        const Needed& /*needed*/) {
     Block(*node, "it has a recursive query");
@@ -278,9 +283,7 @@ class Normalizer {
   }
 
   PlanPtr Visit(const plan::Distinct& /*distinct*/, const PlanPtr& node, const Needed& needed) {
-    plan::Aggregate aggregate;
-    for (const Column& column : node->inputs[0]->output) aggregate.keys.push_back(Ref(column));
-    return Prune(plan::MakePlan(aggregate, node->inputs, node->output, node->location), needed);
+    return Prune(AsGrouping(*node), needed);
   }
 
   PlanPtr Visit(const plan::Aggregate& original, const PlanPtr& node, const Needed& needed) {

@@ -67,7 +67,7 @@ bool IsGenerator(std::string_view function) {
 
 const sql::Call* AsGenerator(const sql::Expr& expr) {
   const auto* call = std::get_if<sql::Call>(&expr.node);
-  return call != nullptr && !call->over && IsGenerator(call->name) ? call : nullptr;
+  return call != nullptr && !call->over && !call->host && IsGenerator(call->name) ? call : nullptr;
 }
 
 PlanPtr ApplyGenerator(const PlanPtr& input, const Generator& generator) {
@@ -121,10 +121,15 @@ ExprPtr Binder::BindNode(const sql::Expr& expr, const Clause& clause) {
                             literal.type, location);
           },
           [&](const sql::ColumnName& name) {
-            return BindName(expr, {name.parts, location}, clause);
+            return name.frame != 0 || name.position
+                       ? BindFrameName(expr, name)
+                       : BindName(expr, {name.parts, location}, clause);
           },
           [&](const sql::Call& call) {
+            if (call.host) return BindHostCall(expr, *call.host, clause);
             const UserFunction* own = FindUserFunction(call.name, session_);
+            if (own != nullptr && own->definition.host)
+              return BindHostCall(expr, *own->definition.host, clause);
             return own != nullptr ? BindSqlFunction(expr, *own, clause)
                                   : BindCall(call, location, clause);
           },
@@ -246,6 +251,8 @@ ExprPtr Binder::BindLocalName(const sql::Expr& expr, const sql::Name& name, cons
 
 ExprPtr Binder::BindCall(const sql::Call& call, const Location& location, const Clause& clause) {
   if (const sql::Expr* text = PlainlyCollated(call)) return Bind(*text, clause);
+  if (call.name == "with-field" || call.name == "without-field")
+    return BindFieldChange(call, location, clause);
   if (call.args.empty() &&
       (call.name == "input_file_name" || call.name == "input_file_block_start" ||
        call.name == "input_file_block_length")) {
@@ -297,7 +304,7 @@ CallSite Binder::BindArguments(const sql::Call& call, const Location& location,
       spellings_[arg.get()] = {.text = "1"};
     } else if (const auto* star = std::get_if<sql::Star>(&arg->node)) {
       std::vector<std::string> names;
-      for (NamedExpr& column : ExpandStar(*star, scope_, arg->location)) {
+      for (NamedExpr& column : BindStar(*star, arg->location)) {
         names.push_back(column.name);
         add(std::move(column.expr), std::move(column.name));
       }

@@ -66,6 +66,8 @@ class Binder {
   /// A key of ORDER BY, which may have a collation.
   ExprPtr BindSortValue(const sql::Expr& expr, const Clause& clause);
   Generator BindGenerator(const sql::Call& call, const Location& location, const Clause& clause);
+  [[nodiscard]] std::vector<NamedExpr> BindStar(const sql::Star& star,
+                                                const Location& location) const;
 
   /// A reference to a select item, or to the column that it only renames.
   [[nodiscard]] ExprPtr UseItem(const Column& item, const Location& location) const;
@@ -98,6 +100,11 @@ class Binder {
   // sql_functions.cpp
   ExprPtr BindSqlFunction(const sql::Expr& expr, const UserFunction& function,
                           const Clause& clause);
+
+  // frame_calls.cpp
+  ExprPtr BindFrameName(const sql::Expr& expr, const sql::ColumnName& column);
+  ExprPtr BindFieldChange(const sql::Call& call, const Location& location, const Clause& clause);
+  ExprPtr BindHostCall(const sql::Expr& expr, const HostFunction& function, const Clause& clause);
 
   // subqueries.cpp
   ExprPtr BindSubquery(const sql::Expr& expr, const sql::Subquery& subquery, const Clause& clause);

@@ -41,6 +41,7 @@ Relation Resolver::Resolve(const sql::Relation& relation, const Environment& env
       [&](const auto& node) { return ResolveNode(node, {relation.location, environment}); },
       relation.node);
   if (Depth(result.plan) > kMaxPlanDepth) throw TooDeep(relation.location);
+  if (relation.frame != 0) frames_.Record(relation.frame, result.scope);
   return result;
 }
 
@@ -201,15 +202,21 @@ Relation Resolver::ResolveFrom(const sql::Select& select, const Environment& env
   return select.from ? Resolve(*select.from, environment) : Relation{SingleRow()};
 }
 
+Relation Resolver::ResolveSelectBy(const sql::Select& select, const sql::Ordered& ordered,
+                                   const Environment& environment) {
+  if (select.pipe == sql::Select::Pipe::kFrame)
+    return ResolveFrameSelect(select, ordered, environment);
+  return ResolveSelect(*this, environment, ResolveFrom(select, environment), select, ordered);
+}
+
 Relation Resolver::ResolveNode(const sql::Select& select, Place place) {
-  return ResolveSelect(*this, place.environment, ResolveFrom(select, place.environment), select,
-                       {});
+  return ResolveSelectBy(select, {}, place.environment);
 }
 
 Relation Resolver::ResolveSorted(const sql::Ordered& ordered, Place place) {
   const Environment& environment = place.environment;
   if (const auto* select = std::get_if<sql::Select>(&ordered.input->node)) {
-    return ResolveSelect(*this, environment, ResolveFrom(*select, environment), *select, ordered);
+    return ResolveSelectBy(*select, ordered, environment);
   }
   Relation input = Resolve(*ordered.input, environment);
   if (ordered.order_by.empty() && !ordered.limit && !ordered.offset) return input;

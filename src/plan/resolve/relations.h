@@ -8,6 +8,7 @@
 
 #include "plan/catalog.h"
 #include "plan/plan.h"
+#include "plan/resolve/frames.h"
 #include "plan/resolve/scope.h"
 #include "plan/session.h"
 #include "sql/ast.h"
@@ -51,6 +52,7 @@ class Resolver {
 
   [[nodiscard]] const Session& session() const { return session_; }
   [[nodiscard]] Catalog& catalog() const { return catalog_; }
+  [[nodiscard]] const Frames& frames() const { return frames_; }
 
  private:
   /// Where a relation stands.
@@ -74,6 +76,17 @@ class Resolver {
   Relation ResolveNode(const sql::Ordered& ordered, Place place);
   Relation ResolveNode(const sql::With& with, Place place);
 
+  // frame_steps.cpp
+  Relation ResolveNode(const sql::LocalRows& rows, Place place);
+  Relation ResolveNode(const sql::Deduplicate& deduplicate, Place place);
+  Relation ResolveNode(const sql::MapGroups& map, Place place);
+  Relation ResolveNode(const sql::Shaped& shaped, Place place);
+  Relation ResolveNode(const sql::ShapedInput& input, Place place);
+  Relation ResolveFrameSelect(const sql::Select& select, const sql::Ordered& ordered,
+                              const Environment& environment);
+
+  Relation ResolveSelectBy(const sql::Select& select, const sql::Ordered& ordered,
+                           const Environment& environment);
   Relation ResolveFrom(const sql::Select& select, const Environment& environment);
   Relation ResolveSorted(const sql::Ordered& ordered, Place place);
   std::int64_t FoldRowCount(const sql::ExprPtr& expr, const char* clause,
@@ -85,6 +98,8 @@ class Resolver {
   Catalog& catalog_;
   const Session& session_;
   std::unordered_map<PlanPtr, std::size_t> depths_;
+  Frames frames_;
+  std::vector<Relation> shaped_inputs_;  ///< Of the Shaped steps that are being resolved.
 };
 
 /// A plan whose output is exactly the relation's visible columns.

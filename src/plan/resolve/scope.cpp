@@ -42,11 +42,16 @@ Scope::Scope(const std::vector<Column>& columns, const NameParts& qualifier) {
 void Scope::Add(ScopeColumn column) {
   by_name_[ToLower(column.column.name)].push_back(columns_.size());
   by_id_.emplace(column.column.id, columns_.size());
+  if (!column.column.hidden) visible_.push_back(columns_.size());
   columns_.push_back(std::move(column));
 }
 
 void Scope::Append(const Scope& other) {
   for (const ScopeColumn& column : other.columns_) Add(column);
+}
+
+void Scope::MarkAsOf(sql::FrameId frame) {
+  for (ScopeColumn& entry : columns_) entry.frame = frame;
 }
 
 const Column* Scope::WithId(ColumnId id) const {

@@ -18,6 +18,7 @@ struct ScopeColumn {
   NameParts qualifier;  ///< Any tail of this may come before the name.
   /// A key that USING merged into another. It is hidden, but `t.*` includes it.
   bool merged_key = false;
+  sql::FrameId frame = 0;  ///< The step of a DataFrame that gave it last.
 };
 
 /// A column, and which part of a dotted name it answers to. The parts after that one are fields.
@@ -34,12 +35,16 @@ class Scope {
 
   void Add(ScopeColumn column);
   void Append(const Scope& other);
+  void MarkAsOf(sql::FrameId frame);
 
   [[nodiscard]] const std::vector<ScopeColumn>& columns() const { return columns_; }
   [[nodiscard]] bool Has(ColumnId id) const { return by_id_.contains(id); }
   /// Null if there is none.
   [[nodiscard]] const Column* WithId(ColumnId id) const;
   [[nodiscard]] std::vector<Column> Visible() const;
+  [[nodiscard]] const Column& VisibleAt(std::size_t position) const {
+    return columns_[visible_.at(position)].column;
+  }
   /// What `qualifier.*` stands for; nothing if no table has that name.
   [[nodiscard]] std::vector<Column> OfTable(const NameParts& qualifier) const;
 
@@ -55,6 +60,7 @@ class Scope {
                                           bool hidden) const;
 
   std::vector<ScopeColumn> columns_;
+  std::vector<std::size_t> visible_;
   std::unordered_map<std::string, std::vector<std::size_t>> by_name_;  ///< In lower case.
   std::unordered_map<ColumnId, std::size_t> by_id_;
 };

@@ -140,7 +140,7 @@ class SelectBuilder {
     const sql::Expr& expr = WithoutAlias(item);
     if (const auto* star = std::get_if<sql::Star>(&item->node)) {
       if (star->replacement) return BindReplacement(*star, item->location);
-      for (const NamedExpr& column : ExpandStar(*star, input_, item->location)) {
+      for (const NamedExpr& column : binder_.BindStar(*star, item->location)) {
         AddUnaliased(column.name, column.expr, item->location);
       }
     } else if (const sql::Call* call = AsGenerator(expr)) {
@@ -401,7 +401,7 @@ class SelectBuilder {
       if (entry != nullptr && entry->computed) definitions[i] = Ref(columns[i]);
     }
     plan_ = MakePlan(Project{std::move(definitions)}, {plan_}, std::move(columns),
-                     select_.items.front()->location);
+                     select_.items.empty() ? Location() : select_.items.front()->location);
   }
 
   const sql::Select& select_;

@@ -15,7 +15,7 @@ struct Job {
   const MaintainOptions& options;
   std::optional<Micros> retain;
   warehouse::Author author;
-  std::optional<pipeline::Graph> graph;  ///< Nothing if the pipeline's code is broken.
+  std::shared_ptr<const pipeline::Graph> graph;  ///< Null if the pipeline's code is broken.
   MaintainReport report;
 
   [[nodiscard]] const warehouse::Warehouse& warehouse() const { return workspace.warehouse(); }

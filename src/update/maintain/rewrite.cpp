@@ -39,6 +39,8 @@ bool MayQuoteDeletedRows(const delta::Io& io, const delta::Snapshot& part) {
 
 void RewriteFiles(const Job& job, const delta::Metadata& rows, bool is_rows,
                   flows::PartWriter& part, TableUpkeep& table) {
+  // Its files are the batches of a sink.
+  if (is_rows && rows.configuration.contains(pipeline::kSinkProperty)) return;
   const bool is_wanted = flows::IsManaged(rows) || !job.options.tables.empty();
   if (!is_wanted && !job.retain) return;
   if (is_wanted && is_rows) {

@@ -62,7 +62,11 @@ bool OpenCatalog::ShareColumn(const Error& error) {
 
 bool OpenCatalog::AddColumn(const sql::RelationPtr& query, const Error& error) {
   if (!error.Is(codes::kUnknownColumn)) return false;
-  const std::string_view written = TextAt(error.location());
+  // A place in Python is a whole line, so the name is taken from between the message's quotes.
+  const std::vector<std::string> quoted = Split(error.cause(), '\'');
+  const std::string_view written = IsInPython(error.location()) && quoted.size() > 2
+                                       ? quoted[quoted.size() - 2]
+                                       : TextAt(error.location());
   std::string name(written.substr(written.rfind('.') + 1));
   std::erase(name, '`');
   for (std::size_t table = tables_; table-- > 0;) {

@@ -107,6 +107,8 @@ std::vector<sql::Statement> ParseWithStandIns(const std::shared_ptr<const Source
   return StandIns(file, known).Parse();
 }
 
+std::string StandIn() { return std::string(kMark) + "0"; }
+
 bool HasStandIn(std::string_view text) { return ToLower(text).find(kMark) != std::string::npos; }
 
 std::string_view TextAt(const Location& location) {

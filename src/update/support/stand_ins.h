@@ -17,6 +17,9 @@ namespace weir::update::support {
 std::vector<sql::Statement> ParseWithStandIns(const std::shared_ptr<const SourceFile>& file,
                                               const std::map<std::string, std::string>& known);
 
+/// A made-up name.
+std::string StandIn();
+
 /// Whether some of `text` was made up.
 bool HasStandIn(std::string_view text);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <functional>
+#include <iterator>
+#include <map>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -10,6 +12,7 @@
 #include "pipeline/functions.h"
 #include "pipeline/graph.h"
 #include "pipeline/libraries.h"
+#include "update/support/python_files.h"
 #include "update/support/stand_ins.h"
 #include "update/support/uses.h"
 
@@ -21,7 +24,7 @@ using Statements = std::vector<Statement>;
 
 struct ParsedFile {
   FileSupport report;
-  Statements statements;
+  std::vector<Statements> parts;  ///< The settings of each hold to its end.
 };
 
 void Record(FileSupport& report, const std::function<void()>& check) {
@@ -69,15 +72,16 @@ Statements Completed(Statements statements) {
 /// The files may be of several pipelines, so the file's own functions win over the others'.
 pipeline::Defaults DefaultsFor(const ParsedFile& file, const pipeline::Project& project,
                                const plan::UserFunctions& shared) {
-  plan::UserFunctions functions = *FunctionsOf(project, {file.statements});
+  plan::UserFunctions functions = *FunctionsOf(project, file.parts);
   functions.insert(shared.begin(), shared.end());
   pipeline::Defaults defaults = project.defaults;
   defaults.functions = std::make_shared<const plan::UserFunctions>(std::move(functions));
   return defaults;
 }
 
-void CheckStatements(ParsedFile& file, pipeline::Defaults defaults, engine::Engine& engine) {
-  for (const Statement& statement : file.statements) {
+void CheckStatements(const Statements& statements, pipeline::Defaults defaults,
+                     engine::Engine& engine, FileSupport& report) {
+  for (const Statement& statement : statements) {
     ApplyUseOrSet(statement, defaults);
     const plan::Session session{.now = Now(),
                                 .catalog = defaults.catalog,
@@ -85,7 +89,7 @@ void CheckStatements(ParsedFile& file, pipeline::Defaults defaults, engine::Engi
                                 .settings = defaults.settings,
                                 .functions = defaults.functions.get()};
     for (Error& error : support::CheckUses(statement, session, engine))
-      file.report.errors.push_back(std::move(error));
+      report.errors.push_back(std::move(error));
   }
 }
 
@@ -97,16 +101,34 @@ void SortAndThin(std::vector<Error>& errors) {
   errors.erase(std::ranges::unique(errors, {}, place).begin(), errors.end());
 }
 
-ParsedFile Parse(storage::Storage& storage, const pipeline::Project& project,
-                 const std::string& path) {
-  ParsedFile file{{.path = pipeline::ShownPath(project, path)}};
-  Record(file.report, [&] {
-    const auto source = ReadSource(storage, project, path);
-    file.statements = support::ParseWithStandIns(source, project.parameters.text);
-    file.report.notices = sql::FindSkippedCells(*source);
-    DropUnknownSettings(file.statements);
+Statements Flattened(const std::vector<Statements>& parts) {
+  Statements all;
+  for (const Statements& part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+/// By their absolute paths.
+std::map<std::string, ParsedFile> ParseAll(storage::Storage& storage,
+                                           const pipeline::Project& project, engine::Engine& engine,
+                                           const std::vector<std::string>& paths) {
+  std::map<std::string, ParsedFile> files;
+  std::vector<python::File> scripts;
+  for (const std::string& path : SourcesAt(storage, project, paths)) {
+    ParsedFile& file = files[path] = {{.path = pipeline::ShownPath(project, path)}};
+    Record(file.report, [&] {
+      const pipeline::Library library = ReadSource(storage, project, path);
+      file.report.notices = library.SkippedCells();
+      if (library.is_python) return scripts.push_back({path, library.source});
+      file.parts = {support::ParseWithStandIns(library.source, project.parameters.text)};
+    });
+  }
+  support::TryPython(project, engine, scripts, [&](const python::File& script, python::Trial trial) {
+    ParsedFile& file = files.at(script.path);
+    file.parts = std::move(trial.program.statements);
+    file.report.errors = std::move(trial.errors);
+    std::ranges::move(trial.notices, std::back_inserter(file.report.notices));
   });
-  return file;
+  return files;
 }
 
 }  // namespace
@@ -118,20 +140,25 @@ std::vector<FileSupport> CheckSupport(storage::Storage& storage, const std::stri
                                   .folder = working_folder,
                                   .defaults = {{"main", "default"}},
                                   .parameters = {parameters, parameters}};
-  std::vector<ParsedFile> files;
+  const auto engine = engine::OpenLocalEngine(storage, {});
+  std::map<std::string, ParsedFile> files = ParseAll(storage, project, *engine, paths);
   plan::UserFunctions shared;
-  for (const std::string& path : SourcesAt(storage, project, paths)) {
-    ParsedFile& file = files.emplace_back(Parse(storage, project, path));
-    Record(file.report,
-           [&] { shared.merge(plan::UserFunctions(*FunctionsOf(project, {file.statements}))); });
+  for (auto& [path, each] : files) {
+    ParsedFile& file = each;
+    std::ranges::for_each(file.parts, DropUnknownSettings);
+    Record(file.report, [&] { shared.merge(plan::UserFunctions(*FunctionsOf(project, file.parts))); });
   }
 
-  const auto engine = engine::OpenLocalEngine(storage, {});
   std::vector<FileSupport> reports;
-  for (ParsedFile& file : files) {
-    Record(file.report, [&] { (void)pipeline::Graph(project, {Completed(file.statements)}); });
-    Record(file.report,
-           [&] { CheckStatements(file, DefaultsFor(file, project, shared), *engine); });
+  for (auto& [path, each] : files) {
+    ParsedFile& file = each;
+    Record(file.report, [&] {
+      (void)pipeline::Graph(project, {.statements = {Completed(Flattened(file.parts))}});
+    });
+    Record(file.report, [&] {
+      const pipeline::Defaults defaults = DefaultsFor(file, project, shared);
+      for (const Statements& part : file.parts) CheckStatements(part, defaults, *engine, file.report);
+    });
     SortAndThin(file.report.errors);
     reports.push_back(std::move(file.report));
   }

@@ -7,7 +7,7 @@
 #include "base/overloaded.h"
 #include "flows/streaming.h"
 #include "pipeline/graph.h"
-#include "pipeline/references.h"
+#include "sql/references.h"
 #include "plan/functions.h"
 #include "plan/resolver.h"
 #include "plan/user_functions.h"
@@ -86,7 +86,7 @@ class UseChecker {
   }
 
   /// Each part alone, since the whole stops at the first column whose type it needs.
-  void Check(const pipeline::References& parts) {
+  void Check(const sql::References& parts) {
     for (const sql::RelationPtr& source : parts.sources) {
       Attempt([&] { OpenCatalog(engine_, session_).Resolve(source); });
     }
@@ -94,11 +94,11 @@ class UseChecker {
   }
 
  private:
-  void Check(const sql::ExprPtr& expr) { Check(pipeline::FindAllReferences(expr)); }
+  void Check(const sql::ExprPtr& expr) { Check(sql::FindAllReferences(expr)); }
 
   void Check(const sql::RelationPtr& query) {
     const std::size_t before = errors.size();
-    Check(pipeline::FindAllReferences(query));
+    Check(sql::FindAllReferences(query));
     if (errors.size() > before) return;
     OpenCatalog catalog(engine_, session_);
     try {
@@ -114,7 +114,8 @@ class UseChecker {
 
   void CheckCall(const sql::Expr& expr) {
     const auto& call = std::get<sql::Call>(expr.node);
-    const bool is_resolvers = call.name.starts_with("input_file_") || call.name == "grouping" ||
+    const bool is_resolvers = call.host || call.name.ends_with("-field") ||
+                              call.name.starts_with("input_file_") || call.name == "grouping" ||
                               call.name == "collate" || call.name == "grouping_id";
     if (is_resolvers || HasStandIn(call.name) ||
         plan::FindUserFunction(call.name, session_) != nullptr) {
@@ -176,7 +177,7 @@ std::vector<Error> CheckUses(const sql::Statement& statement, const plan::Sessio
   std::visit(Overloaded{[&](const sql::CreateDataset& dataset) { checker.Check(dataset); },
                         [&](const sql::CreateFlow& flow) { checker.Check(flow.body); },
                         [&](const sql::CreateFunction& function) {
-                          checker.Check(pipeline::FindAllReferences(function));
+                          checker.Check(sql::FindAllReferences(function));
                         },
                         [](const auto&) {}},
              statement.node);

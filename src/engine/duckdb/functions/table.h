@@ -121,6 +121,8 @@ using Renderer = std::function<std::string(Rendering&)>;
 
 Renderer Template(std::string_view pattern);
 Renderer Native(Kernel kernel);
+/// For a call that has a host.
+std::string RenderHostCall(Rendering& call);
 
 struct Function {
   std::string_view name;

@@ -1,0 +1,1 @@
+from weir.pipelines import *  # noqa: F403

@@ -1,0 +1,112 @@
+"""The parts of `dbutils` that pipelines use."""
+
+import os
+from typing import Any, NamedTuple
+
+from weir._host import process, questions
+from weir._host.configuration import configuration
+from weir._host.failures import Refusal
+
+
+class SecretMetadata(NamedTuple):
+    key: str
+
+
+class FileInfo(NamedTuple):
+    path: str
+    name: str  # That of a folder ends in a slash.
+    size: int
+    modificationTime: int  # In milliseconds.
+
+    def isDir(self) -> bool:
+        return self.name.endswith("/")
+
+    def isFile(self) -> bool:
+        return not self.isDir()
+
+
+class _Utility:
+    _prefix = "dbutils"
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise Refusal(
+            f"weir does not support {self._prefix}.{name}",
+            "it has dbutils.secrets.get, getBytes and list, dbutils.fs.ls and head, and widgets",
+        )
+
+
+class Secrets(_Utility):
+    """docs/python.md says where they are kept."""
+
+    _prefix = "dbutils.secrets"
+
+    def get(self, scope: str, key: str) -> str:
+        return self.getBytes(scope, key).decode(errors="replace")
+
+    def getBytes(self, scope: str, key: str) -> bytes:
+        answer = questions.ask("secret", scope=scope, key=key)
+        process.hide(answer["hidden"])
+        return bytes(answer["value"])
+
+    def list(self, scope: str) -> list[SecretMetadata]:
+        return [SecretMetadata(key) for key in questions.ask("secret_keys", scope=scope)]
+
+
+class Files(_Utility):
+    """Paths are those of the pipeline's readers, so `mounts` apply."""
+
+    _prefix = "dbutils.fs"
+
+    def ls(self, dir: str) -> list[FileInfo]:
+        def info(written: str, local: str) -> FileInfo:
+            status = os.stat(local)
+            slash = "/" if os.path.isdir(local) else ""
+            name = os.path.basename(local) + slash
+            size = 0 if slash else status.st_size
+            return FileInfo(written + slash, name, size, status.st_mtime_ns // 1_000_000)
+
+        local = questions.ask("locate", path=dir)
+        if not os.path.exists(local):
+            # Code for Databricks looks for this name in the message.
+            raise FileNotFoundError(f"java.io.FileNotFoundException: there is nothing at {dir}")
+        if not os.path.isdir(local):
+            return [info(dir, local)]
+        children = sorted(os.listdir(local))
+        return [info(f"{dir.rstrip('/')}/{name}", os.path.join(local, name)) for name in children]
+
+    def head(self, file: str, max_bytes: int = 65536) -> str:
+        with open(questions.ask("locate", path=file), "rb") as opened:
+            return opened.read(max_bytes).decode(errors="replace")
+
+
+class Widgets(_Utility):
+    """A widget has the value of its key in `configuration`, or else its default."""
+
+    _prefix = "dbutils.widgets"
+
+    def __init__(self) -> None:
+        self._defaults: dict[str, str] = {}
+
+    def text(self, name: str, defaultValue: str, *_shown: Any, **_also_shown: Any) -> None:
+        self._defaults[name] = defaultValue
+
+    dropdown = combobox = multiselect = text
+
+    def get(self, name: str) -> str:
+        if configuration.find(name) is None and name in self._defaults:
+            return self._defaults[name]
+        return configuration.get(name)
+
+    def removeAll(self) -> None:
+        self._defaults.clear()
+
+
+class DBUtils(_Utility):
+    secrets = Secrets()
+    fs = Files()
+    widgets = Widgets()
+
+    def __init__(self, spark: object = None) -> None:
+        pass

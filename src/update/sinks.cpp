@@ -1,0 +1,134 @@
+#include "update/sinks.h"
+
+#include <fmt/format.h>
+
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "delta/scan.h"
+#include "flows/inputs.h"
+#include "flows/outbox.h"
+#include "flows/outside_write.h"
+#include "pipeline/functions.h"
+#include "update/attempt.h"
+
+namespace weir::update {
+namespace {
+
+/// For code that runs after the release. Each question sees the tables as they are by then.
+class ReleasedOracle final : public sql::Oracle {
+ public:
+  /// Only a sink has a `batch`, and may write.
+  ReleasedOracle(const flows::Context& context, const warehouse::Warehouse& warehouse,
+                 pipeline::Defaults defaults, std::function<plan::PlanPtr()> batch = nullptr)
+      : context_(context),
+        warehouse_(warehouse),
+        defaults_(std::move(defaults)),
+        batch_(std::move(batch)) {}
+
+  sql::Answer Ask(const sql::FrameQuery& query, bool wants_rows) override {
+    warehouse::Tables tables(warehouse_, warehouse_.Latest());
+    flows::Progress none;
+    flows::Inputs inputs(context_, tables, none);
+    inputs.BindBatch(batch_);
+    return inputs.Ask(query, defaults_, wants_rows);
+  }
+
+  void Write(const sql::FrameQuery& query, const sql::WriteTarget& target) override {
+    if (!batch_) return Oracle::Write(query, target);
+    warehouse::Tables tables(warehouse_, warehouse_.Latest());
+    flows::Progress none;
+    flows::Inputs inputs(context_, tables, none);
+    inputs.BindBatch(batch_);
+    const pipeline::Defaults defaults = DefaultsOf(query, defaults_);
+    const plan::PlanPtr rows = inputs.Resolve(query.query, defaults);
+    flows::WriteOutside(context_, tables, rows, target);
+  }
+
+ private:
+  const flows::Context& context_;
+  const warehouse::Warehouse& warehouse_;
+  pipeline::Defaults defaults_;
+  std::function<plan::PlanPtr()> batch_;
+};
+
+plan::PlanPtr VisibleColumns(const plan::PlanPtr& rows) {
+  std::vector<plan::NamedExpr> columns;
+  for (const plan::Column& column : rows->output) {
+    if (!column.hidden) columns.push_back({column.name, Ref(column)});
+  }
+  return plan::MakeProject(rows, columns);
+}
+
+void LogHook(warehouse::EventWriter& events, const python::Hook& hook, const char* state,
+             const Error& error) {
+  const nlohmann::json details = {{"name", hook.name}, {"state", state}};
+  events.Add({.type = "hook_progress",
+              .level = "WARN",
+              .message = fmt::format("The hook '{}' is {}.", hook.name, state),
+              .details = details.dump(),
+              .error = error},
+             Now());
+}
+
+}  // namespace
+
+void Deliver(const flows::Context& context, const warehouse::Warehouse& warehouse,
+             const pipeline::Dataset& outbox, bool restarts) try {
+  const python::Sink& sink = *outbox.sink;
+  const std::string& pipeline = context.project.name;
+  warehouse::Tables tables(warehouse, warehouse.Latest());
+  const warehouse::ViewPtr rows = tables.Part(outbox.stored_name, warehouse::kRows);
+  flows::SinkCursor cursor = flows::ReadCursor(warehouse, pipeline, outbox, rows->snapshot);
+  if (restarts && std::exchange(cursor.next_id, 0) > 0)
+    flows::WriteCursor(warehouse, pipeline, outbox, cursor);
+  for (const auto& [number, files] : flows::WaitingBatches(rows->snapshot, cursor)) {
+    const auto batch = [&, &chosen = files] {
+      return VisibleColumns(delta::Scan(warehouse.io(), rows->snapshot, chosen, {}));
+    };
+    if (sink.table) {
+      sql::WriteTarget target = *sink.table;
+      target.options.push_back({"txnAppId", cursor.table});
+      target.options.push_back({"txnVersion", std::to_string(number)});
+      flows::WriteOutside(context, tables, batch(), target);
+    } else {
+      ReleasedOracle oracle(context, warehouse, outbox.defaults, batch);
+      sink.handle(cursor.next_id, oracle);
+    }
+    cursor = {cursor.table, number, cursor.next_id + 1};
+    flows::WriteCursor(warehouse, pipeline, outbox, cursor);
+  }
+} catch (const Error& error) {
+  throw error.OrAt(outbox.sink->location)
+      .WithRemedy(fmt::format("{}; the tables are published, and the next update gives the sink "
+                              "'{}' these rows again",
+                              error.remedy(), outbox.sink->name));
+}
+
+void CallHooks(const flows::Context& context, const warehouse::Warehouse& warehouse,
+               warehouse::EventWriter& events, Observer& observer) {
+  const std::vector<std::string> lines = events.Lines();
+  ReleasedOracle oracle(context, warehouse, context.graph->defaults());
+  for (const python::Hook& hook : context.graph->hooks()) {
+    bool has_warned = false;
+    std::int64_t& failures = *hook.failures;
+    const auto is_disabled = [&] { return hook.most_failures && failures > *hook.most_failures; };
+    for (const std::string& line : lines) {
+      if (is_disabled()) break;
+      const std::optional<Error> error = Attempt([&] { hook.handle(line, oracle); });
+      failures = error ? failures + 1 : 0;
+      if (!error) continue;
+      if (error->Is(codes::kCancelled)) return;
+      LogHook(events, hook, is_disabled() ? "DISABLED" : "FAILED", *error);
+      if (!std::exchange(has_warned, true)) {
+        observer.OnNotice({Notice::Level::kWarning,
+                           fmt::format("the hook '{}' failed: {}", hook.name, error->what())});
+      }
+      // Each further event would cost as much again.
+      if (error->Is(codes::kTimedOut) || error->Is(codes::kPythonCrashed)) break;
+    }
+  }
+}
+
+}  // namespace weir::update

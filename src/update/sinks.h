@@ -1,0 +1,23 @@
+#pragma once
+
+// What follows a release: rows go to sinks, and events to hooks.
+
+#include <vector>
+
+#include "flows/context.h"
+#include "update/update.h"
+#include "warehouse/event_log.h"
+
+namespace weir::update {
+
+/// Gives the sink of `outbox` each released batch that it has not yet taken, in order. With
+/// `restarts`, their numbers start at 0 again. A batch that fails is given again by the next call.
+void Deliver(const flows::Context& context, const warehouse::Warehouse& warehouse,
+             const pipeline::Dataset& outbox, bool restarts);
+
+/// Calls the graph's hooks with each event that `events` has taken. A failure of theirs becomes an
+/// event and a warning.
+void CallHooks(const flows::Context& context, const warehouse::Warehouse& warehouse,
+               warehouse::EventWriter& events, Observer& observer);
+
+}  // namespace weir::update
