@@ -1,9 +1,10 @@
 """The parts of `dbutils` that pipelines use."""
 
+import getpass
 import os
 from typing import Any, NamedTuple
 
-from weir._host import process, questions
+from weir._host import places, process, questions
 from weir._host.configuration import configuration
 from weir._host.failures import Refusal
 
@@ -103,10 +104,52 @@ class Widgets(_Utility):
         self._defaults.clear()
 
 
+class _Optional(NamedTuple):
+    """As Scala's Option."""
+
+    value: str | None
+
+    def get(self) -> str:
+        if self.value is None:
+            raise LookupError("a pipeline's context has only a user and a notebook path")
+        return self.value
+
+    def getOrElse(self, default: Any) -> Any:
+        return default if self.value is None else self.value
+
+    def isDefined(self) -> bool:
+        return self.value is not None
+
+
+class Notebook(_Utility):
+    """Only dbutils.notebook.entry_point.getDbutils().notebook().getContext()."""
+
+    _prefix = "dbutils.notebook"
+
+    def _itself(self) -> "Notebook":
+        return self
+
+    entry_point = property(_itself)
+    getDbutils = notebook = getContext = tags = _itself
+
+    def userName(self) -> _Optional:
+        return _Optional(getpass.getuser())
+
+    def notebookPath(self) -> _Optional:
+        return _Optional(os.path.splitext(places.here().rpartition(":")[0])[0])
+
+    def get(self, tag: str) -> _Optional:
+        return self.userName() if tag == "user" else _Optional(None)
+
+    def apply(self, tag: str) -> str:
+        return self.get(tag).get()
+
+
 class DBUtils(_Utility):
     secrets = Secrets()
     fs = Files()
     widgets = Widgets()
+    notebook = Notebook()
 
     def __init__(self, spark: object = None) -> None:
         pass

@@ -472,7 +472,7 @@ def create_auto_cdc_from_snapshot_flow(
     track_history_column_list: Names | None = None,
     track_history_except_column_list: Names | None = None,
     *,
-    snapshot_and_version: NextSnapshot | None = None,
+    snapshot_and_version: NextSnapshot | tuple[DataFrame, Any] | None = None,
     name: str | None = None,
     flow_name: str | None = None,
     once: bool = False,
@@ -485,6 +485,8 @@ def create_auto_cdc_from_snapshot_flow(
     """
     fields = _history(locals())
     chosen = snapshot_and_version if source is None else source
+    if isinstance(chosen, tuple) and len(chosen) == 2:
+        pair, chosen = chosen, lambda last: pair if last is None or last < pair[1] else None
     if callable(chosen):
         _registry.declare("snapshot_flow", chosen, **fields)
     else:

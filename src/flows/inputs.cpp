@@ -161,6 +161,7 @@ plan::Table Inputs::FindTable(const plan::TableRequest& request) {
 
 PlanPtr Inputs::CallTableFunction(const plan::TableFunctionRequest& written) {
   const plan::SessionScope own_plans({});
+  if (written.host) return ReadHostStream(written);
   const plan::TableFunctionRequest request =
       defaults_.settings.IsUtc() ? written : WithTimesAsText(written);
   switch (FindTableFunction(request.name)) {

@@ -95,6 +95,9 @@ class Inputs : private plan::Catalog {
   [[nodiscard]] Inputs Aside() const;
   plan::PlanPtr ReadFilesForQuestion(sources::FileRequest request, const std::string& reading);
 
+  // host_stream.cpp
+  plan::PlanPtr ReadHostStream(const plan::TableFunctionRequest& request);
+
   plan::PlanPtr ReadView(const plan::TableRequest& request,
                          const std::function<plan::PlanPtr()>& resolve);
   plan::PlanPtr ReadPath(const plan::TableRequest& request);

@@ -160,7 +160,8 @@ class LayoutDetector {
       layout.header = sample.First().text;
       start += sample.First().end;
     }
-    layout.columns = ByName() ? NamedColumns(sample.First().cells) : NumberedColumns(sample);
+    layout.columns = ByName() && !IsRenamed(sample.First()) ? NamedColumns(sample.First().cells)
+                                                            : NumberedColumns(sample);
     layout.dialect.width = layout.columns.size();
     layout.decimal_point = csv_.decimal_point ? *csv_.decimal_point : DetectDecimalPoint(sample);
     return layout;
@@ -168,6 +169,12 @@ class LayoutDetector {
 
  private:
   [[nodiscard]] bool ByName() const { return csv_.header && !csv_.by_position; }
+
+  [[nodiscard]] bool IsRenamed(const SampleRecord& header) const {
+    if (!csv_.may_be_renamed) return false;
+    const std::size_t known = KnownNames(header);
+    return known == 0 || (header.cells.size() == spec_.schema.size() && known < header.cells.size());
+  }
 
   void Tell(const std::string& what, std::string_view quote = "") {
     remarks_.Add(Notice::Level::kInfo, path_, 0, what, quote);

@@ -13,12 +13,12 @@ std::string OrAbsent(const std::optional<T>& value) {
 
 // The bindings stop compiling when a member is added and not described.
 std::string Describe(const CsvSpec& spec) {
-  const auto& [header, by_position, separator, quote, escape, comment, skip_rows, decimal_point,
+  const auto& [header, by_position, may_be_renamed, separator, quote, escape, comment, skip_rows, decimal_point,
                trim_leading, trim_trailing, null_value, empty_value] = spec;
-  return fmt::format("csv({} {} {} {} {} {} {} {} {} {} {:?} {:?})", header, by_position,
+  return fmt::format("csv({} {} {} {} {} {} {} {} {} {} {:?} {:?}{})", header, by_position,
                      OrAbsent(separator), OrAbsent(quote), OrAbsent(escape), OrAbsent(comment),
                      OrAbsent(skip_rows), OrAbsent(decimal_point), OrAbsent(trim_leading),
-                     trim_trailing, null_value, empty_value);
+                     trim_trailing, null_value, empty_value, may_be_renamed ? " renamed" : "");
 }
 
 std::string Describe(const JsonSpec& spec) {

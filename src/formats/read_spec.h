@@ -26,6 +26,9 @@ enum class Mode : std::uint8_t { kPermissive, kDropMalformed, kFailFast };
 struct CsvSpec {
   bool header = false;
   bool by_position = false;  ///< The header's names are not used.
+  /// They are not used either if none of them is a column's, or if they are as many as the columns
+  /// and some column is not among them: the schema then renames them, as it does in Spark's reader.
+  bool may_be_renamed = false;
   std::optional<std::string> separator;
   std::optional<char> quote = '"';  ///< Absent: nothing is quoted.
   std::optional<char> escape;

@@ -29,6 +29,7 @@ struct TableFunctionRequest {
   sql::Identifier name;
   bool stream = false;
   std::vector<TableFunctionArgument> args;
+  std::shared_ptr<const HostFunction> host;  ///< As in sql::TableFunction.
 };
 
 struct Table {

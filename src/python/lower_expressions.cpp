@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/decimal.h"
 #include "base/text.h"
@@ -61,8 +62,11 @@ ExprPtr CastOf(const ExprPtr& operand, const Json& body, const Speller& at) {
   const std::string type = body.value("type", body.value("type_str", ""));
   ExprPtr cast = at.Expr(sql::Cast{Unaliased(operand), sql::ParseDataType(type, at.location),
                                    body.value("eval_mode", "") == "EVAL_MODE_TRY"});
-  const auto* alias = std::get_if<sql::Alias>(&operand->node);
-  return alias == nullptr ? cast : at.Expr(sql::Alias{cast, alias->names});
+  if (const auto* alias = std::get_if<sql::Alias>(&operand->node))
+    return at.Expr(sql::Alias{cast, alias->names});
+  const auto* inner = std::get_if<sql::Cast>(&operand->node);
+  const auto* name = inner == nullptr ? nullptr : std::get_if<sql::ColumnName>(&inner->operand->node);
+  return name != nullptr && name->parts.size() == 1 ? at.As(cast, name->parts.front()) : cast;
 }
 
 const sql::Literal* LastLiteral(const sql::Call& call) {
@@ -73,6 +77,7 @@ const sql::Literal* LastLiteral(const sql::Call& call) {
 void SpellAsSql(sql::Call& call) {
   if (call.name == "==") call.name = "=";
   if (call.name == "when") call.name = "case";
+  if (call.name == "product") call.shown_as = std::exchange(call.name, "product-of");
   if (call.name == "negative") call.shown_as = "negative";
   const sql::Literal* last = LastLiteral(call);
   if (last == nullptr) return;

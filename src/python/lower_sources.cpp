@@ -53,7 +53,7 @@ void RequireFileFormat(const std::string& format, const Speller& at) {
     if (format == known) return;
   }
   at.Fail(codes::kUnsupported, fmt::format("weir cannot read the format '{}'", Printable(format)),
-          "land the data as CSV, JSON, Parquet or Delta, and read that");
+          "land the data as CSV, JSON, Parquet or Delta, or register a Python data source");
 }
 
 RelationPtr ReadSource(const Step& step, const Json& source, bool stream) {
@@ -90,6 +90,12 @@ RelationPtr Read(const Step& step) {
   const Json& table = step.body.at("named_table");
   return step.Relation(sql::TableRef{LowerName(table.value("unparsed_identifier", ""), step.location),
                                      stream, LowerOptions(Part(table, "options"), step.location)});
+}
+
+RelationPtr PythonStream(const Step& step) {
+  return step.Relation(sql::TableFunction{.name = {step.body.at("format"), step.location},
+                                          .stream = true,
+                                          .host = step.lowering.Function(step.body.at("func"), step)});
 }
 
 RelationPtr SqlQuery(const Step& step) {
@@ -144,6 +150,7 @@ RelationPtr TableFunction(const Step& step) {
 
 StepTable SourceSteps() {
   return {{"read", Read},
+          {"python_stream", PythonStream},
           {"sql", SqlQuery},
           {"local_relation", LocalRelation},
           {"range", Range},

@@ -26,7 +26,7 @@ StepTable AllSteps() {
     at.Fail(codes::kUnsupported, "weir does not support applyInPandasWithState",
             "aggregate by a window of the event time, or call applyInPandas in a materialized view");
   }
-  if (kind.starts_with("common_inline")) kind = "Python data sources or table functions";
+  if (kind.starts_with("common_inline")) kind = "Python table functions";
   std::ranges::replace(kind, '_', ' ');
   at.Fail(codes::kUnsupported, fmt::format("weir does not support {}", kind),
           "docs/python.md lists what a DataFrame can do");

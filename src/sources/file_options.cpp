@@ -171,6 +171,15 @@ void TakeDiscovery(OptionReader& reader, Dialect dialect, FileOptions& options) 
   reader.Restrict("ignoredPathSegmentRegex", {"^[._]"}, "choose files with `pathGlobFilter`");
 }
 
+/// Where Spark's own reader differs from Auto Loader.
+void TakeReaderRules(OptionReader& reader, const FileRequest& request, FileOptions& options) {
+  options.spec.csv.may_be_renamed = options.schema && reader.Find("enforceSchema") == nullptr;
+  options.adds_partitions = true;
+  // It looks for partitions only below what a glob matches, unless it is told where they start.
+  if (Glob::IsPattern(request.label) && !reader.Text("basePath") && !options.partition_columns)
+    options.partition_columns.emplace();
+}
+
 }  // namespace
 
 FileOptions ParseFileOptions(const FileRequest& request) {
@@ -184,6 +193,7 @@ FileOptions ParseFileOptions(const FileRequest& request) {
   TakeEvolution(reader, request.dialect, options);
   TakeInference(reader, request.dialect, options);
   TakeDiscovery(reader, request.dialect, options);
+  if (request.dialect == Dialect::kPath) TakeReaderRules(reader, request, options);
   reader.RefuseUnknown();
   return options;
 }

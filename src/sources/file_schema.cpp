@@ -198,7 +198,7 @@ std::vector<std::string> SchemaResolver::PartitionKeys(const Files& files) const
   if (options_.partition_columns) return keys;
   for (const formats::InputFile& file : files) {
     for (const auto& [key, value] : PartitionFolders(root_, file.path)) {
-      const bool wanted = !options_.schema || FindField(*options_.schema, key);
+      const bool wanted = !options_.schema || options_.adds_partitions || FindField(*options_.schema, key);
       if (wanted && !Lists(keys, key) && formats::IsValidUtf8(key)) keys.push_back(key);
     }
   }
@@ -208,7 +208,8 @@ std::vector<std::string> SchemaResolver::PartitionKeys(const Files& files) const
 /// Gives a type to the partition columns that have none, and widens the inferred ones.
 void SchemaResolver::TypePartitions(FileSchema& schema, const Files& files) const {
   for (Field& column : schema.partitions) {
-    const bool declared = options_.schema || Lists(options_.inference.skipped, column.name);
+    const bool declared = (options_.schema && FindField(*options_.schema, column.name)) ||
+                          Lists(options_.inference.skipped, column.name);
     if (declared && !column.type.Is(TypeKind::kNull)) continue;
     std::vector<std::string> values;
     for (const formats::InputFile& file : files) {

@@ -192,6 +192,9 @@ struct TableFunction {
   std::vector<ExprPtr> args;
   bool stream = false;
   std::optional<Watermark> watermark;
+  /// If given, it is a stream that the user's code reads, whatever the name. Given one row of the
+  /// last offset, the function gives (row, NULL) for each new row, and then (NULL, offset).
+  std::shared_ptr<const HostFunction> host;
 };
 
 struct Values {

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from weir import pipelines
-from weir._host import failures, host, places, plans, questions, registry, unknowns
+from weir._host import failures, host, places, plans, questions, registry, sources, unknowns
 from weir._host.configuration import configuration
 from weir._host.unknowns import guesses
 from weir._host.wire import Handler, Message
@@ -23,7 +23,6 @@ _NO_JVM = "use DataFrames, since weir has no JVM"
 _UNSUPPORTED = {
     "DeltaTable": "merge with create_auto_cdc_flow, and read with spark.read",
     "applyInPandasWithState": "aggregate by a window of the event time",
-    "dataSource": "make the rows with mapInPandas",
     "mergeInto": "merge with create_auto_cdc_flow",
     "rdd": _NO_JVM,
     "sparkContext": _NO_JVM,
@@ -32,7 +31,6 @@ _UNSUPPORTED = {
     "writeStream": "return the DataFrame from a @dp.table",
     "writeTo": "return the DataFrame from a @dp.table",
 }
-_FORMATS = {"cloudfiles", "csv", "delta", "json", "parquet"}
 _MISUSE = re.compile(
     rf"TypeError: ({'|'.join(pipelines.__all__)})\(\) |AttributeError: module 'dlt'"
 )
@@ -72,7 +70,7 @@ class _Trial:
                 yield node.end_lineno or 0, name, _UNSUPPORTED[name]
             match node:
                 case ast.Call(ast.Attribute(reader, "format"), [ast.Constant(str(kind))]) if (
-                    kind.lower() not in _FORMATS and re.search(r"\.(read|write)", ast.unparse(reader))
+                    kind.lower() not in unknowns.FORMATS and not sources.registered and re.search(r"\.(read|write)", ast.unparse(reader))
                 ):
                     remedy = "use CSV, JSON, Parquet or Delta"
                     yield node.end_lineno or 0, f"the format '{kind}'", remedy
@@ -96,6 +94,7 @@ _path = list(sys.path)
 def _forget_last_file(path: str) -> None:
     for collected in (registry.declarations, registry.functions, plans.views, questions.functions):
         collected.clear()
+    sources.registered.clear()
     registry.is_open = True
     configuration.changed = {}
     for name, module in list(sys.modules.items()):

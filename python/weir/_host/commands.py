@@ -91,7 +91,7 @@ def run(command: Any) -> None:
         )
     elif kind.startswith("register"):
         raise Refusal(
-            "weir does not support Python data sources or table functions",
+            "weir does not support Python table functions",
             "make the rows with mapInPandas, or with a UDF that returns an array and explode()",
         )
     elif kind != "ml_command":

@@ -16,6 +16,8 @@ _SPARK = {
     "spark.sql.execution.pandas.convertToArrowArraySafely": "true",
     "spark.sql.execution.pandas.inferPandasDictAsMap": "false",
     "spark.sql.execution.pythonUDF.arrow.enabled": "false",
+    "spark.sql.execution.pythonUDTF.arrow.enabled": "false",
+    "spark.sql.mapKeyDedupPolicy": "EXCEPTION",
     "spark.sql.pyspark.inferNestedDictAsStruct.enabled": "false",
     "spark.sql.pyspark.legacy.inferArrayTypeFromFirstElement.enabled": "false",
     "spark.sql.pyspark.legacy.inferMapTypeFromFirstPair.enabled": "false",

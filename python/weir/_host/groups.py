@@ -78,6 +78,8 @@ class Mapping:
         return tables
 
     def _give(self, number: int, table: Any) -> None:
+        if self._kind in _UNGROUPED:
+            table = self._form.first_columns(table, len(self._result))
         arrays = self._form.from_table(table, self._result)
         if not arrays:
             return

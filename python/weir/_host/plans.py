@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 
 from google._upb import _message
 from pyspark.sql.connect import expressions, plan, proto
+from pyspark.sql.connect.session import SparkSession
 from pyspark.sql.connect.types import (
     proto_schema_to_pyspark_data_type,
     pyspark_types_to_proto_types,
@@ -21,7 +22,7 @@ from pyspark.sql.connect.types import (
 from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import StructField, StructType
 
-from weir._host import columns, pickling, places, types
+from weir._host import columns, pickling, places, sources, types
 from weir._host.wire import Message
 
 Step = Any  # A plan.LogicalPlan, with the attributes that `install` adds.
@@ -190,7 +191,15 @@ def _encode(step: Step, client: Any) -> _Encoded:
         body["views"] = {name: encoder.input(view) for name, view in named.items()}
     if (schema := body.get("data_source", {}).get("schema", "")).startswith("{"):
         body["data_source"]["schema"] = types.ddl(types.from_json(schema))
-    if kind in rewrites and (other := rewrites[kind](step, body)) is not None:
+    if (read := body.get("data_source", {})).get("format", "").lower() in sources.registered:
+        is_stream = body.get("is_streaming", False)
+        made = sources.as_frame(SparkSession.active(), read, is_stream)._plan
+        if is_stream:
+            function = _encode(made, client).message["body"]["func"]
+            kind, body = "python_stream", {"format": read["format"].lower(), "func": function}
+        else:
+            kind, body = "hint", {"input": encoder.input(made)}
+    elif kind in rewrites and (other := rewrites[kind](step, body)) is not None:
         encoder = Encoder()
         kind, body = "hint", {"input": encoder.input(other)}
     message = {"id": step._plan_id, "at": step._at, "kind": kind, "body": body}

@@ -13,7 +13,7 @@ from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.functions import builtin
 from pyspark.sql.connect.session import SparkSession
 
-from weir._host import commands, plans, questions, summaries, types
+from weir._host import commands, plans, questions, sources, summaries, types
 from weir._host.configuration import configuration
 from weir._host.failures import Refusal
 from weir._host.wire import Message
@@ -77,6 +77,9 @@ class _Client(SparkConnectClient):
         elif method not in ("spark_version", "is_local", "persist", "unpersist"):
             raise Refusal(f"weir cannot give a DataFrame's {method}", "remove the call")
         return result
+
+    def register_data_source(self, dataSource: Any) -> None:
+        sources.registered[dataSource.name().lower()] = dataSource
 
     def config(self, operation: Any) -> ConfigResult:
         kind = operation.WhichOneof("op_type")

@@ -8,10 +8,14 @@ from typing import Any
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import types as T
+from pyspark.sql.connect import plan
 from pyspark.sql.connect.dataframe import DataFrame
 
-from weir._host import plans, questions
+from weir._host import plans, questions, sources
 from weir._host.configuration import configuration
+from weir._host.wire import Message
+
+FORMATS = {"cloudfiles", "csv", "delta", "json", "parquet"}
 
 # Python's audit events, or how they start.
 _EFFECTS = tuple(
@@ -27,14 +31,6 @@ class Guesses:
 
 
 guesses = Guesses()
-
-
-class _Parameter(str):
-    def __int__(self) -> int:
-        return 1
-
-    def __float__(self) -> float:
-        return 1.0
 
 
 class _Anything:
@@ -61,6 +57,10 @@ class _Anything:
         return ()
 
     def __str__(self) -> str:
+        return guesses.name
+
+    def lower(self) -> str:
+        """Of a data source's name."""
         return guesses.name
 
 
@@ -90,7 +90,14 @@ def install(name: str) -> None:
 
     def missing(_key: str) -> str:
         guesses.made = True
-        return _Parameter(name)
+        return name
+
+    def read_any_source(step: plans.Step, body: Message) -> plans.Step:
+        """A source that is not installed may have any name."""
+        kind = body.get("data_source", {}).get("format", "delta").lower()
+        if name not in sources.registered or kind in FORMATS:
+            return None
+        return plan.Read(name, is_streaming=step._is_streaming)
 
     def ask_and_note(call: str, **arguments: Any) -> Any:
         guesses.made |= call.startswith("secret")
@@ -113,6 +120,7 @@ def install(name: str) -> None:
             raise AttributeError(attribute)
         return frame[attribute]
 
+    plans.rewrites["read"] = read_any_source
     vars(configuration).update(missing=missing)
     vars(questions).update(ask=ask_and_note, describe=describe_or_guess)
     DataFrame.__getattr__ = any_column  # type: ignore[assignment,method-assign]

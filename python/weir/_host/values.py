@@ -56,6 +56,10 @@ class Arrow:
     def table(self, rows: pa.StructArray, kind: T.StructType) -> Any:
         return pa.Table.from_struct_array(rows)
 
+    def first_columns(self, table: Any, count: int) -> Any:
+        is_wider = getattr(table, "num_columns", 0) > count
+        return table.select(range(count)) if is_wider else table
+
     def from_table(self, table: Any, kind: T.StructType) -> list[pa.Array] | None:
         """None if it has no rows."""
         _require(table, pa.Table | pa.RecordBatch, "a pyarrow.Table or a RecordBatch")
@@ -111,6 +115,9 @@ class Pandas(Arrow):
         return table
 
     batch = table
+
+    def first_columns(self, table: Any, count: int) -> Any:
+        return table.iloc[:, :count] if hasattr(table, "columns") else table
 
     def from_table(self, table: Any, kind: T.StructType) -> list[pa.Array] | None:
         import pandas as pd

@@ -228,6 +228,7 @@ std::vector<Function> AggregateFunctions() {
       Aggregate("bit_xor", ReturningItsInput(Integral())),
 
       Aggregate("stddev_samp stddev std", statistic),
+      Aggregate("product-of", statistic),  // PySpark has it, and SQL does not.
       Aggregate("stddev_pop", statistic),
       Aggregate("var_samp variance", statistic),
       Aggregate("var_pop", statistic),

@@ -61,6 +61,10 @@ std::string LastPathKey(std::string_view path) {
   return std::string(path.substr(path.rfind("['") + 2));
 }
 
+bool HasFields(const DataType& type) {
+  return (type.Is(TypeKind::kArray) ? type.element() : type).Is(TypeKind::kStruct);
+}
+
 class Namer {
  public:
   Namer(const Spellings& spellings, const std::vector<sql::NamedWindow>& windows)
@@ -105,6 +109,9 @@ class Namer {
                    },
                    [&](const sql::Alias& alias) {
                      return fmt::format("{} AS {}", Text(*alias.expr), alias.names.front().text);
+                   },
+                   [&](const sql::NamedArgument& argument) {
+                     return fmt::format("{} => {}", argument.name.text, Text(*argument.value));
                    },
                    [&](const sql::Subquery& subquery) { return SubqueryText(expr, subquery); },
                    [&](const auto&) { return Spelt(expr); }},
@@ -152,6 +159,13 @@ class Namer {
                        left.size() == 1 ? Text(*left.front()) : RowText(left, "'"), outer);
   }
 
+  [[nodiscard]] std::string FieldChangesText(const sql::Expr& expr) const {
+    const auto* call = std::get_if<sql::Call>(&expr.node);
+    if (call == nullptr || !call->name.ends_with("-field")) return Text(expr);
+    return FieldChangesText(*call->args[0]) +
+           (call->args.size() > 2 ? ", WithField(" + Text(*call->args[2]) + ")" : ", dropfield()");
+  }
+
   /// LIKE ANY and its kin show only their subject.
   [[nodiscard]] std::string QuantifiedLikeText(const sql::Call& call) const {
     const sql::Call* test = &call;
@@ -167,6 +181,11 @@ class Namer {
       if (const auto& arguments = own->second.arguments) {
         return fmt::format("{}({})", own->second.text, weir::Join(All(*arguments), ", "));
       }
+    }
+    if (call.name.ends_with("-field")) return "update_fields(" + FieldChangesText(expr) + ")";
+    if (call.name == "[]" && TypeOf(*call.args[1]).Is(TypeKind::kString) &&
+        HasFields(TypeOf(*call.args[0]))) {
+      return Text(*call.args[0]) + "." + Text(*call.args[1]);
     }
     if (call.shown_as == "named_struct") return RowText(call.args, "");
     if (call.shown_as.find("like") != std::string::npos) return QuantifiedLikeText(call);

@@ -114,7 +114,7 @@ ExprPtr Binder::BindHostCall(const sql::Expr& expr, const HostFunction& function
                          .over = call.over};
     args = {BindCall(rows, expr.location, clause)};
   }
-  spellings_[&expr] = {.text = call.name, .arguments = values.args};
+  spellings_[&expr] = {.text = traits.name, .arguments = call.args};
   const HostFunctionPtr bound = function.Bind(std::move(keywords), session_.settings.time_zone);
   return MakeExpr(Call{HostCallName(*bound), std::move(args), bound}, traits.result, expr.location);
 }

@@ -72,7 +72,7 @@ Relation Resolver::ResolveNode(const sql::TableRef& table, Place place) {
 }
 
 Relation Resolver::ResolveNode(const sql::TableFunction& function, Place place) {
-  const std::string name = ToLower(function.name.text);
+  const std::string name = function.host ? "" : ToLower(function.name.text);
   const bool is_generator = IsGenerator(name);
   if (function.stream && (is_generator || name == "range")) {
     throw Invalid(function.name.location, fmt::format("{}() is not a stream", name),
@@ -90,7 +90,7 @@ Relation Resolver::ResolveNode(const sql::TableFunction& function, Place place) 
   if (const UserFunction* own = FindUserFunction(name, session_)) {
     return CallSqlTableFunction(*this, place.environment, *own, function);
   }
-  TableFunctionRequest request{.name = function.name, .stream = function.stream};
+  TableFunctionRequest request{.name = function.name, .stream = function.stream, .host = function.host};
   for (const sql::ExprPtr& arg : function.args) {
     request.args.push_back(FoldArgument(arg, place.environment));
   }
@@ -369,6 +369,8 @@ DataType WidenWithoutText(const DataType& a, const DataType& b, std::string_view
                           const Location& location) {
   const bool mixes_text = a.Is(TypeKind::kString) != b.Is(TypeKind::kString) &&
                           !a.Is(TypeKind::kNull) && !b.Is(TypeKind::kNull);
+  if ((a.Is(TypeKind::kFloat) && b.IsIntegral()) || (b.Is(TypeKind::kFloat) && a.IsIntegral()))
+    return TypeKind::kFloat;
   if (!mixes_text) return Widen(a, b, what, location);
   throw Error(codes::kTypeMismatch, location,
               {.cause = fmt::format("{} mixes {} and {}", what, a.ToString(), b.ToString()),

@@ -112,6 +112,7 @@ plan::Table OpenCatalog::FindTable(const plan::TableRequest& request) {
 
 plan::PlanPtr OpenCatalog::CallTableFunction(const plan::TableFunctionRequest& request) {
   using enum flows::TableFunction;
+  if (request.host) return NextTable(/*stream=*/true);
   const flows::TableFunction kind = flows::FindTableFunction(request.name);
   if (kind == kTable) return FindTable(flows::ToTableRequest(request)).plan;
   if (kind == kQuarantine) flows::TableArgument(request);

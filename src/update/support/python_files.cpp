@@ -1,8 +1,10 @@
 #include "update/support/python_files.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
+#include "base/text.h"
 #include "pipeline/functions.h"
 #include "pipeline/loading.h"
 #include "update/support/open_catalog.h"
@@ -66,6 +68,20 @@ class CheckingOracle final : public sql::Oracle {
   std::vector<sql::FrameQuery> asked_;
 };
 
+/// A loop over unknown values gives all its datasets one name.
+void DropGuessedTwins(std::vector<std::vector<sql::Statement>>& parts) {
+  std::set<std::string> seen;
+  std::erase_if(parts, [&](const std::vector<sql::Statement>& part) {
+    std::string name;
+    if (part.empty()) return false;
+    if (const auto* dataset = std::get_if<sql::CreateDataset>(&part.back().node))
+      name = Join(dataset->name.parts, ".");
+    if (const auto* flow = std::get_if<sql::CreateFlow>(&part.back().node))
+      name = Join(flow->target.parts, ".") + " " + Join(flow->name.value_or(flow->target).parts, ".");
+    return HasStandIn(name) && !seen.insert(name).second;
+  });
+}
+
 }  // namespace
 
 void TryPython(const pipeline::Project& project, engine::Engine& engine,
@@ -87,6 +103,7 @@ void TryPython(const pipeline::Project& project, engine::Engine& engine,
                      trial.program.statements.push_back(oracle.TakeQuestions());
                      std::erase_if(trial.errors,
                                    [](const Error& error) { return HasStandIn(error.cause()); });
+                     DropGuessedTwins(trial.program.statements);
                      take(file, std::move(trial));
                    });
 }

@@ -357,6 +357,7 @@ std::map<std::string_view, AggregateRenderer> BuildTable() {
       {"bool_or", Like("bool_or")},
       {"bit_and", Like("bit_and")},
       {"bit_or", Like("bit_or")},
+      {"product-of", Like("product")},
       {"bit_xor", Like("bit_xor")},
 
       {"stddev_samp", Statistic("stddev_samp", 2)},
