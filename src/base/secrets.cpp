@@ -40,9 +40,9 @@ void HideSecret(std::string_view secret) {
   Hidden& hidden = TheHidden();
   const std::scoped_lock lock(hidden.mutex);
   const std::string json = WithinJsonString(secret);
-  for (const std::string& text : {std::string(secret), json, WithinJsonString(json),
-                                  PercentEncode(secret), PercentEncode(secret, "/"),
-                                  Printable(secret, secret.size())}) {
+  for (const std::string& text :
+       {std::string(secret), json, WithinJsonString(json), PercentEncode(secret),
+        PercentEncode(secret, "/"), Printable(secret, secret.size())}) {
     if (IsUtf8(text) && std::ranges::count(hidden.texts, text) == 0) hidden.texts.push_back(text);
   }
   std::ranges::stable_sort(hidden.texts, std::greater(), &std::string::size);

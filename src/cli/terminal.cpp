@@ -1,7 +1,5 @@
 #include "cli/terminal.h"
 
-#include "base/secrets.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,6 +8,8 @@
 #include <cstdio>
 #include <system_error>
 #include <utility>
+
+#include "base/secrets.h"
 
 namespace weir::cli {
 namespace {

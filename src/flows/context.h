@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include "flows/known_positions.h"
 #include "flows/repair.h"
 #include "flows/row_changes.h"
 #include "pipeline/graph.h"
@@ -25,6 +26,8 @@ struct Context {
   mutable std::atomic<std::int64_t> origins{now * 1000};
   mutable HandedChanges changes;
   bool continuous = false;
+  sources::SchemaMemo* schemas = nullptr;
+  mutable KnownPositions positions;
   bool is_loading = false;  ///< The functions that define flows have only just run.
 
   [[nodiscard]] plan::Session SessionIn(const pipeline::Defaults& defaults) const {

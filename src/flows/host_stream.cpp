@@ -41,8 +41,9 @@ PlanPtr AsStream(const std::vector<engine::WrittenFile>& files, const Schema& re
   const PlanPtr rows = Having(std::make_shared<const plan::Plan>(std::move(scan)), 0);
   std::vector<plan::NamedExpr> columns;
   for (const Field& field : result[0].type.fields()) {
-    columns.push_back({field.name, plan::MakeExpr(plan::GetField{Ref(rows->output[0]), columns.size()},
-                                                  field.type)});
+    columns.push_back(
+        {field.name,
+         plan::MakeExpr(plan::GetField{Ref(rows->output[0]), columns.size()}, field.type)});
   }
   // An origin is found by the call that computes it.
   const plan::ExprPtr number = plan::LongLiteral(origin);
@@ -58,12 +59,14 @@ PlanPtr Inputs::ReadHostStream(const plan::TableFunctionRequest& request) {
   Input input{.key = NextKey("source " + label, true), .label = label, .stream = true};
   const sources::Rereading& again = progress_.again;
   if (again.everything || again.anew || !again.origins.empty()) {
-    throw Error(codes::kCannotRepair, request.name.location,
-                {.cause = fmt::format("the source '{}' cannot give its rows again", Printable(label)),
-                 .remedy = "stream it into a table of its own, and repair what reads that"});
+    throw Error(
+        codes::kCannotRepair, request.name.location,
+        {.cause = fmt::format("the source '{}' cannot give its rows again", Printable(label)),
+         .remedy = "stream it into a table of its own, and repair what reads that"});
   }
   if (is_question_ || context_.is_loading || !again.takes_new_files) {
-    input.batch = {.plan = AsStream({}, result, label, 0), .position = progress_.positions[input.key]};
+    input.batch = {.plan = AsStream({}, result, label, 0),
+                   .position = progress_.positions[input.key]};
     return Add(std::move(input));
   }
   if (!progress_.listed.contains(input.key)) {

@@ -75,7 +75,10 @@ bool IsStreamKey(std::string_view key) { return key.starts_with("stream "); }
 
 Inputs::Inputs(const Context& context, warehouse::Tables& tables, Progress& progress,
                ViewChecker checker)
-    : context_(context), tables_(tables), progress_(progress), checker_(std::move(checker)),
+    : context_(context),
+      tables_(tables),
+      progress_(progress),
+      checker_(std::move(checker)),
       runs_functions_(!context.is_loading),
       defined_(std::make_shared<std::map<const pipeline::Flow*, sql::FrameQuery>>()) {}
 
@@ -265,26 +268,27 @@ PlanPtr Inputs::ReadFiles(FileRequest request) {
                                     static_cast<int>(request.dialect), Join(text_columns_, ","));
   for (const Option& option : request.options)
     reading += fmt::format(" {:?}={:?}", option.name, option.value);
-  if (is_question_) return ReadFilesForQuestion(std::move(request), reading);
+  if (is_question_) return ReadFilesForQuestion(request, reading);
   // The source itself notices a changed path, which it can tell from one that is only respelt.
   Input input{
       .key = NextKey("files", request.stream), .label = request.label, .stream = request.stream};
   const std::string listing = input.key + reading;
   if (!progress_.listed.contains(listing)) {
     request.again = RereadingOf(input);
-    OpenFiles(std::move(request), input);
+    Read(*OpenFiles(std::move(request)), input);
     progress_.listed[listing] = std::move(input);
   }
   return Add(progress_.listed.at(listing));
 }
 
-void Inputs::OpenFiles(FileRequest request, Input& input) {
+std::unique_ptr<sources::Source> Inputs::OpenFiles(FileRequest request) const {
   const pipeline::Place place = Locate(context_.project, request.label, request.location);
   request.base = place.base;
   request.pattern = place.rest;
   request.origins = &context_.origins;
+  request.memo = context_.schemas;
   const delta::Io& io = tables_.warehouse().io();
-  Read(*sources::OpenFileSource(io.storage, io.engine, std::move(request)), input);
+  return sources::OpenFileSource(io.storage, io.engine, std::move(request));
 }
 
 PlanPtr Inputs::ListFiles(const plan::TableFunctionRequest& request) {

@@ -77,6 +77,8 @@ class Inputs : private plan::Catalog {
                            const sql::ExprPtr& where, const std::vector<sql::ExprPtr>& values);
   /// A temporary or published view of the pipeline.
   plan::PlanPtr ResolveView(const pipeline::Dataset& view);
+  /// ResolveView, only for its columns: its files are taken up where its readers have left them.
+  [[nodiscard]] plan::PlanPtr SketchView(const pipeline::Dataset& view) const;
 
   [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
   /// The views with expectations that were read, and those expectations.
@@ -93,7 +95,8 @@ class Inputs : private plan::Catalog {
   // questions.cpp
   /// For a query that is resolved beside this one.
   [[nodiscard]] Inputs Aside() const;
-  plan::PlanPtr ReadFilesForQuestion(sources::FileRequest request, const std::string& reading);
+  plan::PlanPtr ReadFilesForQuestion(const sources::FileRequest& request,
+                                     const std::string& reading);
 
   // host_stream.cpp
   plan::PlanPtr ReadHostStream(const plan::TableFunctionRequest& request);
@@ -104,7 +107,7 @@ class Inputs : private plan::Catalog {
   plan::PlanPtr ReadDelta(const std::string& label, warehouse::ViewPtr table,
                           plan::TableRequest request);
   plan::PlanPtr ReadFiles(sources::FileRequest request);
-  void OpenFiles(sources::FileRequest request, Input& input);
+  [[nodiscard]] std::unique_ptr<sources::Source> OpenFiles(sources::FileRequest request) const;
   plan::PlanPtr ListFiles(const plan::TableFunctionRequest& request);
   plan::PlanPtr ReadBound(const plan::TableFunctionRequest& request) const;
   plan::PlanPtr ReadQuarantine(const plan::TableFunctionRequest& request);

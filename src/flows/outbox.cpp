@@ -58,7 +58,8 @@ void RequireFitForSink(const FlowPlan& flow) {
   const Location& location = flow.flow->body.location;
   if (!std::get<sql::QueryFlow>(flow.flow->body.work).is_update) {
     if (!stream.is_complete) return;
-    RefuseOnStream(location, "appending an aggregate without a watermark to a sink, as Spark does not",
+    RefuseOnStream(location,
+                   "appending an aggregate without a watermark to a sink, as Spark does not",
                    "group by a window of a time that has a watermark, or use update_flow");
   }
   if (std::ranges::count(stream.operators, "aggregation with a watermark", &Signature::kind) == 0)

@@ -54,7 +54,8 @@ std::string FolderOf(const Context& context, const warehouse::Tables& tables,
 
 /// False if the mode says to leave alone what is there.
 bool MayWrite(const sql::WriteTarget& target, bool exists, const std::string& folder) {
-  if (!exists || target.mode != Mode::kCreate) return !exists || target.mode != Mode::kCreateIfAbsent;
+  if (!exists || target.mode != Mode::kCreate)
+    return !exists || target.mode != Mode::kCreateIfAbsent;
   FailToWrite(codes::kDuplicateName, target, fmt::format("{} already exists", Printable(folder)),
               "write with mode(\"append\")");
 }
@@ -94,7 +95,8 @@ class DeltaWrite {
     return version_ && done != table.transactions.end() && done->second >= *version_;
   }
 
-  [[nodiscard]] delta::TableShape ShapeFor(const delta::Snapshot& table, const Schema& given) const {
+  [[nodiscard]] delta::TableShape ShapeFor(const delta::Snapshot& table,
+                                           const Schema& given) const {
     const delta::Metadata& known = table.metadata;
     if (!table.Exists() || replaces_schema_)
       return {known.description, given, target_.partition_by, known.configuration};
@@ -106,10 +108,11 @@ class DeltaWrite {
           found ? Widen(shape.schema[*found].type, column.type) : column.type;
       if (found && both == shape.schema[*found].type) continue;
       if (!both || !merges_schema_) {
-        FailToWrite(codes::kSchemaMismatch, target_,
-                    fmt::format("the table at {} has no column '{}' that can hold {}",
-                                Printable(table.root), Printable(column.name), column.type.ToString()),
-                    both ? "give the option mergeSchema = true" : "cast the column");
+        FailToWrite(
+            codes::kSchemaMismatch, target_,
+            fmt::format("the table at {} has no column '{}' that can hold {}",
+                        Printable(table.root), Printable(column.name), column.type.ToString()),
+            both ? "give the option mergeSchema = true" : "cast the column");
       }
       (found ? shape.schema[*found] : shape.schema.emplace_back(Field{column.name})).type = *both;
     }
@@ -123,7 +126,8 @@ class DeltaWrite {
                   "use saveAsTable, which matches columns by name");
     }
     std::vector<plan::NamedExpr> columns;
-    for (const Field& field : schema) columns.push_back({field.name, Ref(rows->output[columns.size()])});
+    for (const Field& field : schema)
+      columns.push_back({field.name, Ref(rows->output[columns.size()])});
     return plan::MakeProject(rows, columns);
   }
 
@@ -138,7 +142,8 @@ class DeltaWrite {
     delta::Commit commit = writer.Finish("WRITE", 0)->unlogged.back();
     commit.transactions.clear();
     if (application_) commit.transactions[*application_] = version_.value_or(0);
-    if (Append(io_, table->snapshot.root, commit) == delta::CommitOutcome::kConflicted) return false;
+    if (Append(io_, table->snapshot.root, commit) == delta::CommitOutcome::kConflicted)
+      return false;
     CheckpointIfDue(io_, Apply(table->snapshot, commit), context_.now);
     return true;
   }
@@ -171,7 +176,8 @@ class DeltaWrite {
 };
 
 /// Each row as a line of JSON or CSV. The options are those of to_json and to_csv.
-plan::PlanPtr AsLines(const plan::PlanPtr& rows, const std::string& format, const Options& options) {
+plan::PlanPtr AsLines(const plan::PlanPtr& rows, const std::string& format,
+                      const Options& options) {
   std::vector<plan::ExprPtr> fields;
   for (const plan::Column& column : rows->output)
     fields.insert(fields.end(), {plan::StringLiteral(column.name), Ref(column)});
@@ -179,7 +185,8 @@ plan::PlanPtr AsLines(const plan::PlanPtr& rows, const std::string& format, cons
   std::vector<plan::ExprPtr> pairs;
   for (const Option& option : options) {
     if (!EqualsIgnoreCase(option.name, "header"))
-      pairs.insert(pairs.end(), {plan::StringLiteral(option.name), plan::StringLiteral(option.value)});
+      pairs.insert(pairs.end(),
+                   {plan::StringLiteral(option.name), plan::StringLiteral(option.value)});
   }
   if (!pairs.empty()) args.push_back(plan::MakeCall("map", pairs));
   return plan::MakeProject(rows, {{"line", plan::MakeCall("to_" + format, args)}});
@@ -218,7 +225,8 @@ void WriteParquet(const delta::Io& io, const std::string& folder, const plan::Pl
   reader.Ignore({"compression", "maxRecordsPerFile"});
   reader.RefuseUnknown();
   io.storage.CreateFolder(folder);
-  const engine::FileLayout layout{folder, fmt::format(".part-{}-", NewUuid()), VisibleSchema(*rows)};
+  const engine::FileLayout layout{folder, fmt::format(".part-{}-", NewUuid()),
+                                  VisibleSchema(*rows)};
   std::vector<std::string> paths;
   for (const engine::WrittenFile& file : io.engine.Write({.plan = rows, .layout = layout}).files) {
     paths.push_back(storage::JoinPath(folder, storage::BaseName(file.path).substr(1)));

@@ -89,9 +89,8 @@ sql::Answer Inputs::Ask(const sql::FrameQuery& question, const pipeline::Default
   sql::Answer answer{.columns = VisibleSchema(*rows), .streams = IsStreaming(rows)};
   if (!wants_rows) return answer;
   if (answer.streams) {
-    throw Error(codes::kInvalidQuery,
-                {.cause = "a stream has no rows to collect, count or show",
-                 .remedy = "read the source with spark.read for that"});
+    throw Error(codes::kInvalidQuery, {.cause = "a stream has no rows to collect, count or show",
+                                       .remedy = "read the source with spark.read for that"});
   }
   answer.rows = Evaluate(rows);
   return answer;
@@ -113,25 +112,29 @@ const std::optional<sql::FrameSnapshot>& Inputs::NextSnapshot(const pipeline::Fl
   return progress_.snapshots[key] = std::move(next);
 }
 
-plan::PlanPtr Inputs::ReadFilesForQuestion(sources::FileRequest request,
+plan::PlanPtr Inputs::SketchView(const pipeline::Dataset& view) const {
+  Inputs aside = Aside();
+  aside.is_question_ = true;
+  return aside.ResolveView(view);
+}
+
+plan::PlanPtr Inputs::ReadFilesForQuestion(const sources::FileRequest& request,
                                            const std::string& reading) {
   for (const auto& [listing, input] : progress_.listed) {
     if (listing.ends_with(reading)) return WithNewColumns(input.batch.plan);
   }
   // A stream's columns are in its position, and its first files may be gone.
-  Input input{.label = request.label, .stream = request.stream};
-  for (const auto& [key, position] : progress_.positions) {
-    if (IsStreamKey(key) == request.stream && IsPositionOf(position, request)) input.key = key;
-  }
+  sources::Batch batch;
   try {
-    OpenFiles(request, input);
+    if (const auto* known = context_.positions.Find(tables_, context_.project.name, request))
+      batch = OpenFiles(request)->Read(known->position, known->attachments);
   } catch (const Error& error) {
     // The update may be about to refresh it fully.
-    if (input.key.empty() || error.Is(codes::kCancelled)) throw;
-    input.key.clear();
-    OpenFiles(std::move(request), input);
+    if (error.Is(codes::kCancelled)) throw;
   }
-  return WithNewColumns((progress_.listed["question" + reading] = std::move(input)).batch.plan);
+  if (!batch.plan) batch = OpenFiles(request)->Read({}, nullptr);
+  progress_.listed["question" + reading].batch = batch;
+  return WithNewColumns(batch.plan);
 }
 
 }  // namespace weir::flows

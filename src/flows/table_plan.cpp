@@ -353,7 +353,8 @@ sources::Rereading TablePlanner::RereadingOf(const pipeline::Flow& flow) const {
                            .outlives_refresh = !dataset_.properties.reset_allowed};
   again.one_step = context_.continuous && former_ == nullptr && !flow.body.once;
   const auto* snapshots = std::get_if<sql::SnapshotFlow>(&flow.body.work);
-  if (context_.repair != nullptr && (snapshots == nullptr || (!snapshots->version && !snapshots->next)))
+  if (context_.repair != nullptr &&
+      (snapshots == nullptr || (!snapshots->version && !snapshots->next)))
     again.paths = context_.repair->paths;
   return again;
 }

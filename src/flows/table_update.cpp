@@ -92,7 +92,7 @@ void TableUpdate::Prepare(warehouse::Tables& tables, warehouse::Tables& preview)
   if (!dataset_.Is(DatasetKind::kTemporaryView)) Claim(tables);
   if (!dataset_.HasRows()) {
     Progress none;
-    const plan::PlanPtr view = Inputs(context_, preview, none).ResolveView(dataset_);
+    const plan::PlanPtr view = Inputs(context_, preview, none).SketchView(dataset_);
     schema_ = VisibleSchema(*view);
     may_change_ = dataset_.Is(DatasetKind::kView) && StageView();
     if (dataset_.Is(DatasetKind::kTemporaryView) || !IsStreaming(view)) return;

@@ -173,7 +173,8 @@ class LayoutDetector {
   [[nodiscard]] bool IsRenamed(const SampleRecord& header) const {
     if (!csv_.may_be_renamed) return false;
     const std::size_t known = KnownNames(header);
-    return known == 0 || (header.cells.size() == spec_.schema.size() && known < header.cells.size());
+    return known == 0 ||
+           (header.cells.size() == spec_.schema.size() && known < header.cells.size());
   }
 
   void Tell(const std::string& what, std::string_view quote = "") {

@@ -13,8 +13,8 @@ std::string OrAbsent(const std::optional<T>& value) {
 
 // The bindings stop compiling when a member is added and not described.
 std::string Describe(const CsvSpec& spec) {
-  const auto& [header, by_position, may_be_renamed, separator, quote, escape, comment, skip_rows, decimal_point,
-               trim_leading, trim_trailing, null_value, empty_value] = spec;
+  const auto& [header, by_position, may_be_renamed, separator, quote, escape, comment, skip_rows,
+               decimal_point, trim_leading, trim_trailing, null_value, empty_value] = spec;
   return fmt::format("csv({} {} {} {} {} {} {} {} {} {} {:?} {:?}{})", header, by_position,
                      OrAbsent(separator), OrAbsent(quote), OrAbsent(escape), OrAbsent(comment),
                      OrAbsent(skip_rows), OrAbsent(decimal_point), OrAbsent(trim_leading),

@@ -98,7 +98,7 @@ std::vector<const plan::UserFunction*> CalledFunctions(const sql::References& re
 }
 
 std::vector<sql::TableReference> FindReferences(const sql::RelationPtr& query,
-                                           const Defaults& defaults) {
+                                                const Defaults& defaults) {
   sql::References own = FindAllReferences(query);
   std::vector<const plan::UserFunction*> pending = CalledFunctions(own, defaults);
   std::set<const plan::UserFunction*> seen;

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "pipeline/project.h"
+#include "plan/user_functions.h"
 #include "sql/frames.h"
 #include "sql/references.h"
-#include "plan/user_functions.h"
 
 namespace weir::pipeline {
 
@@ -24,7 +24,8 @@ std::vector<const plan::UserFunction*> CalledFunctions(const sql::References& re
                                                        const Defaults& defaults);
 
 /// What `query` reads by name, itself or through the functions that it calls.
-std::vector<sql::TableReference> FindReferences(const sql::RelationPtr& query, const Defaults& defaults);
+std::vector<sql::TableReference> FindReferences(const sql::RelationPtr& query,
+                                                const Defaults& defaults);
 
 /// The project's defaults, with the functions of its files if `query` may call one. A fault in a
 /// file that defines none of its functions does not stop the query.

@@ -142,9 +142,9 @@ void Graph::AddDataset(const Project& project, const sql::CreateDataset& definit
     throw Error(codes::kDuplicateName, definition.name.location,
                 {.cause = fmt::format("'{}' is already defined at {}", dataset->label,
                                       earlier->location().ToString()),
-                 .remedy = fmt::format("rename one; to feed one table from several queries, use {}",
-                                       IsInPython(definition.name.location) ? "@dp.append_flow"
-                                                                            : "CREATE FLOW")});
+                 .remedy = fmt::format(
+                     "rename one; to feed one table from several queries, use {}",
+                     IsInPython(definition.name.location) ? "@dp.append_flow" : "CREATE FLOW")});
   }
   declared_.push_back(std::move(dataset));
 }
@@ -173,12 +173,13 @@ void Graph::AddFlow(const sql::CreateFlow& flow, const Scope& scope) {
   const std::string name = (flow.name ? Qualify(*flow.name, beside) : target.name).ToString();
   for (const Flow& other : target.flows) {
     if (other.name != name) continue;
-    throw Error(codes::kDuplicateName, flow.name ? flow.name->location : flow.target.location,
-                {.cause = fmt::format("'{}' already has a flow called '{}', at {}", target.label,
-                                      name, other.body.location.ToString()),
-                 .remedy = fmt::format("give each flow a name of its own, with {}",
-                                       IsInPython(flow.target.location) ? "name=\"...\""
-                                                                        : "CREATE FLOW name AS ...")});
+    throw Error(
+        codes::kDuplicateName, flow.name ? flow.name->location : flow.target.location,
+        {.cause = fmt::format("'{}' already has a flow called '{}', at {}", target.label, name,
+                              other.body.location.ToString()),
+         .remedy = fmt::format(
+             "give each flow a name of its own, with {}",
+             IsInPython(flow.target.location) ? "name=\"...\"" : "CREATE FLOW name AS ...")});
   }
   target.flows.push_back({name, flow.body, defaults, scope.flow_retries});
 }

@@ -64,8 +64,8 @@ class Previewer {
 
   /// Works out the columns that `dataset` will have. All that it reads was given before.
   virtual void Prepare(const Graph& graph, const Dataset& dataset) = 0;
-  /// Without an `asker` there is no graph yet, and only published tables can be read.
-  virtual sql::Answer Ask(const Graph* graph, const Dataset* asker, const Defaults& defaults,
+  /// While the files are being run there is no graph yet, and only published tables can be read.
+  virtual sql::Answer Ask(const Graph* graph, const Defaults& defaults,
                           const sql::FrameQuery& question, bool wants_rows) = 0;
 };
 

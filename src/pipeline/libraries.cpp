@@ -83,9 +83,10 @@ std::set<std::string> Match(storage::Storage& storage, const Project& project,
                  .remedy = "paths start at the folder of the project file"});
   }
   if (found.contains(place.Absolute()) && !IsSource(library.value)) {
-    throw Error(codes::kInvalidProject, library.location,
-                {.cause = fmt::format("'{}' is not a .sql, .py or .ipynb file", Printable(library.value)),
-                 .remedy = "rename it if it holds code, or leave it out of `libraries`"});
+    throw Error(
+        codes::kInvalidProject, library.location,
+        {.cause = fmt::format("'{}' is not a .sql, .py or .ipynb file", Printable(library.value)),
+         .remedy = "rename it if it holds code, or leave it out of `libraries`"});
   }
   return found;
 }

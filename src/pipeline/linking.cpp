@@ -110,7 +110,7 @@ class Linker {
           throw Error(*fault);
         }
       }
-      return previewer_->Ask(&graph_, &dataset, flow.defaults, question, wants_rows);
+      return previewer_->Ask(&graph_, flow.defaults, question, wants_rows);
     });
     sql::FrameQuery frame;
     try {
@@ -126,7 +126,8 @@ class Linker {
     work.query = frame.query;
     if (!asked) work.define = nullptr;
     flow.defaults = DefaultsOf(frame, flow.defaults);
-    if (dataset.definition.flow && &flow == &dataset.flows.front()) dataset.defaults = flow.defaults;
+    if (dataset.definition.flow && &flow == &dataset.flows.front())
+      dataset.defaults = flow.defaults;
   }
 
   /// Has the previewer work out the columns of `dataset`, and gives the fault that prevents it.

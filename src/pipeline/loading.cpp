@@ -17,8 +17,9 @@ python::Setup PythonSetup(const Project& project) {
       .settings = project.python,
       .folder = project.folder,
       .configuration = project.parameters.text,
-      .locate = [kept](const std::string& path,
-                       const Location& location) { return Locate(*kept, path, location).Absolute(); },
+      .locate = [kept](
+                    const std::string& path,
+                    const Location& location) { return Locate(*kept, path, location).Absolute(); },
       .check_setting = CheckSetting,
       .read_secret = [kept](const std::string& scope,
                             const std::string& key) { return ReadSecret(*kept, scope, key); },
@@ -50,7 +51,7 @@ Graph LoadGraph(storage::Storage& storage, const Project& project, Previewer& pr
     Defaults defaults = project.defaults;
     defaults.functions = FunctionsOf(project, statements);
     sql::OracleOf oracle([&](const sql::FrameQuery& question, bool wants_rows) {
-      return previewer.Ask(nullptr, nullptr, defaults, question, wants_rows);
+      return previewer.Ask(nullptr, defaults, question, wants_rows);
     });
     program = python::RunFiles(PythonSetup(project), std::move(scripts), oracle);
   }

@@ -93,7 +93,8 @@ Cell CellOf(const json& source) {
 std::vector<std::string> LinesOf(const Cell& cell, const std::string& language,
                                  const std::string& comment) {
   std::vector<std::string> lines = Split(cell.text, '\n');
-  const auto first = std::ranges::find_if(lines, [](const auto& line) { return !Trim(line).empty(); });
+  const auto first =
+      std::ranges::find_if(lines, [](const auto& line) { return !Trim(line).empty(); });
   if (first == lines.end() || !first->starts_with('%') || first->starts_with("%pip")) return lines;
   const std::size_t end = std::min(first->find_first_of(" \t\r"), first->size());
   if (first->substr(1, end - 1) == language) {
@@ -132,8 +133,7 @@ Code ReadNotebook(const SourceFile& file) try {
 std::string WithMagicsMarked(const std::string& text) {
   std::vector<std::string> lines = Split(text, '\n');
   for (std::string& line : lines) {
-    if (line.starts_with("%pip ") || line.starts_with("!pip "))
-      line = "# MAGIC %" + line.substr(1);
+    if (line.starts_with("%pip ") || line.starts_with("!pip ")) line = "# MAGIC %" + line.substr(1);
   }
   return Join(lines, "\n");
 }

@@ -24,7 +24,7 @@ constexpr std::int64_t kLargestProjectFile = 4 << 20;
 constexpr std::size_t kLongestName = 80;
 
 /// Lakeflow's settings for compute and for labels, which cannot change a result.
-constexpr std::array kKeysWithoutEffect = {"budget_policy_id", "channel",    "clusters",  "edition",
+constexpr std::array kKeysWithoutEffect = {"budget_policy_id", "channel",    "clusters", "edition",
                                            "photon",           "serverless", "tags"};
 
 class ProjectReader {
@@ -82,8 +82,7 @@ class ProjectReader {
         {"retention", [&](const YAML::Node& node) { RetentionPeriods(node); }},
         {"memory_limit", [&](const YAML::Node& node) { MemoryLimit(node); }},
         {"python", [&](const YAML::Node& node) { Python(node); }},
-        {"root_path",
-         [&](const YAML::Node& node) { project_.python.roots = {Text(node)}; }},
+        {"root_path", [&](const YAML::Node& node) { project_.python.roots = {Text(node)}; }},
         {"secrets", [&](const YAML::Node& node) { project_.secrets = Verbatim(node); }},
         {"threads", [&](const YAML::Node& node) { Threads(node); }},
     };

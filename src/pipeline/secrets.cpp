@@ -85,7 +85,8 @@ std::string ReadSecret(const Project& project, const std::string& scope, const s
 std::vector<std::string> ListSecrets(const Project& project, const std::string& scope) {
   std::set<std::string> keys;
   auto variables = VariablesAfter(VariablePrefix(scope));
-  for (const std::string& name : storage::OpenLocalStorage()->ListNames(ScopeFolder(project, scope))) {
+  for (const std::string& name :
+       storage::OpenLocalStorage()->ListNames(ScopeFolder(project, scope))) {
     if (!name.starts_with('.')) keys.insert(name);
     variables.erase(InVariableName(name));
   }

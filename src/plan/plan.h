@@ -188,7 +188,8 @@ struct PreviousRows {
 
 struct Plan {
   std::variant<TableScan, FileScan, Rows, Values, Range, Project, Filter, Aggregate, Window, Join,
-               SetOperation, Distinct, Sort, Limit, Generate, Reference, Recursion, PreviousRows, MapGroups>
+               SetOperation, Distinct, Sort, Limit, Generate, Reference, Recursion, PreviousRows,
+               MapGroups>
       node;
   std::vector<PlanPtr> inputs;
   std::vector<Column> output;

@@ -53,8 +53,9 @@ bool WithFixedType(const DataType& type, const Use& use) {
 
 /// What Value holds such a number as.
 template <class T>
-using Held = std::conditional_t<std::is_floating_point_v<T>, double,
-                                std::conditional_t<sizeof(T) == sizeof(Int128), Int128, std::int64_t>>;
+using Held =
+    std::conditional_t<std::is_floating_point_v<T>, double,
+                       std::conditional_t<sizeof(T) == sizeof(Int128), Int128, std::int64_t>>;
 
 [[noreturn]] void RefuseType(const DataType& type) {
   throw Error(codes::kUnsupported,
@@ -221,14 +222,16 @@ class ColumnDecoder {
     const auto start = [&](std::size_t i) { return std::size_t{At<std::uint32_t>(buffer, i)}; };
     if (type.Is(kString) || type.Is(kBinary)) {
       const std::string_view bytes = Buffer();
-      return fill(
-          [&](std::size_t i) { return std::string(bytes.substr(start(i), start(i + 1) - start(i))); });
+      return fill([&](std::size_t i) {
+        return std::string(bytes.substr(start(i), start(i + 1) - start(i)));
+      });
     }
     if (!type.IsNested()) RefuseType(type);
     std::vector<Value> elements = Next(ElementOf(type));
     fill([&](std::size_t i) {
       Row list;
-      for (std::size_t j = start(i); j < start(i + 1); ++j) list.push_back(std::move(elements.at(j)));
+      for (std::size_t j = start(i); j < start(i + 1); ++j)
+        list.push_back(std::move(elements.at(j)));
       return list;
     });
   }
@@ -302,7 +305,8 @@ std::vector<DataType> TypesOf(const Schema& schema) {
 
 Json ToSparkJson(const DataType& type) {
   if (type.Is(kArray))
-    return {{"type", "array"}, {"elementType", ToSparkJson(type.element())}, {"containsNull", true}};
+    return {
+        {"type", "array"}, {"elementType", ToSparkJson(type.element())}, {"containsNull", true}};
   if (type.Is(kMap)) {
     return {{"type", "map"},
             {"keyType", ToSparkJson(type.key())},

@@ -111,7 +111,8 @@ class Declaration : public Speller {
     std::vector<sql::Identifier> columns;
     for (const std::string name : names) {
       const bool is_quoted = name.size() > 1 && name.starts_with('`') && name.ends_with('`');
-      columns.push_back({is_quoted ? Join(sql::ParseColumnPath(name, location), ".") : name, location});
+      columns.push_back(
+          {is_quoted ? Join(sql::ParseColumnPath(name, location), ".") : name, location});
     }
     return columns;
   }
@@ -137,7 +138,8 @@ class Declaration : public Speller {
   /// `written` is SQL text, or a Column and its text.
   [[nodiscard]] sql::ExprPtr Expression(const Json& written) const {
     if (written.empty()) return nullptr;
-    if (written.contains("column")) return Lowering(host_->runtime()).Operand(written["column"], *this);
+    if (written.contains("column"))
+      return Lowering(host_->runtime()).Operand(written["column"], *this);
     return sql::ParseExpression(written.value("text", ""), location);
   }
 
@@ -291,11 +293,11 @@ class ProgramBuilder {
   void RequireNoSink(const Declaration& declaration) const {
     const auto earlier = sinks_.find(ToLower(declaration.Get("name")));
     if (earlier == sinks_.end()) return;
-    declaration.Fail(codes::kDuplicateName,
-                     fmt::format("'{}' is also the name of the sink at {}",
-                                 Printable(declaration.Get("name")),
-                                 earlier->second.location.ToString()),
-                     "rename one");
+    declaration.Fail(
+        codes::kDuplicateName,
+        fmt::format("'{}' is also the name of the sink at {}", Printable(declaration.Get("name")),
+                    earlier->second.location.ToString()),
+        "rename one");
   }
 
   void AddSink(const Declaration& declaration) {
@@ -315,14 +317,16 @@ class ProgramBuilder {
     std::string name = fmt::format("{}__{}", sink.name, declaration.Get("name"));
     std::ranges::replace_if(name, [](char c) { return c == '.' || c == '/' || c == ' '; }, '_');
     sink.outbox = {{name}, declaration.location};
-    AddStatement(declaration,
-                 sql::CreateDataset{.name = sink.outbox, .is_private = true, .flow = std::move(body)});
+    AddStatement(
+        declaration,
+        sql::CreateDataset{.name = sink.outbox, .is_private = true, .flow = std::move(body)});
     program.sinks.push_back(std::move(sink));
   }
 
   void AddStatement(const Declaration& declaration, decltype(sql::Statement::node) node) {
     std::vector<sql::Statement> statements;
-    for (const Json* settings : {&Part(declared_, "settings"), &Part(declaration.fields(), "settings")}) {
+    for (const Json* settings :
+         {&Part(declared_, "settings"), &Part(declaration.fields(), "settings")}) {
       for (const Option& setting : LowerOptions(*settings, declaration.location))
         statements.push_back({sql::Set{setting.name, setting.value}, setting.location});
     }

@@ -30,9 +30,10 @@ sql::ExprPtr Arranged(const Speller& at, const sql::ExprPtr& value, const DataTy
   for (const Field& wanted : shape.fields()) {
     const std::optional<std::size_t> found = FindField(type.fields(), wanted.name);
     args.push_back(at.Text(wanted.name));
-    args.push_back(found ? Arranged(at, at.Expr(sql::FieldAccess{value, {wanted.name, at.location}}),
-                                    type.fields()[*found].type, wanted.type, depth)
-                         : at.Literal({}, wanted.type));
+    args.push_back(found
+                       ? Arranged(at, at.Expr(sql::FieldAccess{value, {wanted.name, at.location}}),
+                                  type.fields()[*found].type, wanted.type, depth)
+                       : at.Literal({}, wanted.type));
   }
   return at.Call("case", {at.Call("isnotnull", {value}), at.Call("named_struct", std::move(args))});
 }

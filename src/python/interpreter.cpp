@@ -34,7 +34,8 @@ std::vector<fs::path> SitePackages(const fs::path& environment) {
   std::vector<fs::path> folders;
   for (const fs::path& version : Children(environment / "lib")) {
     std::error_code ignored;
-    if (fs::exists(version / "site-packages", ignored)) folders.push_back(version / "site-packages");
+    if (fs::exists(version / "site-packages", ignored))
+      folders.push_back(version / "site-packages");
   }
   return folders;
 }
@@ -43,8 +44,9 @@ std::vector<fs::path> SitePackages(const fs::path& environment) {
 bool HasConnectClient(const fs::path& site_packages) {
   const std::vector<fs::path> packages = Children(site_packages);
   const auto has = [&](std::string_view start) {
-    return std::ranges::any_of(
-        packages, [&](const fs::path& each) { return each.filename().string().starts_with(start); });
+    return std::ranges::any_of(packages, [&](const fs::path& each) {
+      return each.filename().string().starts_with(start);
+    });
   };
   return has("pyspark_client-4.1.") || (has("pyspark-4.1.") && has("grpcio_status-"));
 }

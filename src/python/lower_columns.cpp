@@ -38,7 +38,8 @@ const std::string& AliasOf(const ExprPtr& item) {
 }
 
 RelationPtr Project(const Step& step) {
-  return step.Select(step.body.contains("input") ? step.Input() : nullptr, step.Items("expressions"));
+  return step.Select(step.body.contains("input") ? step.Input() : nullptr,
+                     step.Items("expressions"));
 }
 
 RelationPtr WithColumns(const Step& step) {
@@ -69,13 +70,14 @@ RelationPtr WithColumnsRenamed(const Step& step) {
   for (const Json& each : Part(step.body, "renames"))
     renames.emplace_back(each.value("col_name", ""), each.value("new_col_name", ""));
   return step.Shaped({}, [renames](const Speller& at, const InputShapes& shapes) {
-    return ChangeEach(at, shapes, [&](std::size_t /*i*/, const Field& column, const ExprPtr& itself) {
-      std::string name = column.name;
-      for (const auto& [before, after] : renames) {
-        if (EqualsIgnoreCase(name, before)) name = after;
-      }
-      return name == column.name ? itself : at.As(itself, name);
-    });
+    return ChangeEach(at, shapes,
+                      [&](std::size_t /*i*/, const Field& column, const ExprPtr& itself) {
+                        std::string name = column.name;
+                        for (const auto& [before, after] : renames) {
+                          if (EqualsIgnoreCase(name, before)) name = after;
+                        }
+                        return name == column.name ? itself : at.As(itself, name);
+                      });
   });
 }
 
@@ -93,15 +95,15 @@ RelationPtr Drop(const Step& step) {
 }
 
 RelationPtr ToDf(const Step& step) {
-  return step.Shaped({}, [names = step.Texts("column_names")](const Speller& at,
-                                                              const InputShapes& shapes) {
-    const Schema columns = shapes.Columns(0);
-    if (names.size() == columns.size()) return at.Renamed(shapes.Input(0), names);
-    at.Fail(codes::kInvalidQuery,
-            fmt::format("{} cannot name {}", Count(std::ssize(names), "name"),
-                        Count(std::ssize(columns), "column")),
-            "give one name for each of: " + ListNames(FieldNames(columns)));
-  });
+  return step.Shaped(
+      {}, [names = step.Texts("column_names")](const Speller& at, const InputShapes& shapes) {
+        const Schema columns = shapes.Columns(0);
+        if (names.size() == columns.size()) return at.Renamed(shapes.Input(0), names);
+        at.Fail(codes::kInvalidQuery,
+                fmt::format("{} cannot name {}", Count(std::ssize(names), "name"),
+                            Count(std::ssize(columns), "column")),
+                "give one name for each of: " + ListNames(FieldNames(columns)));
+      });
 }
 
 RelationPtr ToSchema(const Step& step) {
@@ -154,8 +156,9 @@ RelationPtr FillNa(const Step& step) {
       if (found == chosen.end()) return itself;
       const ExprPtr& value = values.at(values.size() == 1 ? 0 : found - chosen.begin());
       if (values.size() == 1 && !IsOfSameFamily(column.type, value)) return itself;
-      const ExprPtr present =
-          column.type.IsFloating() ? at.Call("nanvl", {itself, at.Literal({}, column.type)}) : itself;
+      const ExprPtr present = column.type.IsFloating()
+                                  ? at.Call("nanvl", {itself, at.Literal({}, column.type)})
+                                  : itself;
       return at.As(at.Call("coalesce", {present, at.Cast(value, column.type)}), column.name);
     });
   });

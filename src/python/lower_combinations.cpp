@@ -45,9 +45,10 @@ std::vector<RelationPtr> MatchedByName(const Speller& at, const sql::InputShapes
     const Schema columns = shapes.Columns(sides.size());
     const std::string missing = FindMissingField(DataType::Struct(columns), all);
     if (!missing.empty() && !allows_missing) {
-      at.Fail(codes::kUnknownColumn,
-              fmt::format("the {} side of unionByName has no column '{}'", side, Printable(missing)),
-              "add it, or give allowMissingColumns=True");
+      at.Fail(
+          codes::kUnknownColumn,
+          fmt::format("the {} side of unionByName has no column '{}'", side, Printable(missing)),
+          "add it, or give allowMissingColumns=True");
     }
     Exprs items = ArrangeColumns(at, columns, all.fields());
     for (std::size_t i = 0; i < items.size(); ++i) items[i] = at.As(items[i], all.fields()[i].name);

@@ -36,7 +36,8 @@ ExprPtr DecimalLiteral(const std::string& text, const Speller& at) {
     at.Fail(codes::kNumericValueOutOfRange, fmt::format("{} is no DECIMAL", Printable(text)),
             "give a number of at most 38 digits");
   }
-  const auto digits = static_cast<int>(FormatDecimal(*unscaled < 0 ? -*unscaled : *unscaled, 0).size());
+  const auto digits =
+      static_cast<int>(FormatDecimal(*unscaled < 0 ? -*unscaled : *unscaled, 0).size());
   return at.Literal({*unscaled}, DataType::Decimal(std::max(digits, scale), scale));
 }
 
@@ -65,7 +66,8 @@ ExprPtr CastOf(const ExprPtr& operand, const Json& body, const Speller& at) {
   if (const auto* alias = std::get_if<sql::Alias>(&operand->node))
     return at.Expr(sql::Alias{cast, alias->names});
   const auto* inner = std::get_if<sql::Cast>(&operand->node);
-  const auto* name = inner == nullptr ? nullptr : std::get_if<sql::ColumnName>(&inner->operand->node);
+  const auto* name =
+      inner == nullptr ? nullptr : std::get_if<sql::ColumnName>(&inner->operand->node);
   return name != nullptr && name->parts.size() == 1 ? at.As(cast, name->parts.front()) : cast;
 }
 
@@ -81,8 +83,8 @@ void SpellAsSql(sql::Call& call) {
   if (call.name == "negative") call.shown_as = "negative";
   const sql::Literal* last = LastLiteral(call);
   if (last == nullptr) return;
-  const bool is_random = call.name.starts_with("rand") || call.name == "shuffle" ||
-                         call.name == "uniform";
+  const bool is_random =
+      call.name.starts_with("rand") || call.name == "shuffle" || call.name == "uniform";
   if (call.name == "uuid" || (is_random && last->value == Value{kNoSeed})) {
     call.args.pop_back();
   } else if (call.name == "nth_value" && call.args.size() == 3) {
@@ -118,7 +120,8 @@ ExprPtr LowerLiteral(const Json& literal, const Speller& at) {
     return at.Literal({DoubleOf(value)}, kind == "float" ? kFloat : kDouble);
   if (kind == "binary") return at.Literal({std::string(BytesOf(value))}, kBinary);
   if (kind == "decimal") return DecimalLiteral(value.at("value"), at);
-  if (kind == "null") return at.Literal({}, sql::ParseDataType(value.get<std::string>(), at.location));
+  if (kind == "null")
+    return at.Literal({}, sql::ParseDataType(value.get<std::string>(), at.location));
   if (kind != "array") {
     at.Fail(codes::kUnsupported, fmt::format("weir does not support a literal {}", kind),
             "keep the value as a string");
@@ -237,7 +240,8 @@ ExprPtr Lowering::Windowed(const Json& body, const Speller& at) {
   const ExprPtr function = Operand(body.at("window_function"), at);
   const auto* plain = std::get_if<sql::Call>(&function->node);
   if (plain == nullptr || plain->over) {
-    at.Fail(codes::kInvalidQuery, "over() follows something that is no aggregate or window function",
+    at.Fail(codes::kInvalidQuery,
+            "over() follows something that is no aggregate or window function",
             "call it directly on the function, as in sum(x).over(window).cast(...)");
   }
   sql::Call call = *plain;

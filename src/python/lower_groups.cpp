@@ -60,7 +60,8 @@ std::set<std::size_t> ColumnsRead(const Exprs& exprs, const InputShapes& shapes)
   return positions;
 }
 
-/// SQL's PIVOT groups by every column that it does not read, so it is given only copies of the keys.
+/// SQL's PIVOT groups by every column that it does not read, so it is given only copies of the
+/// keys.
 RelationPtr Pivot(const Step& step, const Exprs& keys, const Exprs& aggregates) {
   const Json& body = step.body.at("pivot");
   sql::Pivot pivot{.aggregates = aggregates, .column = step.lowering.Operand(body.at("col"), step)};
@@ -125,7 +126,8 @@ RelationPtr Unpivot(const Step& step) {
     const RelationPtr chosen = at.Select(shapes.Input(0), Joined(ids, values));
     std::vector<std::string> names = FieldNames(shapes.Describe(at.Select(shapes.Input(0), ids)));
     std::vector<std::string> plain;
-    sql::Unpivot unpivot{.include_nulls = true, .value_columns = {{value}}, .label_column = {label}};
+    sql::Unpivot unpivot{
+        .include_nulls = true, .value_columns = {{value}}, .label_column = {label}};
     for (const Field& column : shapes.Describe(chosen)) {
       plain.push_back(fmt::format("c{}", plain.size()));
       if (plain.size() > names.size())

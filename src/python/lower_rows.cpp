@@ -34,7 +34,8 @@ RelationPtr Sort(const Step& step) {
                        .order_by = step.lowering.SortKeys(Part(step.body, "order"), step)};
   // An aggregate among the keys is one more of the grouping before.
   const auto* select = std::get_if<sql::Select>(&ordered.input->node);
-  if (select == nullptr || !select->group_by || std::ranges::none_of(ordered.order_by, HoldsAggregate))
+  if (select == nullptr || !select->group_by ||
+      std::ranges::none_of(ordered.order_by, HoldsAggregate))
     ordered.input = step.Where(ordered.input, nullptr);
   return step.Relation(std::move(ordered));
 }
@@ -65,8 +66,8 @@ RelationPtr DropNa(const Step& step) {
                          const Speller& at, const InputShapes& shapes) {
     Exprs values;
     for (const std::string& name : names) values.push_back(at.Named(name));
-    const Schema columns = names.empty() ? shapes.Columns(0)
-                                         : shapes.Describe(at.Select(shapes.Input(0), values));
+    const Schema columns =
+        names.empty() ? shapes.Columns(0) : shapes.Describe(at.Select(shapes.Input(0), values));
     Exprs tests;
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const ExprPtr value = names.empty() ? at.At(columns, i) : values[i];
@@ -103,10 +104,10 @@ RelationPtr Sample(const Step& step) {
   const auto test = [&](const char* comparison, double bound) {
     return step.Call(comparison, {step.Named(name), step.Literal({bound}, TypeKind::kDouble)});
   };
-  return step.Relation(sql::Select{
-      .items = {step.Expr(sql::Star{.except = {{{name}, step.location}}})},
-      .from = step.Select(step.Input(), {step.Expr(sql::Star{}), step.As(draw, name)}),
-      .where = step.Call("and", {test(">=", lower), test("<", upper)})});
+  return step.Relation(
+      sql::Select{.items = {step.Expr(sql::Star{.except = {{{name}, step.location}}})},
+                  .from = step.Select(step.Input(), {step.Expr(sql::Star{}), step.As(draw, name)}),
+                  .where = step.Call("and", {test(">=", lower), test("<", upper)})});
 }
 
 }  // namespace

@@ -48,8 +48,8 @@ std::string OnePath(const std::vector<std::string>& paths) {
 }
 
 void RequireFileFormat(const std::string& format, const Speller& at) {
-  for (const char* known :
-       {"cloudfiles", "delta", "csv", "json", "parquet", "avro", "orc", "text", "xml", "binaryfile"}) {
+  for (const char* known : {"cloudfiles", "delta", "csv", "json", "parquet", "avro", "orc", "text",
+                            "xml", "binaryfile"}) {
     if (format == known) return;
   }
   at.Fail(codes::kUnsupported, fmt::format("weir cannot read the format '{}'", Printable(format)),
@@ -88,14 +88,16 @@ RelationPtr Read(const Step& step) {
   const bool stream = step.body.value("is_streaming", false);
   if (step.body.contains("data_source")) return ReadSource(step, step.body["data_source"], stream);
   const Json& table = step.body.at("named_table");
-  return step.Relation(sql::TableRef{LowerName(table.value("unparsed_identifier", ""), step.location),
-                                     stream, LowerOptions(Part(table, "options"), step.location)});
+  return step.Relation(
+      sql::TableRef{LowerName(table.value("unparsed_identifier", ""), step.location), stream,
+                    LowerOptions(Part(table, "options"), step.location)});
 }
 
 RelationPtr PythonStream(const Step& step) {
-  return step.Relation(sql::TableFunction{.name = {step.body.at("format"), step.location},
-                                          .stream = true,
-                                          .host = step.lowering.Function(step.body.at("func"), step)});
+  return step.Relation(
+      sql::TableFunction{.name = {step.body.at("format"), step.location},
+                         .stream = true,
+                         .host = step.lowering.Function(step.body.at("func"), step)});
 }
 
 RelationPtr SqlQuery(const Step& step) {
@@ -104,7 +106,8 @@ RelationPtr SqlQuery(const Step& step) {
     arguments.emplace(std::to_string(arguments.size() + 1), value);
   for (const auto& [key, value] : Part(step.body, "named_arguments").items())
     arguments[key] = step.lowering.Operand(value, step);
-  sql::With with{.body = sql::ParseQueryWith(step.body.value("query", ""), step.location, arguments)};
+  sql::With with{.body =
+                     sql::ParseQueryWith(step.body.value("query", ""), step.location, arguments)};
   const std::vector<sql::TableReference> read = sql::FindReferences(with.body);
   for (const auto& [name, view] : Part(step.body, "views").items()) {
     const auto is_view = [&name](const sql::TableReference& table) {
@@ -149,12 +152,9 @@ RelationPtr TableFunction(const Step& step) {
 }  // namespace
 
 StepTable SourceSteps() {
-  return {{"read", Read},
-          {"python_stream", PythonStream},
-          {"sql", SqlQuery},
-          {"local_relation", LocalRelation},
-          {"range", Range},
-          {"unresolved_table_valued_function", TableFunction}};
+  return {{"read", Read},    {"python_stream", PythonStream},
+          {"sql", SqlQuery}, {"local_relation", LocalRelation},
+          {"range", Range},  {"unresolved_table_valued_function", TableFunction}};
 }
 
 }  // namespace weir::python

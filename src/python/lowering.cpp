@@ -23,8 +23,9 @@ StepTable AllSteps() {
 
 [[noreturn]] void RefuseStep(std::string kind, const Speller& at) {
   if (kind == "apply_in_pandas_with_state") {
-    at.Fail(codes::kUnsupported, "weir does not support applyInPandasWithState",
-            "aggregate by a window of the event time, or call applyInPandas in a materialized view");
+    at.Fail(
+        codes::kUnsupported, "weir does not support applyInPandasWithState",
+        "aggregate by a window of the event time, or call applyInPandas in a materialized view");
   }
   if (kind.starts_with("common_inline")) kind = "Python table functions";
   std::ranges::replace(kind, '_', ' ');
@@ -44,7 +45,8 @@ sql::FrameQuery Lowering::Frame(const Json& frame) {
   for (const Json& step : frame.at("steps")) AddStep(step);
   sql::FrameQuery query{.query = Input(frame["steps"].back()["id"])};
   query.settings = LowerOptions(frame.at("settings"), query.query->location);
-  for (const Json& function : frame.at("functions")) query.functions.push_back(Registered(function));
+  for (const Json& function : frame.at("functions"))
+    query.functions.push_back(Registered(function));
   return query;
 }
 

@@ -29,7 +29,7 @@ struct Sink {
 
 struct Hook {
   std::string name;
-  std::optional<std::int64_t> most_failures;  ///< In a row.
+  std::optional<std::int64_t> most_failures;                                  ///< In a row.
   std::shared_ptr<std::int64_t> failures = std::make_shared<std::int64_t>();  ///< The latest ones.
   /// `event` is a line of the event log.
   std::function<void(const std::string& event, sql::Oracle&)> handle;

@@ -83,7 +83,8 @@ class WorkerRun final : public GroupRun {
 
 class PythonFunction final : public HostFunction {
  public:
-  PythonFunction(Traits traits, std::shared_ptr<Runtime> runtime, int type, std::string_view command)
+  PythonFunction(Traits traits, std::shared_ptr<Runtime> runtime, int type,
+                 std::string_view command)
       : HostFunction(std::move(traits)),
         runtime_(std::move(runtime)),
         type_(type),

@@ -27,10 +27,12 @@ sql::ExprPtr Speller::Chain(const std::string& name, const Exprs& operands) cons
   constexpr std::ptrdiff_t kLongestChain = 32;
   if (std::ssize(operands) > kLongestChain) {
     const auto middle = operands.begin() + (std::ssize(operands) / 2);
-    return Call(name, {Chain(name, {operands.begin(), middle}), Chain(name, {middle, operands.end()})});
+    return Call(name,
+                {Chain(name, {operands.begin(), middle}), Chain(name, {middle, operands.end()})});
   }
   sql::ExprPtr chain;
-  for (const sql::ExprPtr& operand : operands) chain = chain ? Call(name, {chain, operand}) : operand;
+  for (const sql::ExprPtr& operand : operands)
+    chain = chain ? Call(name, {chain, operand}) : operand;
   return chain;
 }
 

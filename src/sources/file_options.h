@@ -29,7 +29,7 @@ struct FileOptions {
   std::vector<std::string> text_columns;  ///< As in FileRequest.
   Evolution evolution = Evolution::kAddNewColumns;
   std::optional<std::vector<std::string>> partition_columns;  ///< Absent: as the folders show.
-  bool adds_partitions = false;  ///< To a `schema` that lacks them.
+  bool adds_partitions = false;                               ///< To a `schema` that lacks them.
 
   FileFilter filter;
   bool include_existing = true;

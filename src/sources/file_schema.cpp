@@ -198,7 +198,8 @@ std::vector<std::string> SchemaResolver::PartitionKeys(const Files& files) const
   if (options_.partition_columns) return keys;
   for (const formats::InputFile& file : files) {
     for (const auto& [key, value] : PartitionFolders(root_, file.path)) {
-      const bool wanted = !options_.schema || options_.adds_partitions || FindField(*options_.schema, key);
+      const bool wanted =
+          !options_.schema || options_.adds_partitions || FindField(*options_.schema, key);
       if (wanted && !Lists(keys, key) && formats::IsValidUtf8(key)) keys.push_back(key);
     }
   }

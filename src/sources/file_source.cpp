@@ -15,6 +15,7 @@
 #include "sources/file_choice.h"
 #include "sources/file_ledger.h"
 #include "sources/file_schema.h"
+#include "sources/schema_memo.h"
 
 namespace weir::sources {
 namespace {
@@ -69,7 +70,7 @@ class Reading {
     }
     const Json before = Json::Parse(since.json).value_or(Json());
     Json position = Json::Object();
-    position.Set("listing", Json::String(Fingerprint()));
+    position.Set("listing", Json::String(Fingerprint(listing_.files)));
     position.Set("label", Json::String(Label()));
     const bool unchanged = before["listing"].text() == position["listing"].text();
     bool is_replayed = false;
@@ -86,7 +87,7 @@ class Reading {
     if (unchanged && !replay.empty()) position.Set("replay", Json::String(replay));
     std::optional<FileSchema> schema =
         unchanged && !is_replayed ? StoredSchema(before) : std::nullopt;
-    if (!schema) schema = resolver_.Discover(listing_.files);
+    if (!schema) schema = Infer(std::nullopt, listing_.files);
     StoreSchema(*schema, position);
     batch_.position.json = position.ToString();
     return Finish(*schema, listing_.files, std::vector<std::int64_t>(listing_.files.size()));
@@ -113,8 +114,7 @@ class Reading {
     }
 
     const std::optional<FileSchema> known = StoredSchema(position);
-    const FileSchema schema =
-        known ? resolver_.Evolve(*known, choice.unseen()) : resolver_.Discover(listing_.files);
+    const FileSchema schema = Infer(known, known ? choice.unseen() : listing_.files);
     if (known || (!listing_.files.empty() && !schema.columns.empty()))
       StoreSchema(schema, position);
     // A stream that has yet to begin still has the files that are there now to pass over.
@@ -165,16 +165,29 @@ class Reading {
   }
 
   /// Equal exactly when the files are, and the options that their schema was inferred under.
-  [[nodiscard]] std::string Fingerprint() const {
+  [[nodiscard]] std::string Fingerprint(const std::vector<InputFile>& files) const {
     std::string text = fmt::format("{} {}", static_cast<int>(request_.dialect), Pattern());
     const auto out = std::back_inserter(text);
     for (const Option& option : request_.options) {
       fmt::format_to(out, "{:?}={:?}", option.name, option.value);
     }
-    for (const InputFile& file : listing_.files) {
+    for (const InputFile& file : files) {
       fmt::format_to(out, "{}{} {} {}", '\0', file.size, file.modified, Relative(file));
     }
     return Sha256Hex(text);
+  }
+
+  FileSchema Infer(const std::optional<FileSchema>& known, const std::vector<InputFile>& files) {
+    const auto infer = [&] {
+      return known ? resolver_.Evolve(*known, files) : resolver_.Discover(files);
+    };
+    // A file that is replayed may have the size and the time that it had.
+    if (request_.memo == nullptr || !request_.again.paths.empty()) return infer();
+    Json before = Json::Object();
+    if (known) StoreSchema(*known, before);
+    const std::string key = fmt::format("{} {} {} {}", Fingerprint(files), before.ToString(),
+                                        request_.base, Join(request_.text_columns, ","));
+    return request_.memo->Recall(key, batch_.notices, infer);
   }
 
   /// The base may differ, since projects move, if something else shows the place to be the same.

@@ -18,6 +18,8 @@ class Engine;
 
 namespace weir::sources {
 
+class SchemaMemo;
+
 struct FileRequest {
   /// Their defaults differ. kPath is a query on csv.`path` and its kin.
   enum class Dialect : std::uint8_t { kReadFiles, kCloudFiles, kPath };
@@ -35,6 +37,7 @@ struct FileRequest {
   /// The next unused origin. New files take theirs from it, in order of arrival.
   std::atomic<std::int64_t>* origins = nullptr;
   Rereading again;
+  SchemaMemo* memo = nullptr;  ///< May be null.
 };
 
 /// Whether a source that was given the same path left `position`.

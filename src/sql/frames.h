@@ -62,9 +62,7 @@ class OracleOf final : public Oracle {
   using Function = std::function<Answer(const FrameQuery&, bool)>;
   explicit OracleOf(Function ask) : ask_(std::move(ask)) {}
 
-  Answer Ask(const FrameQuery& query, bool wants_rows) override {
-    return ask_(query, wants_rows);
-  }
+  Answer Ask(const FrameQuery& query, bool wants_rows) override { return ask_(query, wants_rows); }
 
  private:
   Function ask_;

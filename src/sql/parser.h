@@ -36,7 +36,8 @@ Command ParseCommand(const std::shared_ptr<const SourceFile>& file, const Parame
 // The rest parse text that came from a string, such as an option, and blame `location` for it.
 
 RelationPtr ParseQuery(std::string_view text, const Location& location);
-/// For `spark.sql`. `arguments` are the values of `:key` and, under "1", "2" and so on, of each `?`.
+/// For `spark.sql`. `arguments` are the values of `:key` and, under "1", "2" and so on, of each
+/// `?`.
 RelationPtr ParseQueryWith(std::string_view text, const Location& location,
                            const std::map<std::string, ExprPtr>& arguments);
 ExprPtr ParseExpression(std::string_view text, const Location& location);

@@ -25,32 +25,31 @@ class ReferenceFinder {
 
   void Visit(const ExprPtr& expr) {
     if (!expr) return;
-    std::visit(
-        Overloaded{[&](const Call& call) {
-                     found.functions.push_back({call.name, expr->location});
-                     found.calls.push_back(expr);
-                     VisitAll(call.args);
-                     Visit(call.filter);
-                     VisitAll(call.within_group);
-                     if (call.over) Visit(*call.over);
-                   },
-                   [&](const ColumnName&) { found.columns.push_back(expr); },
-                   [&](const Star& star) {
-                     if (!star.qualifier.empty()) found.columns.push_back(expr);
-                     Visit(star.replacement);
-                   },
-                   [&](const Cast& cast) { Visit(cast.operand); },
-                   [&](const FieldAccess& access) { Visit(access.base); },
-                   [&](const Lambda& lambda) { Visit(lambda.body); },
-                   [&](const Alias& alias) { Visit(alias.expr); },
-                   [&](const NamedArgument& argument) { Visit(argument.value); },
-                   [&](const TableArgument& table) { found.tables.push_back({table.name}); },
-                   [&](const Subquery& subquery) {
-                     VisitAll(subquery.operands);
-                     Visit(subquery.query);
-                   },
-                   [](const auto&) {}},
-        expr->node);
+    std::visit(Overloaded{[&](const Call& call) {
+                            found.functions.push_back({call.name, expr->location});
+                            found.calls.push_back(expr);
+                            VisitAll(call.args);
+                            Visit(call.filter);
+                            VisitAll(call.within_group);
+                            if (call.over) Visit(*call.over);
+                          },
+                          [&](const ColumnName&) { found.columns.push_back(expr); },
+                          [&](const Star& star) {
+                            if (!star.qualifier.empty()) found.columns.push_back(expr);
+                            Visit(star.replacement);
+                          },
+                          [&](const Cast& cast) { Visit(cast.operand); },
+                          [&](const FieldAccess& access) { Visit(access.base); },
+                          [&](const Lambda& lambda) { Visit(lambda.body); },
+                          [&](const Alias& alias) { Visit(alias.expr); },
+                          [&](const NamedArgument& argument) { Visit(argument.value); },
+                          [&](const TableArgument& table) { found.tables.push_back({table.name}); },
+                          [&](const Subquery& subquery) {
+                            VisitAll(subquery.operands);
+                            Visit(subquery.query);
+                          },
+                          [](const auto&) {}},
+               expr->node);
   }
 
  private:

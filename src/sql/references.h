@@ -18,7 +18,7 @@ struct References {
   std::vector<TableReference> tables;
   std::vector<Identifier> functions;  ///< Of all kinds, in lower case.
   std::vector<ExprPtr> calls;         ///< Operators too, each before its arguments.
-  std::vector<ExprPtr> columns;  ///< Names, and stars that have a qualifier.
+  std::vector<ExprPtr> columns;       ///< Names, and stars that have a qualifier.
   std::vector<RelationPtr> sources;   ///< Table functions, and tables with their options.
 };
 

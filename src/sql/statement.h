@@ -145,10 +145,10 @@ struct CreateFunction {
   Name name;
   bool temporary = false;
   std::vector<FunctionParameter> parameters;
-  std::optional<DataType> returns;  ///< For a table function, a struct of its columns.
-  ExprPtr value;                    ///< The body of a scalar function.
-  RelationPtr query;                ///< The body of a table function.
-  std::string text;                 ///< All that follows the name, parameters filled in.
+  std::optional<DataType> returns;           ///< For a table function, a struct of its columns.
+  ExprPtr value;                             ///< The body of a scalar function.
+  RelationPtr query;                         ///< The body of a table function.
+  std::string text;                          ///< All that follows the name, parameters filled in.
   std::shared_ptr<const HostFunction> host;  ///< In place of the parameters and the body.
 };
 

@@ -11,8 +11,8 @@
 #include "flows/expectations.h"
 #include "flows/inputs.h"
 #include "flows/streaming.h"
-#include "sql/references.h"
 #include "plan/fingerprint.h"
+#include "sql/references.h"
 #include "update/attempt.h"
 #include "update/offenders.h"
 

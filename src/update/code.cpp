@@ -1,8 +1,5 @@
 #include "update/code.h"
 
-#include <fmt/format.h>
-
-#include <map>
 #include <optional>
 #include <utility>
 
@@ -23,6 +20,7 @@ class WarehousePreviewer final : public pipeline::Previewer {
                  .update_id = NewUuid(),
                  .now = Now(),
                  .force = true,
+                 .schemas = &workspace.schemas(),
                  .is_loading = true} {}
 
   void Prepare(const pipeline::Graph& graph, const pipeline::Dataset& dataset) override {
@@ -33,17 +31,16 @@ class WarehousePreviewer final : public pipeline::Previewer {
     };
     // The update may be about to refresh it fully, and will say if it must.
     const std::optional<Error> fault = Attempt([&] { prepare(false); });
-    if (fault && (pipeline::IsLocal(*fault) || Attempt([&] { prepare(true); }))) throw Error(*fault);
+    if (fault && (pipeline::IsLocal(*fault) || Attempt([&] { prepare(true); })))
+      throw Error(*fault);
   }
 
-  sql::Answer Ask(const pipeline::Graph* graph, const pipeline::Dataset* asker,
-                  const pipeline::Defaults& defaults, const sql::FrameQuery& question,
-                  bool wants_rows) override {
+  sql::Answer Ask(const pipeline::Graph* graph, const pipeline::Defaults& defaults,
+                  const sql::FrameQuery& question, bool wants_rows) override {
     Open(graph);
-    if (asker != nullptr && !std::exchange(has_positions_, true)) ReadPositions();
     // At the top of a file, the code may write files between two questions.
     flows::Progress fresh;
-    return flows::Inputs(context_, *preview_, asker == nullptr ? fresh : progress_)
+    return flows::Inputs(context_, *preview_, graph == nullptr ? fresh : progress_)
         .Ask(question, defaults, wants_rows);
   }
 
@@ -55,34 +52,11 @@ class WarehousePreviewer final : public pipeline::Previewer {
     preview_ = tables_.emplace(warehouse_, warehouse_.Latest()).Branch();
   }
 
-  /// Those of all the pipeline's flows, since a view has none of its own.
-  void ReadPositions() {
-    for (const auto& [name, entry] : tables_->release().tables) {
-      if (entry.owner != context_.project.name || entry.kind == warehouse::TableKind::kView) continue;
-      // The update reports a damaged state.
-      Attempt([&, &table = entry] { AddPositions(table); });
-    }
-    progress_.attachments = [this](const std::string& name) {
-      return warehouse_.ReadState(owners_.at(name), name);
-    };
-  }
-
-  void AddPositions(const warehouse::TableEntry& table) {
-    for (const auto& [flow, state] : flows::ReadState(warehouse_, table).flows) {
-      for (const auto& [key, position] : state.positions) {
-        progress_.positions[fmt::format("{} of {}", key, flow)] = position;
-        for (const std::string& name : position.attachments) owners_.emplace(name, table.name);
-      }
-    }
-  }
-
   const warehouse::Warehouse& warehouse_;
   flows::Context context_;
   std::optional<warehouse::Tables> tables_;
   std::unique_ptr<warehouse::Tables> preview_;
   flows::Progress progress_;
-  bool has_positions_ = false;
-  std::map<std::string, warehouse::TableName> owners_;  ///< Of the positions' attachments.
 };
 
 }  // namespace

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "flows/state.h"
-#include "sql/references.h"
 #include "sql/parser.h"
+#include "sql/references.h"
 #include "update/attempt.h"
 
 namespace weir::update {

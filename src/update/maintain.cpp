@@ -1,7 +1,5 @@
 #include "update/maintain.h"
 
-#include "update/code.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "sql/parser.h"
+#include "update/code.h"
 #include "update/maintain/clean_up.h"
 #include "update/maintain/records.h"
 #include "update/maintain/rewrite.h"

@@ -49,6 +49,7 @@ void Planner::Load() {
                                     CurrentUser(), options_.force,
                                     options_.repair ? &*options_.repair : nullptr});
   context_->continuous = cycle != nullptr;
+  context_->schemas = &workspace_.schemas();
 
   warehouse::LogOutcome logged{.release = warehouse.Latest()};
   if (!options_.dry_run) logged = LogCommits(warehouse, logged.release, author_);

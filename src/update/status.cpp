@@ -1,13 +1,12 @@
 #include "update/status.h"
 
-#include "update/code.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
 #include "flows/table_update.h"
+#include "update/code.h"
 #include "update/table_gates.h"
 
 namespace weir::update {

@@ -275,7 +275,8 @@ class Update {
   void DeliverToSinks() {
     for (const Task& task : tasks_) {
       const TableState state = task.report.state;
-      if (!task.dataset->sink || (state != TableState::kPublished && state != TableState::kUnchanged))
+      if (!task.dataset->sink ||
+          (state != TableState::kPublished && state != TableState::kUnchanged))
         continue;
       Note(Attempt([&] {
         Deliver(planner_.context(), warehouse(), *task.dataset, task.report.full_refresh);

@@ -6,13 +6,16 @@
 #include <array>
 #include <utility>
 
+#include "sources/schema_memo.h"
+
 namespace weir::update {
 
 Workspace::Workspace(storage::Storage& storage, pipeline::Project project)
     : project_(std::move(project)),
       storage_(std::make_unique<storage::RetryingStorage>(storage, OperationPolicy(project_))),
       engine_(engine::OpenLocalEngine(*storage_, project_.engine)),
-      warehouse_({*storage_, *engine_}, project_.storage) {}
+      warehouse_({*storage_, *engine_}, project_.storage),
+      schemas_(std::make_shared<sources::SchemaMemo>()) {}
 
 storage::RetryingStorage::Policy OperationPolicy(const pipeline::Project& project) {
   return {.retries = project.development ? 0 : project.retries.operations,

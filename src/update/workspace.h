@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "pipeline/project.h"
+#include "sources/file_source.h"
 #include "storage/retrying_storage.h"
 #include "warehouse/warehouse.h"
 
@@ -17,12 +18,14 @@ class Workspace {
   [[nodiscard]] const warehouse::Warehouse& warehouse() const { return warehouse_; }
   [[nodiscard]] storage::RetryingStorage& storage() const { return *storage_; }
   [[nodiscard]] engine::Engine& engine() const { return *engine_; }
+  [[nodiscard]] sources::SchemaMemo& schemas() const { return *schemas_; }
 
  private:
   pipeline::Project project_;
   std::unique_ptr<storage::RetryingStorage> storage_;
   std::unique_ptr<engine::Engine> engine_;
   warehouse::Warehouse warehouse_;
+  std::shared_ptr<sources::SchemaMemo> schemas_;
 };
 
 /// How the project has its storage calls retried.

@@ -61,7 +61,9 @@ def test_the_projects_environment_lends_packages_or_supplies_the_interpreter(pro
     subprocess.run([PYTHON, "-m", "venv", "--without-pip", venv], check=True)
     (packages,) = venv.glob("lib/*/site-packages")
     (packages / "lent.py").write_text("import sys\ndef prefix(_=None): return sys.prefix\n")
-    define(project, "import lent\nreturn spark.range(1).select(F.udf(lent.prefix)('id').alias('p'))")
+    define(
+        project, "import lent\nreturn spark.range(1).select(F.udf(lent.prefix)('id').alias('p'))"
+    )
     project.weir("run", env=environment())
     assert project.table("t")[0]["p"] != str(venv)
 

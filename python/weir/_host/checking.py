@@ -52,7 +52,9 @@ class _Trial:
         except BaseException as exception:  # noqa: BLE001  Even sys.exit() is only a failure.
             error = failures.describe(exception)
             guesses.made |= isinstance(exception, OSError)
-        is_sure = error["code"] in ("UNSUPPORTED", "UNKNOWN_FUNCTION") or _MISUSE.match(error["cause"])
+            is_fallback = unknowns.is_for_lack_of_data(exception.__context__)
+        is_refused = error["code"] in ("UNSUPPORTED", "UNKNOWN_FUNCTION") and not is_fallback
+        is_sure = is_refused or _MISUSE.match(error["cause"])
         (self.errors if is_sure or not guesses.made else self.doubts).append(error)
         return None
 
@@ -70,14 +72,20 @@ class _Trial:
                 yield node.end_lineno or 0, name, _UNSUPPORTED[name]
             match node:
                 case ast.Call(ast.Attribute(reader, "format"), [ast.Constant(str(kind))]) if (
-                    kind.lower() not in unknowns.FORMATS and not sources.registered and re.search(r"\.(read|write)", ast.unparse(reader))
+                    kind.lower() not in unknowns.FORMATS
+                    and not sources.registered
+                    and re.search(r"\.(read|write)", ast.unparse(reader))
                 ):
                     remedy = "use CSV, JSON, Parquet or Delta"
                     yield node.end_lineno or 0, f"the format '{kind}'", remedy
                 case ast.Call(ast.Attribute(_, "sql"), [query, *_]) if re.match(
                     r"\W*f?\W*(\\n\s*)*(MERGE INTO|DELETE FROM|INSERT )", ast.unparse(query), re.I
                 ):
-                    yield node.lineno, "writing in spark.sql", "use create_auto_cdc_flow, or df.write"
+                    yield (
+                        node.lineno,
+                        "writing in spark.sql",
+                        "use create_auto_cdc_flow, or df.write",
+                    )
 
     def end(self, _request: Message) -> Message:
         has_sinks = any(each["kind"] in ("sink", "hook") for each in registry.declarations)

@@ -14,7 +14,17 @@ from pyspark.sql.connect.session import SparkSession
 from pyspark.sql.conversion import ArrowTableToRowsConversion
 
 from weir import dbutils
-from weir._host import columns, failures, places, plans, process, questions, registry, session, types
+from weir._host import (
+    columns,
+    failures,
+    places,
+    plans,
+    process,
+    questions,
+    registry,
+    session,
+    types,
+)
 from weir._host.configuration import configuration
 from weir._host.wire import Handler, Message
 

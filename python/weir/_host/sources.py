@@ -23,7 +23,9 @@ def _as_structs(rows: Iterable[Any], schema: T.StructType) -> Iterator[pa.Struct
     """`rows` are tuples, or batches of Arrow."""
     for is_arrow, run in itertools.groupby(rows, lambda row: isinstance(row, pa.RecordBatch)):
         while batch := list(itertools.islice(run, 1 if is_arrow else _BATCH_ROWS)):
-            table = batch[0] if is_arrow else LocalDataToArrowConversion.convert(batch, schema, False)
+            table = (
+                batch[0] if is_arrow else LocalDataToArrowConversion.convert(batch, schema, False)
+            )
             if arrays := values.Arrow().from_table(table, schema):
                 yield pa.StructArray.from_arrays(arrays, type=columns.arrow_type(schema))
 
@@ -35,7 +37,9 @@ def _read_all(source: Any, schema: T.StructType, _input: Any) -> Iterator[pa.Rec
     except PySparkNotImplementedError:
         partitions = None
     for partition in partitions or [None]:
-        yield from map(pa.RecordBatch.from_struct_array, _as_structs(reader.read(partition), schema))
+        yield from map(
+            pa.RecordBatch.from_struct_array, _as_structs(reader.read(partition), schema)
+        )
 
 
 def _read_after(source: Any, schema: T.StructType, last: str | None) -> tuple[Iterable[Any], Any]:

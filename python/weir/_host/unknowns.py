@@ -84,6 +84,10 @@ def _refuse_effects(event: str, args: tuple[Any, ...]) -> None:
         raise PermissionError("`weir check` lets no code write, connect or start a program")
 
 
+def is_for_lack_of_data(error: BaseException | None) -> bool:
+    return isinstance(error, AnalysisException) and error.getCondition() == "NO_SCHEMA"
+
+
 def install(name: str) -> None:
     guesses.name = name
     describe, ask = questions.describe, questions.ask
@@ -104,14 +108,14 @@ def install(name: str) -> None:
         try:
             return ask(call, **arguments)
         except AnalysisException as error:
-            guesses.made |= error.getCondition() == "NO_SCHEMA"
+            guesses.made |= is_for_lack_of_data(error)
             raise
 
     def describe_or_guess(step: plans.Step) -> tuple[T.StructType, bool]:
         try:
             return describe(step)
         except AnalysisException as error:
-            if error.getCondition() != "NO_SCHEMA":
+            if not is_for_lack_of_data(error):
                 raise
             return T.StructType([T.StructField(name, T.StringType())]), False
 

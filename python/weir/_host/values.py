@@ -66,7 +66,9 @@ class Arrow:
         if table.num_rows == 0:
             return None
         by_name = set(table.column_names) == set(kind.names)
-        chosen = _match_columns(table.column_names if by_name else [*range(table.num_columns)], kind)
+        chosen = _match_columns(
+            table.column_names if by_name else [*range(table.num_columns)], kind
+        )
         return [self.from_column(table[c], f.dataType) for c, f in zip(chosen, kind, strict=True)]
 
 

@@ -36,7 +36,8 @@ class GroupFeeder {
     Row carried(row.begin() + static_cast<std::ptrdiff_t>(Given()), row.end());
     group.insert(group.end(), carried.begin(), carried.end());
     // NaN is unequal to itself, but is one group.
-    if (number_ < 0 || (group != group_ && plan::ValueLabel({group}) != plan::ValueLabel({group_}))) {
+    if (number_ < 0 ||
+        (group != group_ && plan::ValueLabel({group}) != plan::ValueLabel({group_}))) {
       ++number_;
       group_ = std::move(group);
       if (!carried.empty()) carried_.push_back(std::move(carried));

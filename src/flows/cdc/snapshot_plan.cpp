@@ -408,10 +408,10 @@ class SnapshotPlanner {
   [[noreturn]] void RefuseSource(std::string_view why) const {
     const auto* table = std::get_if<sql::TableRef>(&snapshots_.source->node);
     throw Error(codes::kInvalidDefinition, snapshots_.source->location,
-                {.cause = fmt::format("this snapshot{} {}, so it can never lose a key, and no delete "
-                                      "would ever be seen",
-                                      table == nullptr ? "" : ", '" + Join(table->name.parts, ".") + "',",
-                                      why),
+                {.cause = fmt::format(
+                     "this snapshot{} {}, so it can never lose a key, and no delete "
+                     "would ever be seen",
+                     table == nullptr ? "" : ", '" + Join(table->name.parts, ".") + "',", why),
                  .remedy = IsInPython(flow_.body.location)
                                ? "read the latest snapshot alone, with spark.read; for a feed of "
                                  "changes, use create_auto_cdc_flow"
@@ -428,7 +428,7 @@ class SnapshotPlanner {
   engine::Engine& engine_;
   const QueryMaker& make_query_;
   Field version_;
-  sql::FrameQuery called_;  ///< The snapshot that the flow's function gave last, if it has one.
+  sql::FrameQuery called_;   ///< The snapshot that the flow's function gave last, if it has one.
   std::string fingerprint_;  ///< Of the last snapshot's query.
 };
 

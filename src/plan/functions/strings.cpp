@@ -175,6 +175,14 @@ Resolver OfRegex(std::vector<Parameter> more, std::vector<ExprPtr> defaults, Dat
   };
 }
 
+/// Spark fails on the first match if it is left to ask for group 1 of a pattern that has none.
+ExprPtr ResolveRegexpExtract(Binding& call) {
+  const bool takes_whole_match =
+      call.size() == 2 && IsKnownText(call, 1) &&
+      ReadConstant(call, 1, [](std::string_view text) { return Regex(text); }).group_count() == 0;
+  return OfRegex({kInt}, {IntLiteral(takes_whole_match ? 0 : 1)}, kString)(call);
+}
+
 ExprPtr ResolveRegexpReplace(Binding& call) {
   ExprPtr resolved = OfRegex({kString, kInt}, {IntLiteral(1)}, kString)(call);
   if (const Value position = call.Constant(3); !position.IsNull() && position.AsInt() < 1) {
@@ -374,7 +382,7 @@ std::vector<Function> StringFunctions() {
       {"rlike regexp regexp_like", OfRegex({}, {}, kBoolean)},
       {"regexp_count", OfRegex({}, {}, kInt)},
       {"regexp_instr", OfRegex({kInt}, {IntLiteral(0)}, kInt)},
-      {"regexp_extract", OfRegex({kInt}, {IntLiteral(1)}, kString)},
+      {"regexp_extract", ResolveRegexpExtract},
       {"regexp_extract_all", OfRegex({kInt}, {IntLiteral(1)}, texts)},
       {"regexp_substr", ResolveRegexpSubstr},
       {"regexp_replace", ResolveRegexpReplace},

@@ -23,10 +23,10 @@ ExprPtr WithFieldChanged(const ExprPtr& base, std::span<const std::string> path,
                 {.cause = fmt::format("only a struct has fields, not {}", base->type.ToString()),
                  .remedy = "call withField and dropFields on a struct"});
   }
-  const ExprPtr changed =
-      path.size() == 1 ? value
-                       : WithFieldChanged(ResolveField(base, path.front(), location),
-                                          path.subspan(1), value, location);
+  const ExprPtr changed = path.size() == 1
+                              ? value
+                              : WithFieldChanged(ResolveField(base, path.front(), location),
+                                                 path.subspan(1), value, location);
   const Schema& fields = base->type.fields();
   std::vector<ExprPtr> args;
   for (std::size_t i = 0; i < fields.size(); ++i) {
@@ -40,7 +40,8 @@ ExprPtr WithFieldChanged(const ExprPtr& base, std::span<const std::string> path,
   if (changed && !FindField(fields, path.front()))
     args.insert(args.end(), {StringLiteral(path.front()), changed});
   if (args.empty()) throw Invalid(location, "dropFields leaves no field", "drop the column");
-  return MakeCall("case", {MakeCall("isnotnull", {base}), MakeCall("named_struct", args, location)});
+  return MakeCall("case",
+                  {MakeCall("isnotnull", {base}), MakeCall("named_struct", args, location)});
 }
 
 }  // namespace
@@ -75,7 +76,8 @@ std::vector<NamedExpr> Binder::BindStar(const sql::Star& star, const Location& l
   }
   if (star.pattern.empty()) return columns;
   const Regex pattern(fmt::format("(?i)\\A(?:{})\\z", star.pattern));
-  std::erase_if(columns, [&](const NamedExpr& column) { return !Matches(pattern, column.name).Next(); });
+  std::erase_if(columns,
+                [&](const NamedExpr& column) { return !Matches(pattern, column.name).Next(); });
   return columns;
 }
 

@@ -108,8 +108,8 @@ PlanPtr GroupsOf(const std::vector<BoundSide>& sides, const Location& location) 
 }
 
 bool PassesAllOn(const sql::Select& select) {
-  const auto* star = select.items.size() == 1 ? std::get_if<sql::Star>(&select.items[0]->node)
-                                              : nullptr;
+  const auto* star =
+      select.items.size() == 1 ? std::get_if<sql::Star>(&select.items[0]->node) : nullptr;
   return star != nullptr && star->qualifier.empty() && star->except.empty() && star->frame == 0 &&
          star->pattern.empty() && !select.group_by;
 }
@@ -182,8 +182,8 @@ Relation Resolver::ResolveNode(const sql::MapGroups& map, Place place) {
                 {.cause = "a function of rows cannot read the columns of an outer query",
                  .remedy = "apply it first, and join its result"});
   }
-  const PlanPtr plan = MakePlan(node, {input}, NewColumns(map.function->traits().result.fields()),
-                                place.location);
+  const PlanPtr plan =
+      MakePlan(node, {input}, NewColumns(map.function->traits().result.fields()), place.location);
   return {plan, Scope(plan->output, {})};
 }
 

@@ -80,9 +80,8 @@ std::optional<Match> Frames::Find(sql::FrameId frame, const sql::Name& name,
   }
   if (found.size() <= 1) return found.empty() ? std::nullopt : std::optional(found.front());
   // As in Spark, a side of a join that is the step itself wins over one that only comes of it.
-  std::erase_if(found, [&](const Match& each) {
-    return EntryOf(scope, each.column.id).frame != frame;
-  });
+  std::erase_if(found,
+                [&](const Match& each) { return EntryOf(scope, each.column.id).frame != frame; });
   if (found.size() == 1) return found.front();
   throw Error(codes::kAmbiguousName, name.location,
               {.cause = fmt::format("both sides of the join come from the DataFrame of '{}'",
@@ -129,10 +128,10 @@ void Frames::Reveal(Relation& input, const sql::ExprPtr& expr, bool any) const {
   const sql::References references = sql::FindAllReferences(expr);
   for (const sql::ExprPtr& each : references.columns) {
     const auto* star = std::get_if<sql::Star>(&each->node);
-    RevealName(input,
-               star != nullptr ? sql::ColumnName{star->qualifier}
-                               : std::get<sql::ColumnName>(each->node),
-               each->location, any);
+    RevealName(
+        input,
+        star != nullptr ? sql::ColumnName{star->qualifier} : std::get<sql::ColumnName>(each->node),
+        each->location, any);
   }
   for (const sql::Identifier& function : references.functions) {
     if (function.text.starts_with("input_file_"))
@@ -146,8 +145,8 @@ void Frames::RevealName(Relation& input, const sql::ColumnName& column, const Lo
   const auto find_in = [&](const Scope& scope) {
     return column.frame == 0 ? scope.Find(name) : Find(column.frame, name, scope);
   };
-  if (column.position || (column.frame == 0 ? HasName(input.scope, name)
-                                            : find_in(input.scope).has_value())) {
+  if (column.position ||
+      (column.frame == 0 ? HasName(input.scope, name) : find_in(input.scope).has_value())) {
     return;
   }
   for (const Scope& scope : scopes_ | std::views::reverse) {
@@ -193,7 +192,8 @@ PlanPtr Frames::Merged(const PlanPtr& plan) {
     }
   }
   if (kept < computed.size()) return plan;
-  return *projections_.insert(MakePlan(std::move(merged), input->inputs, plan->output, plan->location))
+  return *projections_
+              .insert(MakePlan(std::move(merged), input->inputs, plan->output, plan->location))
               .first;
 }
 

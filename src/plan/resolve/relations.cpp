@@ -90,7 +90,8 @@ Relation Resolver::ResolveNode(const sql::TableFunction& function, Place place) 
   if (const UserFunction* own = FindUserFunction(name, session_)) {
     return CallSqlTableFunction(*this, place.environment, *own, function);
   }
-  TableFunctionRequest request{.name = function.name, .stream = function.stream, .host = function.host};
+  TableFunctionRequest request{
+      .name = function.name, .stream = function.stream, .host = function.host};
   for (const sql::ExprPtr& arg : function.args) {
     request.args.push_back(FoldArgument(arg, place.environment));
   }

@@ -54,10 +54,11 @@ class CheckingOracle final : public sql::Oracle {
       const sql::Name name{{"_weir_question_" + std::to_string(views.size())}, location};
       for (const sql::CreateFunction& function : question.functions)
         views.push_back({function, location});
-      views.push_back({sql::CreateDataset{.kind = sql::DatasetKind::kTemporaryView,
-                                          .name = name,
-                                          .flow = sql::FlowBody{.work = sql::QueryFlow{question.query}}},
-                       location});
+      views.push_back(
+          {sql::CreateDataset{.kind = sql::DatasetKind::kTemporaryView,
+                              .name = name,
+                              .flow = sql::FlowBody{.work = sql::QueryFlow{question.query}}},
+           location});
     }
     return views;
   }
@@ -77,7 +78,8 @@ void DropGuessedTwins(std::vector<std::vector<sql::Statement>>& parts) {
     if (const auto* dataset = std::get_if<sql::CreateDataset>(&part.back().node))
       name = Join(dataset->name.parts, ".");
     if (const auto* flow = std::get_if<sql::CreateFlow>(&part.back().node))
-      name = Join(flow->target.parts, ".") + " " + Join(flow->name.value_or(flow->target).parts, ".");
+      name =
+          Join(flow->target.parts, ".") + " " + Join(flow->name.value_or(flow->target).parts, ".");
     return HasStandIn(name) && !seen.insert(name).second;
   });
 }

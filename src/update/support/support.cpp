@@ -122,12 +122,13 @@ std::map<std::string, ParsedFile> ParseAll(storage::Storage& storage,
       file.parts = {support::ParseWithStandIns(library.source, project.parameters.text)};
     });
   }
-  support::TryPython(project, engine, scripts, [&](const python::File& script, python::Trial trial) {
-    ParsedFile& file = files.at(script.path);
-    file.parts = std::move(trial.program.statements);
-    file.report.errors = std::move(trial.errors);
-    std::ranges::move(trial.notices, std::back_inserter(file.report.notices));
-  });
+  support::TryPython(project, engine, scripts,
+                     [&](const python::File& script, python::Trial trial) {
+                       ParsedFile& file = files.at(script.path);
+                       file.parts = std::move(trial.program.statements);
+                       file.report.errors = std::move(trial.errors);
+                       std::ranges::move(trial.notices, std::back_inserter(file.report.notices));
+                     });
   return files;
 }
 
@@ -146,7 +147,8 @@ std::vector<FileSupport> CheckSupport(storage::Storage& storage, const std::stri
   for (auto& [path, each] : files) {
     ParsedFile& file = each;
     std::ranges::for_each(file.parts, DropUnknownSettings);
-    Record(file.report, [&] { shared.merge(plan::UserFunctions(*FunctionsOf(project, file.parts))); });
+    Record(file.report,
+           [&] { shared.merge(plan::UserFunctions(*FunctionsOf(project, file.parts))); });
   }
 
   std::vector<FileSupport> reports;
@@ -157,7 +159,8 @@ std::vector<FileSupport> CheckSupport(storage::Storage& storage, const std::stri
     });
     Record(file.report, [&] {
       const pipeline::Defaults defaults = DefaultsFor(file, project, shared);
-      for (const Statements& part : file.parts) CheckStatements(part, defaults, *engine, file.report);
+      for (const Statements& part : file.parts)
+        CheckStatements(part, defaults, *engine, file.report);
     });
     SortAndThin(file.report.errors);
     reports.push_back(std::move(file.report));

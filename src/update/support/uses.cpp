@@ -7,10 +7,10 @@
 #include "base/overloaded.h"
 #include "flows/streaming.h"
 #include "pipeline/graph.h"
-#include "sql/references.h"
 #include "plan/functions.h"
 #include "plan/resolver.h"
 #include "plan/user_functions.h"
+#include "sql/references.h"
 #include "update/support/open_catalog.h"
 #include "update/support/stand_ins.h"
 
