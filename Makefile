@@ -47,9 +47,10 @@ test-soak: build ## Run 10,000 continuous cycles, and watch memory, threads and 
 	@tools/setup test
 	WEIR_CYCLES=10000 .deps/test/bin/python -m pytest -s tests/e2e/test_continuous.py -k steady
 
-test-differential: build ## Compare every function and the 99 TPC-DS queries with a real Spark
+test-differential: build ## Compare every function, DataFrames and TPC-DS with a real Spark
 	@tools/setup test
 	.deps/test/bin/python tests/differential/differential.py
+	.deps/test/bin/python tests/differential/dataframes.py
 	.deps/test/bin/python tests/differential/tpcds.py
 
 test-install: package ## Install with pip from the wheel and from a git URL; FROM=wheel or FROM=git for one

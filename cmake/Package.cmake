@@ -28,8 +28,8 @@ install(CODE "
     \"${WEIR_LIBRARY_DIR}/..\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/weir\")
 ")
 
-install(FILES python/launch.py DESTINATION share/weir/python OPTIONAL)
-install(DIRECTORY python/weir DESTINATION share/weir/python OPTIONAL PATTERN __pycache__ EXCLUDE)
+install(FILES python/launch.py DESTINATION share/weir/python)
+install(DIRECTORY python/weir DESTINATION share/weir/python PATTERN __pycache__ EXCLUDE)
 
 foreach(package cli11 croaring fmt gcc-libs icu libduckdb libiconv liblzma libstdc++ libxml2-16
                 libzlib nlohmann_json openlibm openssl pcre2 simdjson yaml-cpp zstd)

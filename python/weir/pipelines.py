@@ -59,7 +59,7 @@ def _decorator(first: Any, name: str | None, declare: Callable[[Any, str], Any])
 
     def decorate(function: Any) -> Any:
         copy = _registry.marked(function)
-        return declare(copy, _registry.text("name", name) or getattr(function, "__name__", ""))
+        return declare(copy, _registry.text("name", name) or str(getattr(function, "__name__", "")))
 
     return decorate if first is None else decorate(first)
 

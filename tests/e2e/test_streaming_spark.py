@@ -9,6 +9,7 @@ import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from pyspark.sql import functions
 
 SEEDS = os.environ.get("WEIR_SEEDS")
 SCHEMA = "id INT, side STRING, k INT, v INT, price DECIMAL(9,2), ts TIMESTAMP"
@@ -87,8 +88,27 @@ COMPLETE = {
     "leaders": "SELECT k, sum(id) AS s FROM {events} GROUP BY k ORDER BY s DESC, k LIMIT 2",
     "cube": "SELECT k, side, count(*) AS n FROM {events} GROUP BY CUBE (k, side)",
 }
-QUERIES = APPEND | COMPLETE
+# What only Python can say. Of rows with one key either engine may keep any, so keys alone are shown.
+MARKED = "events.withWatermark('ts', '5 minutes')"
+FRAMES = {
+    "drop_duplicates": "events.dropDuplicates(['k', 'v']).select('k', 'v')",
+    "drop_duplicates_by_time": f"""{MARKED}.dropDuplicates(['k', 'ts'])
+        .select('k', F.unix_micros('ts').alias('t'))""",
+    "drop_duplicates_within": f"""{MARKED}.where('id % 100 % 6 = 0 AND ts IS NOT NULL')
+        .withColumn('place', F.col('id') % 100).dropDuplicatesWithinWatermark(['place']).select('id')""",
+    "frame_windows": f"""{MARKED}.groupBy(F.window('ts', '4 minutes'), 'k').agg(F.sum('v').alias('s'))
+        .select(F.unix_micros('window.start').alias('since'), 'k', 's')""",
+}
+PYTHON = """import dlt
+from pyspark.sql import functions as F
+@dlt.table
+def t():
+    events = spark.readStream.schema({schema!r}).options(**{options!r}).json('landing')
+    return ({frame})
+"""
+QUERIES = APPEND | COMPLETE | FRAMES
 USUAL = ["sliding", "sessions", "full_join", "join_then_windows", "distinct", "totals"]
+USUAL += ["drop_duplicates_within"]
 
 
 def draw_batches(seed):
@@ -133,8 +153,13 @@ def start_in_spark(spark, name, folder, *, file_by_file):
     reader = spark.readStream.schema(SCHEMA)
     if file_by_file:
         reader.option("maxFilesPerTrigger", 1)
-    reader.json(str(folder / "landing")).createOrReplaceTempView("events")
-    writer = spark.sql(QUERIES[name].format(events="events")).writeStream.format("memory")
+    events = reader.json(str(folder / "landing"))
+    events.createOrReplaceTempView("events")
+    if name in FRAMES:
+        rows = eval(f"({FRAMES[name]})", {"events": events, "F": functions})
+    else:
+        rows = spark.sql(QUERIES[name].format(events="events"))
+    writer = rows.writeStream.format("memory")
     writer.queryName(name).outputMode("complete" if name in COMPLETE else "append")
     writer.option("checkpointLocation", str(folder / "checkpoint"))
     return (writer.trigger(availableNow=True) if file_by_file else writer).start()
@@ -160,11 +185,19 @@ def play_in_spark(spark, name, folder, batches, *, file_by_file):
     return results
 
 
-def play_in_weir(project, name, batches, *, file_by_file):
+def source_file(name, *, file_by_file):
+    if name in FRAMES:
+        options = {"maxFilesPerTrigger": 1} if file_by_file else {}
+        text = PYTHON.format(schema=SCHEMA, options=options, frame=FRAMES[name])
+        return {"transformations/t.py": text}
     limit = ", maxFilesPerTrigger => 1" if file_by_file else ""
     events = f"STREAM read_files('landing', format => 'json', schema => '{SCHEMA}'{limit})"
     query = QUERIES[name].format(events=events)
-    project.write({"transformations/t.sql": f"CREATE STREAMING TABLE t AS {query}"})
+    return {"transformations/t.sql": f"CREATE STREAMING TABLE t AS {query}"}
+
+
+def play_in_weir(project, name, batches, *, file_by_file):
+    project.write(source_file(name, file_by_file=file_by_file))
     results = []
     for number, text in enumerate(batches):
         land(project.path / "landing", number, text)

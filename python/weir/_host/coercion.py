@@ -13,7 +13,7 @@ from pyspark.sql import types as T
 
 Convert = Callable[[Any], Any]
 
-_BITS = {T.ByteType: 8, T.ShortType: 16, T.IntegerType: 32, T.LongType: 64}
+_BITS: dict[type, int] = {T.ByteType: 8, T.ShortType: 16, T.IntegerType: 32, T.LongType: 64}
 
 
 def _java_double(value: float) -> str:

@@ -89,11 +89,6 @@ def run(command: Any) -> None:
             "return the DataFrame from a @dp.table, or send it to a sink with @dp.append_flow; "
             "to merge, use create_auto_cdc_flow",
         )
-    elif kind.startswith("register"):
-        raise Refusal(
-            "weir does not support Python table functions",
-            "make the rows with mapInPandas, or with a UDF that returns an array and explode()",
-        )
     elif kind != "ml_command":
         raise Refusal(f"weir does not support {kind.replace('_', ' ')}", "remove the call")
 

@@ -95,7 +95,7 @@ def _frame(rows: Any, declaration: Message) -> Message:
     if hasattr(type(rows), "to_spark"):
         rows = rows.to_spark()
     if isinstance(rows, DataFrame):
-        return questions.frame(rows._plan)  # type: ignore[attr-defined]
+        return questions.frame(rows._plan)
     kind = type(rows)
     given = "nothing" if rows is None else f"a {kind.__module__.partition('.')[0]} {kind.__name__}"
     raise failures.invalid(

@@ -58,7 +58,7 @@ def _own_sources(path: list[str], names: set[str]) -> Iterator[bytes]:
             yield text
             new = {name.partition(".")[0] for name in imported} - seen
             seen |= new
-            pending += sorted(new)  # noqa: B909  It is a queue.
+            pending += sorted(new)  # It is a queue.
 
 
 def identity(command: bytes) -> str:

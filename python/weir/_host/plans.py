@@ -86,7 +86,7 @@ def install() -> None:
     _after_init(plan.LogicalPlan, lambda step: setattr(step, "_at", places.here()))
     _after_init(plan.Read, lambda step: setattr(step, "_view", views.get(step.table_name.lower())))
     expression: Any = expressions.Expression
-    expression.__init__ = lambda self: vars(self).update(origin=None, _at=places.here())
+    expression.__init__ = lambda self: self.__dict__.update(origin=None, _at=places.here())
     expression._create_proto_expression = _placed
     # At once, as in classic PySpark, so that a function made in a loop keeps that turn's values.
     udf: Any = expressions.PythonUDF
@@ -156,7 +156,8 @@ def _local_rows(step: Step) -> Message:
     table = step._table
     declared = None if step._schema is None else types.from_json(step._schema)
     if table is None:
-        return {"schema": types.ddl(declared), "held": types.ddl(declared), "rows": 0}
+        schema = types.ddl(declared or StructType())
+        return {"schema": schema, "held": schema, "rows": 0}
     held = StructType([StructField(f.name, from_arrow_type(f.type, True)) for f in table.schema])
     arrays = []
     for column, field in zip(table.columns, held, strict=True):

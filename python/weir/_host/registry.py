@@ -19,7 +19,7 @@ def declare(kind: str, function: Callable[..., Any] | None = None, **fields: Any
             "a dataset's function cannot define a dataset, a flow or a sink",
             "define it at the top level of a file, or in a function that is called there",
         )
-    declaration = {"kind": kind, "at": places.here()}
+    declaration: Message = {"kind": kind, "at": places.here()}
     declaration |= {key: value for key, value in fields.items() if value is not None}
     if function is not None:
         declaration["function"] = len(functions)

@@ -12,6 +12,7 @@ from pyspark.sql.connect.client.core import ConfigResult
 from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.functions import builtin
 from pyspark.sql.connect.session import SparkSession
+from pyspark.sql.connect.udtf import UserDefinedTableFunction
 
 from weir._host import commands, plans, questions, sources, summaries, types
 from weir._host.configuration import configuration
@@ -112,11 +113,18 @@ def _refuse_jvm(_self: object) -> None:
     )
 
 
+def _refuse_table_function(*_args: object, **_kwargs: object) -> None:
+    raise Refusal(
+        "weir does not support Python table functions",
+        "make the rows with mapInPandas, or with a UDF that returns an array and explode()",
+    )
+
+
 def start(request: Message) -> SparkSession:
     configuration.given |= request["configuration"]
     plans.install()
     summaries.install()
-    spark = SparkSession.builder.channelBuilder(_NoChannel()).create()
+    spark = SparkSession.builder.channelBuilder(_NoChannel()).create()  # type: ignore[arg-type]
     spark.client.__class__ = _Client
 
     def get_session(builder: Any) -> SparkSession:
@@ -126,13 +134,17 @@ def start(request: Message) -> SparkSession:
 
     # Classic PySpark would start a JVM, and another session would look for a server.
     session: Any = SparkSession
-    for kind in (pyspark.sql.SparkSession.Builder, session.Builder):
+    builders: list[Any] = [pyspark.sql.SparkSession.Builder, session.Builder]
+    for kind in builders:
         kind.getOrCreate = kind.create = get_session
     session.getActiveSession = session.active = staticmethod(lambda: spark)
     session.stop = lambda _self: None
     session.sparkContext = property(_refuse_jvm)
     # A seed that PySpark draws would be another in each run, and the same in each cycle of one.
     vars(builtin)["py_random"] = SimpleNamespace(randint=lambda *_range: _NO_SEED)
+    table_function: Any = UserDefinedTableFunction
+    table_function._build_common_inline_user_defined_table_function = _refuse_table_function
+    session.udtf = property(_refuse_table_function)
     frame: Any = DataFrame
     frame.rdd = property(_refuse_jvm)
     frame.checkpoint = frame.localCheckpoint = lambda self, *_args, **_kwargs: self

@@ -19,7 +19,7 @@ def quote_text(text: str) -> str:
 def from_json(value: Any) -> Any:
     """`value` is JSON text, or what that parses to."""
     is_text = isinstance(value, str) and value.lstrip().startswith(("{", '"'))
-    return T._parse_datatype_json_value(json.loads(value) if is_text else value)  # type: ignore[arg-type]
+    return T._parse_datatype_json_value(json.loads(value) if is_text else value)
 
 
 def ddl(kind: T.DataType) -> str:

@@ -127,5 +127,5 @@ def install(name: str) -> None:
     plans.rewrites["read"] = read_any_source
     vars(configuration).update(missing=missing)
     vars(questions).update(ask=ask_and_note, describe=describe_or_guess)
-    DataFrame.__getattr__ = any_column  # type: ignore[assignment,method-assign]
+    DataFrame.__getattr__ = any_column  # type: ignore[method-assign]
     sys.addaudithook(_refuse_effects)
