@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure how weir's costs grow with rows, updates, files and tables, and a new file's wait.
+"""Measure how weir's costs grow with rows, updates, files and tables, a new file's wait, and Python.
 
 Exits with 1 if a program fails or a table is wrong, but not if a limit is missed.
 See docs/performance.md.
@@ -14,7 +14,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import duckdb
@@ -50,6 +50,36 @@ AS SELECT day, kind, count(*) AS n, sum(amount) AS total FROM clean_{n} GROUP BY
 CREATE OR REFRESH MATERIALIZED VIEW joined_{n}
 AS SELECT l.kind, sum(c.amount) AS total
 FROM clean_{n} c JOIN latest_{following} l ON c.id = l.id GROUP BY l.kind;
+"""
+ORDERS_IN_PYTHON = """
+from pyspark import pipelines as dp
+from pyspark.sql import functions as F
+
+COLUMNS = '''order_id BIGINT, customer_id BIGINT, product_id INT, ordered_at TIMESTAMP,
+    quantity INT, amount DECIMAL(12,2), currency STRING, status STRING'''
+
+@dp.table
+def orders_bronze():
+    files = spark.readStream.format("cloudFiles").option("cloudFiles.format", "csv")
+    files = files.option("header", True).option("rescuedDataColumn", "_rescued_data")
+    return files.schema(COLUMNS).load("../landing/orders")
+
+@dp.table
+@dp.expect_or_fail("has_id", "order_id IS NOT NULL")
+@dp.expect_or_drop("known_currency", "currency IN ('USD', 'EUR', 'GBP', 'JPY')")
+@dp.expect_or_drop("positive_amount", "amount > 0")
+@dp.expect("modest_quantity", "quantity < 9")
+def orders_silver():
+    return spark.readStream.table("orders_bronze").select(
+        "order_id", "customer_id", "product_id", F.to_date("ordered_at").alias("order_date"),
+        "quantity", "amount", "currency", F.upper("status").alias("status"))
+
+@dp.materialized_view
+def daily_revenue():
+    orders = spark.read.table("orders_silver").where(F.col("status") != "REFUNDED")
+    return orders.groupBy("order_date", "currency").agg(
+        F.count("*").alias("orders"), F.sum("amount").alias("revenue"),
+        F.max("amount").alias("largest"))
 """
 GROUP_TABLE = re.compile(r"\b(?:raw|clean|latest|daily|joined)_\d+\b")
 
@@ -216,8 +246,22 @@ def latency(options: argparse.Namespace) -> Iterator[Line]:
     yield Line(what, f"the longest of {len(waits)}", max(waits), 2, "s")
 
 
+def python(options: argparse.Namespace) -> Iterator[Line]:
+    shop = Shop(options.folder / "python", options.scale / 10, ORDER_TABLES)
+    shop.land(batch=0)
+    in_sql = shop.project("sql", options.weir)
+    in_python = Project(shop.folder / "python", options.weir, ORDERS_IN_PYTHON, "pipeline.py")
+    turns = [(in_sql.load(), in_python.load(), in_python.update()) for _ in range(options.runs)]
+    sql, load, idle = (median(costs) for costs in zip(*turns, strict=True))
+    shop.rebuild()
+    shop.check(in_sql.tables, in_python.tables)
+    yield Line("Nothing new in a Python pipeline", "its start", idle.wall_seconds, 1, "s")
+    work = replace(load, wall_seconds=load.wall_seconds - idle.wall_seconds)
+    yield multiple("A first load in Python, less its start, against SQL", work, sql, 1.1)
+
+
 PARTS: dict[str, Callable[[argparse.Namespace], Iterator[Line]]] = {
-    part.__name__: part for part in (rows, updates, files, tables, latency)
+    part.__name__: part for part in (rows, updates, files, tables, latency, python)
 }
 
 
@@ -225,7 +269,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default all")
-    add("--scale", type=float, default=10, help="rows; latency takes a tenth; default 10")
+    add("--scale", type=float, default=10, help="rows; latency and python take a tenth; default 10")
     add("--memory", type=int, default=4, help="rows: memory_limit in GB; default 4")
     add("--updates", type=int, default=1000, help="default 1000")
     add("--files", type=int, default=100_000, help="default 100000")

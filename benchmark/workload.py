@@ -60,15 +60,17 @@ class Shop:
 class Project:
     """Replaces `folder` with a project of weir's. `settings` are keys of weir.yml."""
 
-    def __init__(self, folder: Path, weir: Path, sql: str, **settings: object) -> None:
+    def __init__(
+        self, folder: Path, weir: Path, code: str, file: str = "pipeline.sql", /, **settings: object
+    ) -> None:
         self.weir = weir
         self.spec = folder / "weir.yml"
         self.warehouse = folder / "warehouse"
         self.tables = self.warehouse / "main/default"
         make_afresh(folder)
-        libraries = [{"glob": {"include": "pipeline.sql"}}]
+        libraries = [{"glob": {"include": file}}]
         self.spec.write_text(json.dumps({"name": "shop", "libraries": libraries, **settings}))
-        (folder / "pipeline.sql").write_text(sql)
+        (folder / file).write_text(code)
 
     def command(self, *args: str) -> tuple[Cost, str]:
         return measure(self.weir, *args, "--spec", self.spec)

@@ -139,7 +139,7 @@ def test_growth_reports_every_line_and_cleans_up(tmp_path: Path) -> None:
     assert done.returncode == 0, done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["growth.json"]
     lines = json.loads((tmp_path / "growth.json").read_text())
-    assert [line["limit"] for line in lines] == [4, 12, 1.5, 1.5, 2, 1, 1, 2]
+    assert [line["limit"] for line in lines] == [4, 12, 1.5, 1.5, 2, 1, 1, 2, 1, 1.1]
     assert all(line["what"] in done.stdout for line in lines)
 
 
