@@ -16,7 +16,8 @@ include(cmake/Modules.cmake)
 # Lowest first: a module links only to those above it.
 weir_module(base USES OpenSSL::Crypto ICU::i18n ICU::uc pcre2 ${CMAKE_DL_LIBS})
 weir_module(storage ON base)
-weir_module(formats ON storage USES simdjson::simdjson ZLIB::ZLIB ICU::uc LibXml2::LibXml2)
+weir_module(formats ON storage USES simdjson::simdjson LibXml2::LibXml2 ICU::i18n ICU::uc
+            ZLIB::ZLIB zstd bzip2 snappy libzip)
 weir_module(sql ON base)
 weir_module(plan ON sql formats)
 weir_module(engine ON plan USES duckdb zstd simdjson::simdjson OpenSSL::Crypto ZLIB::ZLIB ICU::uc)
@@ -36,6 +37,7 @@ endif()
 include(cmake/Fuzz.cmake)
 weir_fuzz_target(sql COVERS sql base)
 weir_fuzz_target(delta_log COVERS delta base)
+weir_fuzz_target(files COVERS formats base USES libzip)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(weir ${cli_sources})

@@ -57,10 +57,10 @@ test-install: package ## Install with pip from the wheel and from a git URL; FRO
 	@tools/setup test
 	.deps/test/bin/python -m pytest -m install -k from_$(FROM) tests/e2e/test_wheel.py
 
-fuzz: ## Fuzz the SQL parser and the Delta log reader under sanitizers, for FUZZ_SECONDS (600)
+fuzz: ## Fuzz the SQL parser and the readers of files and Delta logs under sanitizers, for FUZZ_SECONDS (600)
 	@tools/setup build fuzz
 	@$(call configure,fuzz,build/fuzz)
-	@$(CMAKE) --build build/fuzz --parallel $(JOBS) --target sql_fuzz delta_log_fuzz
+	@$(CMAKE) --build build/fuzz --parallel $(JOBS) --target sql_fuzz delta_log_fuzz files_fuzz
 	@.deps/build/bin/python tests/fuzz/run.py --seconds $(or $(FUZZ_SECONDS),600)
 
 lint: ## Check format, clang-tidy, ruff and mypy

@@ -21,8 +21,11 @@ function(weir_import target library header)
     INTERFACE_INCLUDE_DIRECTORIES "${${target}_INCLUDE}")
 endfunction()
 
+weir_import(bzip2 bz2 bzlib.h)
 weir_import(duckdb duckdb duckdb.h)
+weir_import(libzip zip zip.h)
 weir_import(pcre2 pcre2-8 pcre2.h)
+weir_import(snappy snappy snappy-c.h)
 weir_import(zstd zstd zstd.h)
 cmake_path(GET duckdb_LIBRARY PARENT_PATH WEIR_LIBRARY_DIR)
 

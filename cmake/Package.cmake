@@ -31,8 +31,9 @@ install(CODE "
 install(FILES python/launch.py DESTINATION share/weir/python)
 install(DIRECTORY python/weir DESTINATION share/weir/python PATTERN __pycache__ EXCLUDE)
 
-foreach(package cli11 croaring fmt gcc-libs icu libduckdb libiconv liblzma libstdc++ libxml2-16
-                libzlib nlohmann_json openlibm openssl pcre2 simdjson yaml-cpp zstd)
+foreach(package bzip2 cli11 croaring fmt gcc-libs icu libduckdb libiconv liblzma libstdc++
+                libxml2-16 libzip libzlib nlohmann_json openlibm openssl pcre2 simdjson snappy
+                yaml-cpp zstd)
   install(DIRECTORY "${WEIR_LIBRARY_DIR}/../share/licenses/${package}"
           DESTINATION share/weir/licenses)
 endforeach()

@@ -19,6 +19,9 @@ dependencies:
   - libxml2-devel=2.15.4
   - zlib=1.3.2
   - zstd=1.5.7
+  - bzip2=1.0.8
+  - snappy=1.2.2
+  - libzip=1.12.1
   - openlibm=0.8.1
   - pcre2=10.47
   - openssl=3.6.2

@@ -100,6 +100,9 @@ class Widgets(_Utility):
             return self._defaults[name]
         return configuration.get(name)
 
+    def getAll(self) -> dict[str, str]:
+        return self._defaults | configuration.given
+
     def removeAll(self) -> None:
         self._defaults.clear()
 
@@ -145,7 +148,15 @@ class Notebook(_Utility):
         return self.get(tag).get()
 
 
+class Library(_Utility):
+    _prefix = "dbutils.library"
+
+    def restartPython(self) -> None:
+        """It follows `%pip`, which is not run either."""
+
+
 class DBUtils(_Utility):
+    library = Library()
     secrets = Secrets()
     fs = Files()
     widgets = Widgets()

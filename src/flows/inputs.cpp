@@ -287,6 +287,9 @@ std::unique_ptr<sources::Source> Inputs::OpenFiles(FileRequest request) const {
   request.pattern = place.rest;
   request.origins = &context_.origins;
   request.memo = context_.schemas;
+  request.locate = [this](const Option& folder) {
+    return Locate(context_.project, folder.value, folder.location).Absolute();
+  };
   const delta::Io& io = tables_.warehouse().io();
   return sources::OpenFileSource(io.storage, io.engine, std::move(request));
 }

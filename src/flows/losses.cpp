@@ -16,8 +16,8 @@ bool LosesSnapshots(const TableState& former, const TablePlan& plan) {
   for (const FlowPlan& flow : plan.flows) {
     const auto* snapshots = std::get_if<sql::SnapshotFlow>(&flow.flow->body.work);
     const auto before = former.flows.find(flow.flow->name);
-    if (snapshots == nullptr || !snapshots->version || before == former.flows.end() ||
-        before->second.version_type != flow.next.version_type) {
+    if (snapshots == nullptr || (!snapshots->version && !snapshots->next) ||
+        before == former.flows.end() || before->second.version_type != flow.next.version_type) {
       continue;
     }
     for (const Value& version : before->second.versions) {

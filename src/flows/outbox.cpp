@@ -29,7 +29,8 @@ SinkCursor ReadCursor(const warehouse::Warehouse& warehouse, const std::string& 
   if (const std::optional<std::string> text = warehouse.storage().Read(path)) {
     warehouse::DecodeStateFile(*text, path, [&](const nlohmann::json& stored) {
       if (stored.at("table") == cursor.table)
-        cursor = {cursor.table, stored.at("delivered"), stored.at("next_id")};
+        cursor = {cursor.table, stored.at("delivered"), stored.at("next_id"),
+                  stored.value("is_offered", false)};
     });
   }
   return cursor;
@@ -37,10 +38,11 @@ SinkCursor ReadCursor(const warehouse::Warehouse& warehouse, const std::string& 
 
 void WriteCursor(const warehouse::Warehouse& warehouse, const std::string& pipeline,
                  const pipeline::Dataset& outbox, const SinkCursor& cursor) {
-  warehouse.storage().Put(
-      CursorPath(warehouse, pipeline, outbox),
-      warehouse::EncodeStateFile(
-          {{"table", cursor.table}, {"delivered", cursor.delivered}, {"next_id", cursor.next_id}}));
+  warehouse.storage().Put(CursorPath(warehouse, pipeline, outbox),
+                          warehouse::EncodeStateFile({{"table", cursor.table},
+                                                      {"delivered", cursor.delivered},
+                                                      {"next_id", cursor.next_id},
+                                                      {"is_offered", cursor.is_offered}}));
 }
 
 std::map<std::int64_t, std::vector<delta::DataFile>> WaitingBatches(const delta::Snapshot& rows,

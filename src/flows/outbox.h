@@ -17,6 +17,8 @@ struct SinkCursor {
   std::string table;            ///< The outbox's Delta id. Another's cursor means nothing.
   std::int64_t delivered = -1;  ///< The last batch that the sink took.
   std::int64_t next_id = 0;     ///< The number that the sink is told.
+  /// The batch after `delivered` has been offered as `next_id`, to a sink that has several flows.
+  bool is_offered = false;
 };
 
 SinkCursor ReadCursor(const warehouse::Warehouse& warehouse, const std::string& pipeline,

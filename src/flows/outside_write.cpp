@@ -237,6 +237,11 @@ void WriteParquet(const delta::Io& io, const std::string& folder, const plan::Pl
 
 }  // namespace
 
+void CheckDeltaOptions(const Context& context, const delta::Io& io,
+                       const sql::WriteTarget& target) {
+  const DeltaWrite checked(context, io, target);
+}
+
 void WriteOutside(const Context& context, warehouse::Tables& tables, const plan::PlanPtr& rows,
                   const sql::WriteTarget& target) try {
   const delta::Io& io = tables.warehouse().io();

@@ -10,4 +10,7 @@ namespace weir::flows {
 void WriteOutside(const Context& context, warehouse::Tables& tables, const plan::PlanPtr& rows,
                   const sql::WriteTarget& target);
 
+/// Throws what WriteOutside would for the options of a Delta table.
+void CheckDeltaOptions(const Context& context, const delta::Io& io, const sql::WriteTarget& target);
+
 }  // namespace weir::flows

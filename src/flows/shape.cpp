@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "flows/columns.h"
 #include "flows/schema_evolution.h"
@@ -160,9 +161,13 @@ delta::TableShape ShapeOf(const Dataset& dataset, const std::vector<FlowPlan>& f
     return ShapeOf(dataset, flows, state, &changed);
   }
   const sql::CreateDataset& definition = dataset.definition;
-  delta::TableShape shape{.description = definition.comment.value_or(""),
+  delta::TableShape shape{.description = Redact(definition.comment.value_or("")),
                           .schema = SchemaOf(dataset, flows, state, kept),
                           .properties = dataset.properties.all};
+  for (auto& [key, value] : shape.properties) {
+    if (!key.starts_with("delta.") && !key.starts_with("weir.") && !key.starts_with("pipelines."))
+      value = Redact(value);
+  }
   Annotate(shape.schema, dataset, kept);
   MarkInactive(shape.schema, dataset, flows);
   shape.partition_columns = ColumnsNamed(definition.partition_by, shape.schema, dataset);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/ids.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "flows/cdc/change_flow.h"
 #include "flows/cdc/snapshot_plan.h"
@@ -21,6 +22,20 @@
 
 namespace weir::flows {
 namespace {
+
+/// A column without an alias is named after its expression, with the constants in it.
+void RefuseSecretNames(const Schema& schema, const Location& location) {
+  for (const Field& column : schema) {
+    RefuseSecretNames(column.type.fields(), location);
+    const std::string shown = Redact(column.name);
+    const bool is_generated = shown.find('(') != std::string::npos || shown == "[REDACTED]";
+    if (shown == column.name || !is_generated) continue;
+    throw Error(
+        codes::kInvalidName, location,
+        {.cause = fmt::format("the name of the column '{}' holds a secret", Printable(shown)),
+         .remedy = "give the column a name, with alias()"});
+  }
+}
 
 using sql::DatasetKind;
 
@@ -220,6 +235,7 @@ void TablePlanner::PlanShape(TablePlan& plan, warehouse::Tables& tables) const {
   const TableState before = Changed(state_, plan.column_changes);
   plan.shape = ShapeOf(dataset_, plan.flows, before, keeps_rows ? &table->snapshot : nullptr,
                        plan.column_changes);
+  RefuseSecretNames(plan.shape.schema, dataset_.location());
   stateful::MarkFlowType(plan);
   if (keeps_rows && !dataset_.IsCdcTarget()) WarnOfRenamedFlows(plan.flows, state_);
 

@@ -17,6 +17,7 @@
 #include "flows/compaction.h"
 #include "flows/edit.h"
 #include "flows/outbox.h"
+#include "flows/outside_write.h"
 #include "flows/quarantine.h"
 #include "flows/redo.h"
 #include "flows/stateful/guards.h"
@@ -101,6 +102,8 @@ void TableUpdate::Prepare(warehouse::Tables& tables, warehouse::Tables& preview)
                  .remedy = "remove STREAM, or make it a TEMPORARY VIEW"});
   }
 
+  if (dataset_.sink && dataset_.sink->table)
+    CheckDeltaOptions(context_, tables.warehouse().io(), *dataset_.sink->table);
   TakeInOutsideCommits(tables);
   if (base_ && !from_scratch_) state_ = ReadState(tables.warehouse(), *base_);
   // A rollback leaves empty a table that came later, and then its columns bind nobody.
@@ -359,6 +362,7 @@ bool TableUpdate::HasWork(const TablePlan& plan, const Parts& parts) const {
 void TableUpdate::Describe(const TablePlan& plan) {
   schema_ = plan.shape.schema;
   reports_.clear();
+  aftermaths_.clear();
   for (const FlowPlan& flow : plan.flows) {
     FlowReport& report = reports_.emplace_back(FlowReport{.name = flow.flow->name,
                                                           .type = FlowType(dataset_, flow),
@@ -367,6 +371,7 @@ void TableUpdate::Describe(const TablePlan& plan) {
                                                           .notices = flow.notices});
     for (const FlowQuery& query : flow.queries) {
       for (const Input& input : query.inputs) {
+        if (input.batch.aftermath) aftermaths_.insert(input.batch.aftermath);
         if (&query == &flow.queries.back()) report.inputs.push_back(input.label);
         report.notices.insert(report.notices.end(), input.batch.notices.begin(),
                               input.batch.notices.end());

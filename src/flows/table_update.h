@@ -40,6 +40,8 @@ class TableUpdate {
   [[nodiscard]] bool may_change() const { return may_change_; }
   /// As far as the flows got, after a failure too.
   [[nodiscard]] const std::vector<FlowReport>& reports() const { return reports_; }
+  /// What is to follow the release, for the sources of the latest plan.
+  [[nodiscard]] const auto& aftermaths() const { return aftermaths_; }
   [[nodiscard]] const Schema& schema() const { return schema_; }
   [[nodiscard]] const std::optional<warehouse::TableEntry>& base() const { return base_; }
   /// Rows handled so far. May be read from any thread.
@@ -86,6 +88,7 @@ class TableUpdate {
   TablePlan prepared_;
   Schema schema_;
   std::vector<FlowReport> reports_;
+  std::set<std::shared_ptr<const sources::FileAftermath>> aftermaths_;
   std::atomic<std::int64_t> progress_{0};
 };
 

@@ -8,8 +8,7 @@
 
 #include "base/cancel.h"
 #include "base/text.h"
-#include "formats/csv_layout.h"
-#include "formats/json_syntax.h"
+#include "formats/framing.h"
 
 namespace weir::formats {
 
@@ -40,6 +39,10 @@ void Remarks::Add(Notice::Level level, const std::string& path, std::int64_t lin
   if (!quote.empty()) message += ": " + Printable(quote, kQuoteLength);
   if (files.size() > kFilesNamed) message += " (more files like it are not named)";
   notices_.push_back({.level = level, .message = std::move(message)});
+}
+
+Detected Remarks::About(const std::string& path) {
+  return [this, &path](const std::string& what) { Add(Notice::Level::kInfo, path, 0, what); };
 }
 
 std::vector<Notice> Remarks::Take() {
@@ -97,12 +100,9 @@ BlockQueue::Cursor BlockQueue::ChooseFile() {
 }
 
 void BlockQueue::Open(OpenFile& file) {
-  const InputFile& input = files_[file.index];
-  file.text = OpenText(storage_, input, spec_.encoding, [this, &input](const std::string& what) {
-    remarks_.Add(Notice::Level::kInfo, input.path, 0, what);
-  });
-  file.framer = spec_.format == Format::kCsv ? MakeCsvFramer(spec_, input.path, remarks_)
-                                             : MakeJsonFramer(spec_, input.path);
+  FramedFile framed = OpenFramed(storage_, files_[file.index], spec_, remarks_);
+  file.text = std::move(framed.text);
+  file.framer = std::move(framed.framer);
 }
 
 void BlockQueue::ReadBlock(OpenFile& file, Block& block) {
@@ -113,12 +113,8 @@ void BlockQueue::ReadBlock(OpenFile& file, Block& block) {
   bool more = true;
   while (length == 0 && more) {
     ThrowIfCancelled();
-    if (block.text.size() > kMaxRecordBytes) {
-      throw Error(codes::kLimitExceeded, Location::InFile(path(block), file.line),
-                  {.cause = fmt::format("the record is longer than {} MiB", kMaxRecordBytes >> 20),
-                   .remedy = "look for a quote or bracket that is never closed; with the option "
-                             "`multiLine` false, no record goes past the end of its line"});
-    }
+    if (block.text.size() > kMaxRecordBytes)
+      throw RecordTooLong(Location::InFile(path(block), file.line));
     // Doubling keeps the repeated search for the end of a long record linear.
     const std::size_t growth = std::min(block.text.size(), kMaxRecordBytes - block.text.size());
     more = file.text->Append(block.text, std::max(block_bytes_, growth));
@@ -127,7 +123,7 @@ void BlockQueue::ReadBlock(OpenFile& file, Block& block) {
   file.rest.assign(block.text, length);
   block.text.resize(length);
   if (more) file.line += CountLineEnds(block.text);
-  file.done = !more;
+  file.done = block.is_last = !more;
 }
 
 }  // namespace weir::formats

@@ -26,6 +26,7 @@ struct Block {
   std::size_t file = 0;         ///< Its position in the queue's list.
   std::int64_t first_line = 1;  ///< Of `text`.
   std::string text;
+  bool is_last = false;                     ///< Of its file.
   std::size_t start = 0;                    ///< What comes before is a CSV file's title and header.
   std::shared_ptr<const CsvLayout> layout;  ///< For CSV.
 
@@ -33,7 +34,7 @@ struct Block {
     std::size_t start = 0;
     std::size_t end = 0;
   };
-  /// For JSON: where the records are, unless each line is one.
+  /// For JSON, XML and Avro: where the records are, unless each line is one.
   std::optional<std::vector<Span>> records;
 };
 
@@ -58,6 +59,8 @@ class Remarks {
   /// `what` is the kind, and does not name the file. `line` may be 0, and `quote` empty.
   void Add(Notice::Level level, const std::string& path, std::int64_t line, const std::string& what,
            std::string_view quote = "");
+  /// Adds what was detected in the file at `path`, which must outlive the result.
+  Detected About(const std::string& path);
   /// The notices since the last call.
   std::vector<Notice> Take();
 
@@ -67,8 +70,8 @@ class Remarks {
   std::vector<Notice> notices_;
 };
 
-/// Hands out the blocks of CSV or JSON files, each once. Threads take a file each while there are
-/// unopened ones, and then share those that are left. Thread-safe.
+/// Hands out the blocks of files, other than Parquet files, each once. Threads take a file each
+/// while there are unopened ones, and then share those that are left. Thread-safe.
 class BlockQueue {
  public:
   static constexpr std::size_t kBlockBytes = std::size_t{256} << 10;
@@ -86,9 +89,8 @@ class BlockQueue {
   bool Next(Cursor& cursor, Block& block);
 
   [[nodiscard]] const ReadSpec& spec() const { return spec_; }
-  [[nodiscard]] const std::string& path(const Block& block) const {
-    return files_[block.file].path;
-  }
+  [[nodiscard]] const InputFile& file(const Block& block) const { return files_[block.file]; }
+  [[nodiscard]] const std::string& path(const Block& block) const { return file(block).path; }
   /// How many threads could be kept busy.
   [[nodiscard]] std::size_t Parallelism() const;
   Remarks& remarks() { return remarks_; }

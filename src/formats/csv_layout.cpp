@@ -20,6 +20,8 @@ namespace {
 constexpr std::size_t kSampleRecords = 50;
 constexpr std::size_t kMostTitleLines = 12;
 constexpr std::size_t kMostSampleBytes = std::size_t{4} << 20;
+/// How far a file is searched for a date that shows whether the day comes first.
+constexpr std::size_t kMostSearchedBytes = std::size_t{32} << 20;
 constexpr std::array<std::string_view, 4> kSeparators = {",", ";", "\t", "|"};
 
 /// One of a file's first records.
@@ -72,18 +74,11 @@ std::vector<SampleRecord> SplitSample(const CsvDialect& dialect, std::string_vie
   return records;
 }
 
-/// Whether some number is plainly written with `point`: not `1,234`, which may be a thousand.
-bool ShowsDecimalPoint(const Sample& sample, char point) {
-  for (const SampleRecord& record : sample.records) {
-    for (const std::string& cell : record.cells) {
-      const auto number = ScanNumber(cell, point);
-      if (!number || number->fraction.empty()) continue;
-      if (number->fraction.size() != 3 || number->whole.size() > 3 || number->whole == "0") {
-        return true;
-      }
-    }
-  }
-  return false;
+/// A sheet's rows end at their last value, but are all as wide as the sheet.
+void WidenAlike(std::vector<SampleRecord>& records) {
+  std::size_t width = 0;
+  for (const SampleRecord& record : records) width = std::max(width, record.cells.size());
+  for (SampleRecord& record : records) record.cells.resize(width);
 }
 
 /// Whether a space follows every separator of the header, as in `id, name`.
@@ -163,7 +158,12 @@ class LayoutDetector {
     layout.columns = ByName() && !IsRenamed(sample.First()) ? NamedColumns(sample.First().cells)
                                                             : NumberedColumns(sample);
     layout.dialect.width = layout.columns.size();
-    layout.decimal_point = csv_.decimal_point ? *csv_.decimal_point : DetectDecimalPoint(sample);
+    DetectSpellings(text.substr(csv_.header ? sample.First().end : 0), layout);
+    const auto has_comma = [](const CsvLayout::Column& each) {
+      return each.spelling.decimal_point == ',';
+    };
+    if (!csv_.decimal_point && std::ranges::any_of(layout.columns, has_comma))
+      Tell("numbers were read with a decimal comma; the option `locale` overrides this");
     return layout;
   }
 
@@ -202,6 +202,7 @@ class LayoutDetector {
                               .trim_leading = csv_.trim_leading.value_or(false),
                               .trim_trailing = csv_.trim_trailing}};
     sample.records = SplitSample(sample.dialect, text);
+    if (spec_.format == Format::kExcel) WidenAlike(sample.records);
     if (csv_.header && !csv_.skip_rows) sample.titles = CountTitles(sample.records);
     return sample;
   }
@@ -287,6 +288,7 @@ class LayoutDetector {
               .remedy = "set the option `encoding` to the file's encoding"});
     }
     if (!csv_.separator || sample.Width() > 1 || KnownNames(header) > 0) return;
+    if (spec_.format == Format::kExcel) return;
     if (const Sample best = TakeBest(text); best.Agreeing() > 0) {
       Refuse({.cause = fmt::format("the file's separator is '{}', but the option `sep` is '{}'",
                                    Printable(best.dialect.separator), Printable(*csv_.separator)),
@@ -338,13 +340,36 @@ class LayoutDetector {
     return columns;
   }
 
-  /// Spreadsheets write semicolons or tabs where the comma is the decimal point.
-  char DetectDecimalPoint(const Sample& sample) {
-    const std::string& separator = sample.dialect.separator;
-    if (separator != ";" && separator != "\t") return '.';
-    if (!ShowsDecimalPoint(sample, ',') || ShowsDecimalPoint(sample, '.')) return '.';
-    Tell("numbers were read with a decimal comma; the option `locale` overrides this");
-    return ',';
+  /// A file whose first records are ordinary is not searched further, since that would slow it.
+  void DetectSpellings(std::string_view rows, CsvLayout& layout) const {
+    const std::string& separator = layout.dialect.separator;
+    // Spreadsheets write semicolons or tabs where the comma is the decimal point.
+    SpellingClues::Context context{.csv = csv_,
+                                   .expects_comma = separator == ";" || separator == "\t"};
+    std::vector<SpellingClues> clues(layout.columns.size());
+    CsvSplitter splitter(layout.dialect, rows, /*last=*/true);
+    for (std::size_t count = 1; const CsvRecord* record = splitter.Next(); ++count) {
+      if (record->fields.size() <= clues.size() && record->fault == CsvRecord::Fault::kNone) {
+        for (std::size_t i = 0; i < record->fields.size(); ++i) {
+          const CsvField& field = record->fields[i];
+          if (field.quoted || spec_.format != Format::kExcel) clues[i].Note(Trim(field.text));
+        }
+      }
+      if (count == kSampleRecords && !context.expects_comma &&
+          std::ranges::none_of(clues, &SpellingClues::IsUnusual)) {
+        break;
+      }
+    }
+    for (const CsvLayout::Column& column : layout.columns)
+      context.numeric.push_back(column.target && spec_.schema[*column.target].type.IsNumeric());
+    const std::vector<Spelling> spellings = SpellingClues::Decide(clues, context);
+    for (std::size_t i = 0; i < clues.size(); ++i) {
+      layout.columns[i].spelling = spellings[i];
+      layout.is_undecided |=
+          clues[i].IsUndecided() && spellings[i].date_order == DateOrder::kUnknown;
+    }
+    layout.is_undecided &=
+        spec_.values.date_format.empty() && spec_.values.timestamp_format.empty();
   }
 
   const ReadSpec& spec_;
@@ -364,9 +389,10 @@ class CsvFramer final : public Framer {
     block.start = 0;
     if (!layout_) {
       if (!last && !HoldsSample(text)) return 0;
-      layout_ = std::make_shared<CsvLayout>(
-          LayoutDetector(spec_, path_, remarks_)
-              .Detect(last ? text : text.substr(0, WholeLines(text)), block.start));
+      CsvLayout layout = LayoutDetector(spec_, path_, remarks_)
+                             .Detect(last ? text : text.substr(0, WholeLines(text)), block.start);
+      if (layout.is_undecided && !last && text.size() < kMostSearchedBytes) return 0;
+      layout_ = std::make_shared<CsvLayout>(std::move(layout));
     }
     block.layout = layout_;
     if (last) return text.size();

@@ -10,12 +10,12 @@
 
 #include "formats/blocks.h"
 #include "formats/csv_splitter.h"
+#include "formats/spelling.h"
 
 namespace weir::formats {
 
 struct CsvLayout {
   CsvDialect dialect;
-  char decimal_point = '.';
   std::string header;  ///< The header's line; empty if there is none.
 
   struct Column {
@@ -23,8 +23,10 @@ struct CsvLayout {
     std::string name;
     bool unnamed = false;
     std::optional<std::size_t> target;  ///< Its position in the spec's schema.
+    Spelling spelling;
   };
   std::vector<Column> columns;  ///< One for each field of a record.
+  bool is_undecided = false;    ///< Later rows may show whether some dates start with the day.
 };
 
 /// The name of a field that has none.

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "base/text.h"
 #include "formats/csv_records.h"
@@ -23,6 +24,7 @@ class CsvReader final : public RowReader {
     std::size_t target = 0;
     bool as_string = false;
     ValueStyle style;
+    const CsvLayout::Column* column = nullptr;
   };
 
   void StartBlock(Block& block) override {
@@ -30,6 +32,7 @@ class CsvReader final : public RowReader {
     const std::string_view text = std::string_view(block.text).substr(block.start);
     splitter_.emplace(layout_->dialect, text, /*last=*/true);
     is_valid_utf8_ = IsValidUtf8(text);
+    last_line_end_ = block.is_last ? text.find_last_not_of(" \t\r\n,;") + 1 : SIZE_MAX;
     std::vector<bool> in_file(spec().schema.size());
     bindings_.clear();
     for (const CsvLayout::Column& column : layout_->columns) {
@@ -41,7 +44,8 @@ class CsvReader final : public RowReader {
                  .target = *column.target,
                  .as_string = type.Is(TypeKind::kString) || type.Is(TypeKind::kBinary),
                  .style = {.inferred = inferred()[*column.target] != 0,
-                           .decimal_point = layout_->decimal_point}};
+                           .decimal_point = column.spelling.decimal_point},
+                 .column = &column};
     }
     missing_.clear();
     for (std::size_t i = 0; i < in_file.size(); ++i) {
@@ -58,6 +62,11 @@ class CsvReader final : public RowReader {
         Remark(Notice::Level::kInfo, "a repetition of the header was skipped", record_->text);
       } else {
         TellLineBreak();
+        if (splitter_->position() >= last_line_end_ && LooksLikeTotals(*record_)) {
+          Remark(Notice::Level::kWarning,
+                 "the last row seems to hold totals, and was kept; an expectation can drop it",
+                 record_->text);
+        }
         return record_->text;
       }
     }
@@ -97,7 +106,7 @@ class CsvReader final : public RowReader {
     }
     std::string_view flaw;
     for (std::size_t i = fields.size(); i < width; ++i) {
-      if (!layout_->columns[i].unnamed) flaw = "it has too few fields";
+      if (!layout_->columns[i].unnamed && !is_sheet_) flaw = "it has too few fields";
       if (bindings[i].type != nullptr) columns[bindings[i].target]->SetNull(row);
     }
     for (std::size_t i = width; i < fields.size(); ++i) {
@@ -109,15 +118,46 @@ class CsvReader final : public RowReader {
 
   /// False if the value does not fit.
   bool WriteField(const CsvField& field, const Binding& binding, ColumnWriter& out,
-                  std::size_t row) const {
+                  std::size_t row) {
     const auto text = ValueOf(field, csv_, binding.as_string);
     if (text && binding.as_string) {
       out.SetBytes(row, *text);
-    } else if (!text || !values_.Parse(*text, *binding.type, binding.style, out, row)) {
+    } else if (!text) {
       out.SetNull(row);
-      return !text;
+    } else {
+      ValueStyle style = binding.style;
+      if (is_sheet_)
+        style.decimal_point = SpellingOf(field, *binding.column, spec().format).decimal_point;
+      return values_.Parse(*text, *binding.type, style, out, row) ||
+             WriteRespelled(*text, SpellingOf(field, *binding.column, spec().format), binding, out,
+                            row);
     }
     return true;
+  }
+
+  bool WriteRespelled(std::string_view text, const Spelling& spelling, const Binding& binding,
+                      ColumnWriter& out, std::size_t row) {
+    const auto standard = Respelled(text, spelling, spec().values);
+    if (!standard || !values_.Parse(*standard, *binding.type, binding.style, out, row)) {
+      out.SetNull(row);
+      Suggest(spec().schema[binding.target], text, record_->text);
+      return false;
+    }
+    const bool is_number = binding.type->IsNumeric();
+    if (!std::exchange(is_number ? told_numbers_ : told_dates_, true)) {
+      Remark(
+          Notice::Level::kInfo,
+          is_number
+              ? "separators of thousands were dropped; the option `locale` overrides this"
+              : "dates were read as the file spells them; the option `dateFormat` overrides this",
+          record_->text);
+    }
+    return true;
+  }
+
+  [[nodiscard]] bool IsUnfinished() const override {
+    return record_->fault == CsvRecord::Fault::kUnclosedQuote ||
+           record_->fields.size() < bindings_.size();
   }
 
   /// False if the field holds nothing.
@@ -130,14 +170,18 @@ class CsvReader final : public RowReader {
   }
 
   const CsvSpec& csv_;
+  bool is_sheet_ = spec().format == Format::kExcel;
   ValueParser values_;
   const CsvLayout* layout_ = nullptr;
   std::optional<CsvSplitter> splitter_;
   const CsvRecord* record_ = nullptr;
   std::vector<Binding> bindings_;
-  std::vector<std::size_t> missing_;  // The columns that the file lacks.
+  std::vector<std::size_t> missing_;      // The columns that the file lacks.
+  std::size_t last_line_end_ = SIZE_MAX;  // Of the file's last values, if the block has them.
   bool is_valid_utf8_ = true;
   bool told_line_break_ = false;
+  bool told_numbers_ = false;
+  bool told_dates_ = false;
 };
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "formats/evidence.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <atomic>
 #include <exception>
@@ -15,6 +13,12 @@
 
 namespace weir::formats {
 namespace {
+
+std::size_t CountFields(const Evidence& seen) {
+  std::size_t count = seen.fields.size();
+  for (const Evidence& each : seen.fields) count += CountFields(each);
+  return seen.element.empty() ? count : count + CountFields(seen.element.front());
+}
 
 /// Gathers evidence from one thread's share of the blocks.
 class Surveyor {
@@ -34,7 +38,7 @@ class Surveyor {
   /// False when no block is left.
   bool Step() {
     if (!queue_.Next(cursor_, block_)) return false;
-    if (spec_.format == Format::kCsv) {
+    if (IsTabular(spec_.format)) {
       SurveyCsv();
     } else {
       json_.Reset(block_);
@@ -51,13 +55,7 @@ class Surveyor {
   std::size_t NoteField(Evidence& parent, std::string_view name) {
     const std::size_t known = parent.fields.size();
     const std::size_t position = parent.NoteField(name, {block_.file, block_.first_line, step_++});
-    if (position == known && ++fields_ > kMaxColumns) {
-      throw Error(codes::kLimitExceeded, Location::InFile(queue_.path(block_)),
-                  {.cause = fmt::format("the files have more than {} columns and fields",
-                                        WithThousands(kMaxColumns)),
-                   .remedy = "if a column's keys are data, declare it as a MAP or a STRING with "
-                             "the option `schemaHints`"});
-    }
+    if (position == known && ++fields_ > kMaxColumns) throw TooManyColumns(queue_.path(block_));
     return position;
   }
 
@@ -80,9 +78,17 @@ class Surveyor {
       for (std::size_t i = 0; i < std::min(positions.size(), record->fields.size()); ++i) {
         Evidence& evidence = root_.fields[positions[i]];
         const auto text = ValueOf(record->fields[i], spec_.csv, /*as_string=*/false);
-        if (text && !evidence.skipped) evidence.NoteText(*text, values_, layout.decimal_point);
+        if (text && !evidence.skipped)
+          NoteCell(*text, SpellingOf(record->fields[i], layout.columns[i], spec_.format), evidence);
       }
     }
+  }
+
+  void NoteCell(std::string_view text, const Spelling& spelling, Evidence& evidence) const {
+    if (evidence.NoteTyped(text, values_, spelling.decimal_point)) return;
+    const auto standard = Respelled(text, spelling, spec_.values);
+    if (!standard || !evidence.NoteTyped(*standard, values_, spelling.decimal_point))
+      evidence.NoteWords(text);
   }
 
   /// In a record with values to spare, some may have slipped into the wrong columns.
@@ -103,7 +109,7 @@ class Surveyor {
       if (!guessed) guess = NoteField(evidence, node->key);
       Evidence& field = evidence.fields[guess++];
       if (field.skipped) continue;
-      if (&evidence != &root_ || options_.types || IsStructured(field.name)) {
+      if (&evidence != &root_ || options_.types || is_xml_ || IsStructured(field.name)) {
         NoteValue(*node, field);
       } else if (node->kind != JsonNode::Kind::kNull) {
         field.kinds |= Evidence::kText;
@@ -133,9 +139,10 @@ class Surveyor {
   }
 
   void NoteScalar(const JsonNode& node, Evidence& evidence) const {
+    if (is_xml_ && node.text.empty()) return;
     if (!options_.types || options_.json_scalars_as_strings) {
       evidence.kinds |= Evidence::kText;
-    } else if (node.kind == JsonNode::Kind::kNumber) {
+    } else if (node.kind == JsonNode::Kind::kNumber || is_xml_) {
       evidence.NoteText(node.text, values_, '.');
     } else if (node.kind == JsonNode::Kind::kBoolean) {
       evidence.kinds |= Evidence::kBoolean;
@@ -148,6 +155,7 @@ class Surveyor {
   BlockQueue& queue_;
   const ReadSpec& spec_;
   const InferenceOptions& options_;
+  bool is_xml_ = spec_.format == Format::kXml;
   ValueParser values_;
   JsonRecords json_;
   BlockQueue::Cursor cursor_;
@@ -183,6 +191,15 @@ void Evidence::NoteNumber(std::string_view text, const Number& number) {
 }
 
 void Evidence::NoteText(std::string_view text, const ValueParser& values, char decimal_point) {
+  if (!NoteTyped(text, values, decimal_point)) NoteWords(text);
+}
+
+void Evidence::NoteWords(std::string_view text) {
+  kinds |= kText;
+  if (least_text.empty() || text < least_text) least_text = text;
+}
+
+bool Evidence::NoteTyped(std::string_view text, const ValueParser& values, char decimal_point) {
   if (const auto number = ScanNumber(text, decimal_point); number && number->IsPlain()) {
     NoteNumber(text, *number);
     numbers_are_dates = numbers_are_dates && values.Date(text);
@@ -197,9 +214,29 @@ void Evidence::NoteText(std::string_view text, const ValueParser& values, char d
   } else if (values.NonFinite(text)) {
     kinds |= kNonFinite;
   } else {
-    kinds |= kText;
-    if (least_text.empty() || text < least_text) least_text = text;
+    return false;
   }
+  return true;
+}
+
+void Evidence::UnifyShapes(const std::string& value_tag) {
+  if (Has(kArray) && !HasOnly(kArray)) {
+    Evidence single = *this;
+    single.kinds &= ~kArray;
+    single.element.clear();
+    element.front().Merge(single);
+    kinds = kArray;
+    fields.clear();
+  } else if (Has(kObject) && !HasOnly(kObject)) {
+    Evidence text = *this;
+    text.kinds &= ~kObject;
+    text.fields.clear();
+    const std::size_t position = NoteField(value_tag, first_seen);
+    fields[position].Merge(text);
+    kinds = kObject;
+  }
+  for (Evidence& each : fields) each.UnifyShapes(value_tag);
+  for (Evidence& each : element) each.UnifyShapes(value_tag);
 }
 
 void Evidence::Merge(const Evidence& other) {
@@ -252,6 +289,8 @@ Evidence Survey(storage::Storage& storage, const ReadSpec& spec,
     if (failure) std::rethrow_exception(failure);
   }
   for (std::size_t i = 1; i < count; ++i) results.front().Merge(results[i]);
+  if (CountFields(results.front()) > kMaxColumns) throw TooManyColumns(files.back().path);
+  if (spec.format == Format::kXml) results.front().UnifyShapes(spec.xml.value_tag);
   return std::move(results.front());
 }
 

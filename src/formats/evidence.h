@@ -64,7 +64,12 @@ struct Evidence {
   void NoteNumber(std::string_view text, const Number& number);
   /// A CSV value, which may spell anything.
   void NoteText(std::string_view text, const ValueParser& values, char decimal_point);
+  /// Its two halves. The first notes nothing, and gives false, for a value that is only text.
+  bool NoteTyped(std::string_view text, const ValueParser& values, char decimal_point);
+  void NoteWords(std::string_view text);
   void Merge(const Evidence& other);
+  /// In XML, an element that is alone may be an array of one, and text an element's `value_tag`.
+  void UnifyShapes(const std::string& value_tag);
 };
 
 /// Reads all of `files` on several threads. The result's fields are their columns.

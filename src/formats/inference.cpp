@@ -53,7 +53,10 @@ DataType Widened(const DataType& known, const Evidence& seen) {
 class Typer {
  public:
   Typer(Format format, const InferenceOptions& options)
-      : is_json_(format == Format::kJson), options_(options) {}
+      : is_json_(!IsTabular(format)),
+        is_xml_(format == Format::kXml),
+        is_sheet_(format == Format::kExcel),
+        options_(options) {}
 
   std::vector<std::string> TakeDoubtful() { return std::move(doubtful_); }
 
@@ -73,6 +76,9 @@ class Typer {
       return is_json_ ? a->name < b->name : a->first_seen < b->first_seen;
     });
     while (!added.empty() && added.back()->unnamed && added.back()->kinds == 0) added.pop_back();
+    // A table need not start in a sheet's first column.
+    if (is_sheet_)
+      std::erase_if(added, [](const Evidence* each) { return each->unnamed && each->kinds == 0; });
 
     // A JSON field that comes later and has no value yet can wait for one to show its type.
     const bool defer_empty = options_.drop_all_null || (!known.empty() && options_.types);
@@ -84,6 +90,8 @@ class Typer {
   }
 
   DataType Grow(const DataType& known, const Evidence& seen, const std::string& path) {
+    if (is_xml_ && known.Is(TypeKind::kArray) && seen.element.empty())
+      return DataType::Array(Grow(known.element(), seen, path + ".element"));
     if (known.Is(TypeKind::kStruct)) {
       return DataType::Struct(Grow(known.fields(), seen, path + "."));
     }
@@ -112,7 +120,8 @@ class Typer {
       const DataType type = NumberType(seen, is_json_ && options_.json_decimals);
       return is_json_ && type.Is(TypeKind::kInt) ? TypeKind::kLong : type;
     }
-    if (!seen.least_text.empty() && !seen.HasOnly(Evidence::kText)) {
+    if (!seen.least_text.empty() &&
+        (!seen.HasOnly(Evidence::kText) || LooksLikeValue(seen.least_text))) {
       constexpr std::size_t kExampleLength = 30;
       doubtful_.push_back(Printable(path) + " (holds '" +
                           Printable(seen.least_text, kExampleLength) + "')");
@@ -142,7 +151,9 @@ class Typer {
            std::ranges::all_of(seen.fields, IsEmpty) && std::ranges::all_of(seen.element, IsEmpty);
   }
 
-  bool is_json_;
+  bool is_json_;  // Or read as JSON.
+  bool is_xml_;
+  bool is_sheet_;
   const InferenceOptions& options_;
   std::vector<std::string> doubtful_;
 };
@@ -188,7 +199,7 @@ void SetAt(Schema& fields, std::span<const std::string> path, const DataType& ty
 InferredSchema InferSchema(storage::Storage& storage, const ReadSpec& spec,
                            const std::vector<InputFile>& files, const InferenceOptions& options) {
   ReadSpec checked = spec;
-  if (spec.format == Format::kCsv && spec.csv.header && spec.schema.empty() && files.size() > 1) {
+  if (IsTabular(spec.format) && spec.csv.header && spec.schema.empty() && files.size() > 1) {
     checked.schema = FirstHeader(storage, spec, files.front());
   }
   Typer typer(spec.format, options);

@@ -2,16 +2,14 @@
 
 #include <fmt/format.h>
 #include <unicode/ucnv.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <utility>
 
-#include "base/cancel.h"
 #include "base/text.h"
+#include "formats/compression.h"
 #include "storage/storage.h"
 
 namespace weir::formats {
@@ -19,15 +17,11 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::size_t kHeadBytes = 512;
-constexpr std::size_t kStepBytes = std::size_t{64} << 10;
-constexpr std::string_view kGzipMagic = "\x1f\x8b";
 constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
 
 struct Signature {
   std::string_view magic;
   std::string_view name;
-  std::size_t offset = 0;
 };
 
 constexpr std::array kByteOrderMarks = {
@@ -41,11 +35,11 @@ constexpr std::array kByteOrderMarks = {
 constexpr std::array kNotText = {
     Signature{.magic = "PK\3\4", .name = "a zip archive or an Excel workbook"},
     Signature{.magic = "\xd0\xcf\x11\xe0", .name = "an Excel workbook"},
-    Signature{.magic = "\x28\xb5\x2f\xfd", .name = "compressed with zstd"},
+    Signature{.magic = "\x28\xb5\x2f\xfd", .name = "compressed twice"},
     Signature{.magic = "\xfd\x37zXZ", .name = "compressed with xz"},
     Signature{.magic = "\x04\x22\x4d\x18", .name = "compressed with lz4"},
-    Signature{.magic = "1AY&SY", .name = "compressed with bzip2", .offset = 4},
-    Signature{.magic = kGzipMagic, .name = "compressed twice"},
+    Signature{.magic = "BZh91AY&SY", .name = "compressed twice"},
+    Signature{.magic = "\x1f\x8b", .name = "compressed twice"},
     Signature{.magic = "PAR1\x15", .name = "Parquet"},
     Signature{.magic = "Obj\1", .name = "Avro"},
     Signature{.magic = "%PDF-", .name = "a PDF document"},
@@ -62,10 +56,8 @@ class FileStream final : public ByteStream {
     out.resize(start + wanted);
     const std::size_t read = reader_->ReadAt(offset_, std::span(out).subspan(start));
     offset_ += static_cast<std::int64_t>(read);
-    const storage::FileInfo now = reader_->Info();
-    if (read != wanted || now.size != file_.size || now.modified != file_.modified) {
-      throw FileChanged(file_.path);
-    }
+    RequireUnchanged(file_, *reader_);
+    if (read != wanted) throw FileChanged(file_.path);
     return offset_ < file_.size;
   }
 
@@ -97,69 +89,6 @@ class PeekedStream final : public ByteStream {
   std::unique_ptr<ByteStream> input_;
   std::string head_;
   bool more_ = true;
-};
-
-/// Any number of gzip members, each checked against its length and checksum.
-class GzipStream final : public ByteStream {
- public:
-  GzipStream(std::unique_ptr<ByteStream> input, std::string path)
-      : input_(std::move(input)), path_(std::move(path)) {
-    constexpr int kGzipOnly = 16;
-    Require(inflateInit2(&zlib_, kGzipOnly + MAX_WBITS) == Z_OK, "zlib starts");
-  }
-  ~GzipStream() override { inflateEnd(&zlib_); }
-  GzipStream(const GzipStream&) = delete;
-  GzipStream& operator=(const GzipStream&) = delete;
-
-  bool Append(std::string& out, std::size_t bytes) override {
-    const std::size_t goal = out.size() + bytes;
-    while (out.size() < goal) {
-      ThrowIfCancelled();
-      if (pending_.empty() && more_) {
-        buffer_.clear();
-        more_ = input_->Append(buffer_, kStepBytes);
-        pending_ = buffer_;
-      }
-      if (between_members_) {
-        // Tape and block devices pad a file with zeros.
-        while (pending_.starts_with('\0')) pending_.remove_prefix(1);
-        if (pending_.empty() && !more_) return false;
-        if (pending_.empty()) continue;
-      }
-      Inflate(out, std::min(goal - out.size(), kStepBytes));
-    }
-    return true;
-  }
-
- private:
-  void Inflate(std::string& out, std::size_t room) {
-    const std::size_t start = out.size();
-    out.resize(start + room);
-    zlib_.next_in = reinterpret_cast<const Bytef*>(pending_.data());
-    zlib_.avail_in = static_cast<uInt>(pending_.size());
-    zlib_.next_out = reinterpret_cast<Bytef*>(&out[start]);
-    zlib_.avail_out = static_cast<uInt>(room);
-    const int status = inflate(&zlib_, Z_NO_FLUSH);
-    out.resize(out.size() - zlib_.avail_out);
-    pending_.remove_prefix(pending_.size() - zlib_.avail_in);
-    between_members_ = status == Z_STREAM_END;
-    if (between_members_) {
-      inflateReset(&zlib_);
-    } else if (status != Z_OK) {
-      throw Error(codes::kMalformedFile, Location::InFile(path_),
-                  {.cause = status == Z_BUF_ERROR ? "the gzip file is truncated"
-                                                  : "the gzip file is corrupt",
-                   .remedy = "replace it with the whole file, or move it away, and run again"});
-    }
-  }
-
-  std::unique_ptr<ByteStream> input_;
-  std::string path_;
-  z_stream zlib_{};
-  std::string buffer_;
-  std::string_view pending_;  // What zlib has not yet taken of buffer_.
-  bool more_ = true;
-  bool between_members_ = false;
 };
 
 using Converter = icu::LocalUConverterPointer;
@@ -284,34 +213,35 @@ std::string GuessUtf16(std::string_view head) {
 }
 
 void RefuseUnlessText(std::string_view head, const std::string& path) {
-  for (const auto& [magic, name, offset] : kNotText) {
-    if (!head.substr(std::min(offset, head.size())).starts_with(magic)) continue;
+  for (const auto& [magic, name] : kNotText) {
+    if (!head.starts_with(magic)) continue;
     throw Error(codes::kUnsupported, Location::InFile(path),
-                {.cause = fmt::format("the file is {}, not plain or gzipped text", name),
-                 .remedy = "convert it, or leave it out with the option `pathGlobFilter`"});
+                {.cause = fmt::format("the file is {}, not text", name),
+                 .remedy = "correct the option `format`, convert the file, or leave it out with "
+                           "the option `pathGlobFilter`"});
   }
 }
 
-std::optional<Format> FormatOfName(const std::string& path) {
-  std::string name = ToLower(storage::BaseName(path));
-  if (name.ends_with(".gz")) name.resize(name.size() - ".gz"sv.size());
-  const std::string extension = name.substr(std::min(name.rfind('.'), name.size()));
-  if (extension == ".csv" || extension == ".tsv" || extension == ".psv") return Format::kCsv;
-  if (extension == ".json" || extension == ".jsonl" || extension == ".ndjson") return Format::kJson;
-  if (extension == ".parquet") return Format::kParquet;
-  return std::nullopt;
+std::unique_ptr<PeekedStream> OpenPeeked(storage::Storage& storage, const InputFile& file) {
+  auto bytes = std::make_unique<PeekedStream>(OpenBytes(storage, file));
+  const auto codec = CodecOf(bytes->head());
+  if (!codec) return bytes;
+  return std::make_unique<PeekedStream>(Decompress(*codec, std::move(bytes), file.path));
 }
 
 }  // namespace
 
+std::unique_ptr<ByteStream> OpenBytes(storage::Storage& storage, const InputFile& file) {
+  return std::make_unique<FileStream>(storage, file);
+}
+
+std::unique_ptr<ByteStream> OpenUnpacked(storage::Storage& storage, const InputFile& file) {
+  return OpenPeeked(storage, file);
+}
+
 std::unique_ptr<ByteStream> OpenText(storage::Storage& storage, const InputFile& file,
                                      const std::string& encoding, Detected detected) {
-  auto bytes = std::make_unique<PeekedStream>(std::make_unique<FileStream>(storage, file));
-  // One byte of a gzip file must not pass for text, for it would then be marked as read.
-  if (!bytes->head().empty() && kGzipMagic.starts_with(bytes->head().substr(0, 2))) {
-    bytes =
-        std::make_unique<PeekedStream>(std::make_unique<GzipStream>(std::move(bytes), file.path));
-  }
+  std::unique_ptr<PeekedStream> bytes = OpenPeeked(storage, file);
   RefuseUnlessText(bytes->head(), file.path);
 
   // A byte-order mark is the file's own word on its encoding, so it outranks the option.
@@ -321,6 +251,9 @@ std::unique_ptr<ByteStream> OpenText(storage::Storage& storage, const InputFile&
   });
   if (mark != kByteOrderMarks.end()) {
     bytes->Skip(mark->magic.size());
+    // Some programs add a mark to text that has one.
+    while (mark->magic == kUtf8Mark && bytes->head().starts_with(kUtf8Mark))
+      bytes->Skip(kUtf8Mark.size());
     chosen = mark->name;
   } else if (chosen.empty() || ucnv_compareNames(chosen.c_str(), "UTF-16") == 0) {
     if (const std::string guess = GuessUtf16(bytes->head()); !guess.empty()) {
@@ -336,31 +269,41 @@ bool IsKnownEncoding(const std::string& name) {
   return !name.empty() && OpenConverter(name).isValid() != 0;
 }
 
-Format DetectFormat(storage::Storage& storage, const std::vector<InputFile>& files) {
-  std::optional<Format> named;
-  for (const InputFile& file : files) {
-    const auto format = FormatOfName(file.path);
-    if (named && format && format != named) {
-      throw Error(codes::kInvalidOption, Location::InFile(file.path),
-                  {.cause = "the file's name shows another format than the files before it",
-                   .remedy = "set the option `format`, and choose files with `pathGlobFilter`"});
-    }
-    if (format) named = format;
-  }
-  if (named) return *named;
+Error DamagedFile(const std::string& path, std::string cause, std::int64_t line) {
+  return {codes::kMalformedFile,
+          Location::InFile(path, line),
+          {.cause = std::move(cause),
+           .remedy = "replace it with the whole file, or move it away; the option "
+                     "`ignoreCorruptFiles` sets such files aside"}};
+}
 
-  const InputFile& file = files.front();
-  std::string head;
-  FileStream(storage, file).Append(head, kHeadBytes);
-  if (head.starts_with("PAR1")) return Format::kParquet;
-  head.clear();
-  OpenText(storage, file, "", [](const std::string&) {})->Append(head, kHeadBytes);
-  const std::string_view text = Trim(head);
-  if (text.starts_with('{') || text.starts_with('[')) return Format::kJson;
-  if (!text.starts_with('<') && text.find_first_of(",;\t|") < text.find('\n')) return Format::kCsv;
-  throw Error(codes::kInvalidOption, Location::InFile(file.path),
-              {.cause = "neither its name nor its first line shows the file's format",
-               .remedy = "set the option `format` to 'csv', 'json' or 'parquet'"});
+Error RecordTooLong(Location location) {
+  return {codes::kLimitExceeded,
+          std::move(location),
+          {.cause = fmt::format("the record is longer than {} MiB", kMaxRecordBytes >> 20),
+           .remedy = "look for a quote, bracket or tag that is never closed; with the option "
+                     "`multiLine` false, no CSV or JSON record goes past the end of its line"}};
+}
+
+Error NestedTooDeep(Location location, int most) {
+  return {codes::kLimitExceeded,
+          std::move(location),
+          {.cause = fmt::format("the file is nested more than {} levels deep", most),
+           .remedy = "export it in a flatter form, or read it with the format 'binaryFile'"}};
+}
+
+Error TooManyColumns(const std::string& path) {
+  return {codes::kLimitExceeded,
+          Location::InFile(path),
+          {.cause = fmt::format("the files have more than {} columns and fields",
+                                WithThousands(kMaxColumns)),
+           .remedy = "if a column's keys are data, declare it as a MAP or a STRING with the option "
+                     "`schemaHints`"}};
+}
+
+void RequireUnchanged(const InputFile& file, const storage::FileReader& reader) {
+  const storage::FileInfo now = reader.Info();
+  if (now.size != file.size || now.modified != file.modified) throw FileChanged(file.path);
 }
 
 Error FileChanged(const std::string& path) {

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <set>
 #include <utility>
 
 #include "base/text.h"
 #include "formats/json_document.h"
+#include "formats/json_syntax.h"
 #include "formats/json_variant.h"
 #include "formats/names.h"
 #include "formats/row_reader.h"
@@ -77,6 +79,7 @@ class JsonReader final : public RowReader {
  public:
   JsonReader(BlockQueue& queue, bool reject_rescued)
       : RowReader(queue, reject_rescued),
+        is_xml_(spec().format == Format::kXml),
         values_(spec().values),
         records_(spec().json),
         root_(DataType::Struct(spec().schema), spec().case_sensitive) {
@@ -97,6 +100,10 @@ class JsonReader final : public RowReader {
     return record_->object == nullptr ? record_->fault : std::string_view();
   }
 
+  [[nodiscard]] bool IsUnfinished() const override {
+    return spec().format == Format::kJson && IsUnclosed(record_->text, spec().json);
+  }
+
   std::string_view WriteValues(const std::vector<ColumnWriter*>& columns,
                                std::size_t row) override {
     if (spec().json.single_variant) {
@@ -106,7 +113,12 @@ class JsonReader final : public RowReader {
     }
     WriteFields(
         *record_->object, root_, row, [&](std::size_t i) -> ColumnWriter& { return *columns[i]; },
-        [&](std::string_view name, const std::string& json) { Rescue(name, json); });
+        [&](std::string_view name, const std::string& json) {
+          Rescue(name, json);
+          const auto index = root_.names.Find(name);
+          if (index && root_.bound[*index] != nullptr && !root_.bound[*index]->text.empty())
+            Suggest(spec().schema[*index], root_.bound[*index]->text, record_->text);
+        });
     return {};
   }
 
@@ -152,9 +164,13 @@ class JsonReader final : public RowReader {
   std::string Write(const JsonNode& node, Target& target, ColumnWriter& out, std::size_t row) {
     const TypeKind kind = target.type.kind();
     if (kind == TypeKind::kVariant) return WriteVariant(node, out, row);
-    if (node.kind == Kind::kNull) {
+    const bool is_empty = is_xml_ && node.kind == Kind::kString && node.text.empty();
+    if (node.kind == Kind::kNull || (is_empty && kind != TypeKind::kString)) {
       out.SetNull(row);
       return {};
+    }
+    if (is_xml_) {
+      if (auto rest = WriteReshaped(node, target, out, row)) return std::move(*rest);
     }
     if (kind == TypeKind::kStruct && node.kind == Kind::kObject) {
       return WriteStruct(node, target, out, row);
@@ -164,6 +180,31 @@ class JsonReader final : public RowReader {
       return WriteList(node, target, out, row);
     }
     if (WriteScalar(node, target, out, row)) return {};
+    out.SetNull(row);
+    return ToJson(node);
+  }
+
+  /// XML does not show that an element may repeat, or may have attributes. Nothing if the value has
+  /// the shape of its type.
+  std::optional<std::string> WriteReshaped(const JsonNode& node, Target& target, ColumnWriter& out,
+                                           std::size_t row) {
+    const std::string& value_tag = spec().xml.value_tag;
+    if (target.type.Is(TypeKind::kArray) && node.kind != Kind::kArray) {
+      const std::size_t position = out.SetList(row, 1);
+      return Write(node, target.children.back(), out.Child(0), position);
+    }
+    if (target.type.Is(TypeKind::kStruct) && node.kind == Kind::kString) {
+      if (!target.names.Find(value_tag)) return std::nullopt;
+      const std::array wrapped = {JsonNode{.children = 1, .descendants = 1, .kind = Kind::kObject},
+                                  JsonNode{.key = value_tag, .text = node.text, .kind = node.kind}};
+      return WriteStruct(wrapped.front(), target, out, row);
+    }
+    if (target.type.IsNested() || node.kind == Kind::kString) return std::nullopt;
+    for (const JsonNode* each = node.First(); each != node.After(); each = each->After()) {
+      if (node.kind != Kind::kObject || each->key != value_tag) continue;
+      const bool fits = Write(*each, target, out, row).empty();
+      return fits && !RescuesUnknown() ? "" : ToJson(node);
+    }
     out.SetNull(row);
     return ToJson(node);
   }
@@ -216,10 +257,13 @@ class JsonReader final : public RowReader {
       return bytes.has_value();
     }
     if (node.kind == Kind::kNumber && type.Is(TypeKind::kTimestamp)) {
-      return !target.inferred && WriteEpochSeconds(node.text, out, row);
+      return !target.inferred && spec().format == Format::kJson &&
+             WriteEpochSeconds(node.text, out, row);
     }
-    return Suits(node, type) &&
-           values_.Parse(node.text, type, {.inferred = target.inferred}, out, row);
+    const bool is_guessed = target.inferred && spec().format != Format::kAvro;
+    return (is_xml_ ? !is_nested : Suits(node, type)) &&
+           values_.Parse(is_xml_ ? Trim(node.text) : node.text, type, {.inferred = is_guessed}, out,
+                         row);
   }
 
   /// Whether a value of this JSON kind may stand for `type`, as in Spark.
@@ -241,6 +285,7 @@ class JsonReader final : public RowReader {
     return true;
   }
 
+  bool is_xml_;
   ValueParser values_;
   JsonRecords records_;
   const JsonRecord* record_ = nullptr;

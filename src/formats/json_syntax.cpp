@@ -78,7 +78,8 @@ std::optional<bool> HoldsDocuments(std::string_view text, const JsonSpec& spec, 
     }
     const std::size_t second = text.find_first_not_of(kSpace, line_end);
     if (second == kNotFound) return unknown;
-    return text[second] != '{' || Trim(line).ends_with('[');
+    return text[second] != '{' || Trim(line).ends_with('[') ||
+           (Trim(line).ends_with(':') && SkipBrackets(text, first, spec) != kNotFound);
   }
   return text.substr(first) == "/" ? unknown : false;
 }
@@ -172,6 +173,11 @@ std::size_t SkipName(std::string_view text, std::size_t at) {
 
 std::unique_ptr<Framer> MakeJsonFramer(const ReadSpec& spec, const std::string& path) {
   return std::make_unique<JsonFramer>(spec, path);
+}
+
+bool IsUnclosed(std::string_view text, const JsonSpec& spec) {
+  return (text.starts_with('{') || text.starts_with('[')) &&
+         SkipBrackets(text, 0, spec) == kNotFound;
 }
 
 std::string_view FirstJsonValue(std::string_view text, const JsonSpec& spec) {

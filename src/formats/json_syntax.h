@@ -15,6 +15,9 @@ namespace weir::formats {
 /// outlive it.
 std::unique_ptr<Framer> MakeJsonFramer(const ReadSpec& spec, const std::string& path);
 
+/// Whether `text` opens an object or an array, and does not close it.
+bool IsUnclosed(std::string_view text, const JsonSpec& spec);
+
 /// `text` up to where its first value seems to end. The value itself is not checked.
 std::string_view FirstJsonValue(std::string_view text, const JsonSpec& spec);
 

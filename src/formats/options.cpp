@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "base/text.h"
+#include "formats/sheet_rows.h"
+#include "formats/spelling.h"
 #include "formats/values.h"
 
 namespace weir::formats {
@@ -75,10 +77,48 @@ void TakeCsvOptions(OptionReader& options, CsvSpec& csv) {
       OptionReader::Fail(*option, "is not a number of lines", "give 0 or more");
     }
   }
-  if (options.Find("locale") != nullptr) csv.decimal_point = '.';
-  options.Restrict("locale", {"US", "en", "en-US", "en_US", "en-GB", "en_GB"},
-                   "remove it; a decimal comma is detected in each file");
+  if (const Option* option = options.Find("locale");
+      option != nullptr && !ApplyLocale(option->value, csv)) {
+    OptionReader::Fail(*option, fmt::format("cannot be '{}'", Printable(option->value)),
+                       "name a language and a country, such as 'en-GB' or 'de-DE'");
+  }
   options.Ignore({"maxColumns", "maxCharsPerColumn"});
+}
+
+void TakeSheetOptions(OptionReader& options, ReadSpec& spec) {
+  if (const Option* option = options.Find("dataAddress")) {
+    const auto sheet = ParseDataAddress(option->value);
+    if (!sheet) {
+      OptionReader::Fail(*option, "is no sheet or range",
+                         "write it as 'Orders', 'B2:F90' or 'Orders!B2'");
+    }
+    spec.sheet = *sheet;
+  }
+  spec.sheet.name = options.Text("sheetName").value_or(spec.sheet.name);
+  if (const auto rows = options.Choice("headerRows", {"0", "1"})) spec.csv.header = *rows == 1;
+  options.Restrict("operation", {"readSheet"},
+                   "remove it; with no `dataAddress`, a notice names the other sheets");
+}
+
+void TakeXmlOptions(OptionReader& options, XmlSpec& xml) {
+  TakeText(options, "rowTag", xml.row_tag);
+  TakeText(options, "attributePrefix", xml.attribute_prefix);
+  TakeText(options, "valueTag", xml.value_tag);
+  if (const Option* option = options.Find("valueTag"); option != nullptr && xml.value_tag.empty())
+    OptionReader::Fail(*option, "is empty", "name the field for an element's own text");
+  xml.null_value = options.Text("nullValue");
+  TakeFlag(options, "excludeAttribute", xml.exclude_attributes);
+  TakeFlag(options, "ignoreNamespace", xml.ignore_namespace);
+  TakeFlag(options, "ignoreSurroundingSpaces", xml.trim);
+  options.Ignore({"rootTag"});
+  options.Restrict("rowValidationXSDPath", {}, "remove it, and check the rows with expectations");
+  options.Restrict("wildcardColName", {}, "remove it; other elements are rescued");
+}
+
+void TakeLineOptions(OptionReader& options, ReadSpec& spec) {
+  TakeFlag(options, "wholeText", spec.text.whole);
+  if (spec.format == Format::kText) return TakeText(options, "lineSep", spec.text.line_separator);
+  options.Restrict("lineSep", {"\n", "\r\n", "\r"}, "remove it; LF, CR LF and CR all end a line");
 }
 
 void TakeValueOptions(OptionReader& options, ValueSpec& values) {
@@ -216,12 +256,13 @@ void TakeFormatOptions(OptionReader& options, ReadSpec& spec, InferenceOptions& 
   TakeFlag(options, "readerCaseSensitive", spec.case_sensitive);
   TakeCsvOptions(options, spec.csv);
   TakeJsonOptions(options, spec.json);
+  TakeSheetOptions(options, spec);
+  TakeXmlOptions(options, spec.xml);
+  TakeLineOptions(options, spec);
   TakeValueOptions(options, spec.values);
   TakeInferenceOptions(options, inference);
 
-  options.Restrict("lineSep", {"\n", "\r\n", "\r"}, "remove it; LF, CR LF and CR all end a line");
-  options.Restrict("badRecordsPath", {},
-                   "remove it; bad records are kept in the table's quarantine()");
+  options.Restrict("avroSchema", {}, "give the columns with the option `schema` instead");
   for (const std::string_view name : {"datetimeRebaseMode", "int96RebaseMode"}) {
     options.Restrict(name, {"CORRECTED"},
                      "remove it; all dates are read in the proleptic Gregorian calendar");

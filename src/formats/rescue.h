@@ -16,6 +16,7 @@ struct Reject {
   std::string file;       ///< As FileUri gives it.
   std::int64_t line = 0;  ///< 0 in a file that has no lines.
   std::string text;       ///< The record, which may not be UTF-8; or as RescuedJson gives it.
+  std::string reason;     ///< Why it is malformed.
 };
 
 /// The values of one row that did not fit: each a column's name and JSON.

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "formats/spelling.h"
 
 namespace weir::formats {
 void Tally::CountRescued(const RescuedValues& values) {
@@ -55,13 +56,17 @@ std::size_t RowReader::Read(const RowWriter& out, std::size_t capacity) {
 Tally RowReader::TakeTally() { return std::exchange(tally_, {}); }
 
 bool RowReader::WriteRecord(std::string_view record, const RowWriter& out, std::size_t row) {
-  if (const auto fault = Fault(); !fault.empty()) return WriteMalformed(record, fault, out, row);
+  if (const auto fault = Fault(); !fault.empty()) {
+    RequireWhole(record);
+    return WriteMalformed(record, fault, out, row);
+  }
 
   // A row cannot be taken back, so one that might be dropped is tried first.
   const Mode mode = spec().mode;
   rescued_.clear();
   const std::string_view flaw =
       WriteValues(mode == Mode::kDropMalformed ? discarded_ : out.columns, row);
+  if (!flaw.empty()) RequireWhole(record);
   const bool misfit = !rescued_.empty() && !RescuesUnknown();
   if (mode != Mode::kPermissive && (misfit || !flaw.empty())) {
     return WriteMalformed(record, flaw.empty() ? Misfit() : std::string(flaw), out, row);
@@ -106,7 +111,8 @@ bool RowReader::WriteMalformed(std::string_view record, std::string_view fault,
   tally_.rejects.push_back({.malformed = true,
                             .file = FileUri(path),
                             .line = LineOf(record),
-                            .text = std::string(record)});
+                            .text = std::string(record),
+                            .reason = std::string(fault)});
   Remark(Notice::Level::kWarning, fmt::format("a record gave no row, as {}", fault), record);
   return false;
 }
@@ -125,6 +131,28 @@ void RowReader::Rescue(std::string_view column, std::string_view json) {
   rescued_.emplace_back(column, json);
 }
 
+void RowReader::RequireWhole(std::string_view record) {
+  if (!spec().needs_whole_files || !block_.is_last || !IsUnfinished()) return;
+  const std::string_view after =
+      std::string_view(block_.text).substr(record.data() + record.size() - block_.text.data());
+  if (after.find_first_not_of(" ,") != std::string_view::npos) return;
+  throw Error(codes::kMalformedFile, Location::InFile(queue_.path(block_), LineOf(record)),
+              {.cause = fmt::format("the file seems truncated, as it ends within a record: {}",
+                                    Printable(record)),
+               .remedy = "replace it with the whole file or, if it is whole, end its last line; "
+                         "the option `ignoreCorruptFiles` sets such files aside"});
+}
+
+void RowReader::Suggest(const Field& column, std::string_view text, std::string_view record) {
+  constexpr std::size_t kMostColumns = 8;
+  if (suggested_.size() == kMostColumns || !suggested_.insert(column.name).second) return;
+  queue_.remarks().Add(
+      Notice::Level::kWarning, queue_.path(block_), LineOf(record),
+      fmt::format("a value does not fit the {} column '{}' ({})", column.type.ToString(),
+                  Printable(column.name), SuggestOption(text, column.type)),
+      text);
+}
+
 std::string RowReader::Misfit() const {
   return fmt::format("a value does not fit the column '{}'", Printable(rescued_.front().first));
 }
@@ -141,8 +169,21 @@ std::int64_t RowReader::LineOf(std::string_view record) {
 }
 
 std::unique_ptr<RowReader> MakeRowReader(BlockQueue& queue, bool reject_rescued) {
-  return queue.spec().format == Format::kCsv ? MakeCsvReader(queue, reject_rescued)
-                                             : MakeJsonReader(queue, reject_rescued);
+  if (IsTabular(queue.spec().format)) return MakeCsvReader(queue, reject_rescued);
+  if (IsOpaque(queue.spec().format)) return MakeWholeReader(queue, reject_rescued);
+  return MakeJsonReader(queue, reject_rescued);
+}
+
+void ForEachReject(storage::Storage& storage, const ReadSpec& spec, std::vector<InputFile> files,
+                   const std::function<void(const Reject&)>& take) {
+  constexpr std::size_t kRowsAtOnce = 2048;
+  BlockQueue queue(storage, spec, std::move(files));
+  const std::unique_ptr<RowReader> reader = MakeRowReader(queue, /*reject_rescued=*/false);
+  const RowWriter nowhere{.columns = {spec.schema.size(), &Discard()}};
+  while (!reader->done()) {
+    reader->Read(nowhere, kRowsAtOnce);
+    for (const Reject& reject : reader->TakeTally().rejects) take(reject);
+  }
 }
 
 }  // namespace weir::formats

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,6 +51,11 @@ class RowReader {
   virtual std::string_view WriteValues(const std::vector<ColumnWriter*>& columns,
                                        std::size_t row) = 0;
 
+  /// Whether a record that is malformed or has a flaw looks like only the start of one.
+  [[nodiscard]] virtual bool IsUnfinished() const { return false; }
+
+  /// Tells, once for a column, which option would let its type hold `text`.
+  void Suggest(const Field& column, std::string_view text, std::string_view record);
   /// Keeps `json` for the row's rescued column.
   void Rescue(std::string_view column, std::string_view json);
   /// Whether fields that the schema lacks are rescued, and not ignored.
@@ -64,6 +71,7 @@ class RowReader {
   bool WriteMalformed(std::string_view record, std::string_view fault, const RowWriter& out,
                       std::size_t row);
   void WriteRescued(std::string_view record, ColumnWriter& out, std::size_t row);
+  void RequireWhole(std::string_view record);
   std::string Misfit() const;
   std::int64_t LineOf(std::string_view record);
 
@@ -81,11 +89,17 @@ class RowReader {
 
   RescuedValues rescued_;  // Of the current record.
   Tally tally_;
+  std::set<std::string> suggested_;
 };
 
 /// A reader for the queue's format. With `reject_rescued`, rescued values are among the rejects.
 std::unique_ptr<RowReader> MakeRowReader(BlockQueue& queue, bool reject_rescued);
 std::unique_ptr<RowReader> MakeCsvReader(BlockQueue& queue, bool reject_rescued);
 std::unique_ptr<RowReader> MakeJsonReader(BlockQueue& queue, bool reject_rescued);
+std::unique_ptr<RowReader> MakeWholeReader(BlockQueue& queue, bool reject_rescued);
+
+/// Reads the files on this thread, keeps no row, and calls `take` for each record that gives none.
+void ForEachReject(storage::Storage& storage, const ReadSpec& spec, std::vector<InputFile> files,
+                   const std::function<void(const Reject&)>& take);
 
 }  // namespace weir::formats

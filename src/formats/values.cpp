@@ -307,7 +307,10 @@ std::optional<double> ValueParser::NonFinite(std::string_view text) const {
 }
 
 std::optional<std::int64_t> ValueParser::Date(std::string_view text) const {
-  if (date_pattern_) return date_pattern_->ParseDate(text);
+  if (date_pattern_) {
+    const auto days = date_pattern_->ParseDate(text);
+    if (days || !spec_.takes_iso_too) return days;
+  }
   // Midnight is how spreadsheets and data frames write a date, and nothing is lost with it.
   const auto time = ParseIsoTime(text);
   if (!time || !time->zone.empty() || time->local % kMicrosPerDay != 0) return std::nullopt;
@@ -317,7 +320,9 @@ std::optional<std::int64_t> ValueParser::Date(std::string_view text) const {
 std::optional<Micros> ValueParser::Timestamp(std::string_view text) const {
   if (timestamp_pattern_) {
     const auto local = zone_ ? timestamp_pattern_->ParseTimestampNtz(text) : std::nullopt;
-    return zone_ && local ? zone_->ToInstant(*local) : timestamp_pattern_->ParseTimestamp(text);
+    const auto time =
+        zone_ && local ? zone_->ToInstant(*local) : timestamp_pattern_->ParseTimestamp(text);
+    if (time || !spec_.takes_iso_too) return time;
   }
   const auto time = ParseIsoTime(text);
   if (!time) return std::nullopt;
@@ -326,7 +331,10 @@ std::optional<Micros> ValueParser::Timestamp(std::string_view text) const {
 }
 
 std::optional<Micros> ValueParser::TimestampNtz(std::string_view text) const {
-  if (timestamp_ntz_pattern_) return timestamp_ntz_pattern_->ParseTimestampNtz(text);
+  if (timestamp_ntz_pattern_) {
+    const auto time = timestamp_ntz_pattern_->ParseTimestampNtz(text);
+    if (time || !spec_.takes_iso_too) return time;
+  }
   const auto time = ParseIsoTime(text);
   if (!time || !time->zone.empty()) return std::nullopt;
   return time->local;

@@ -231,8 +231,8 @@ bool IsPathName(const sql::Name& name) {
 }
 
 bool HasFormatPrefix(const sql::Name& name) {
-  constexpr std::array kFormats = {"delta", "csv",  "json", "parquet",   "avro",
-                                   "orc",   "text", "xml",  "binaryfile"};
+  constexpr std::array kFormats = {"delta", "csv",  "json", "parquet",    "avro",
+                                   "orc",   "text", "xml",  "binaryfile", "excel"};
   return name.parts.size() == 2 &&
          std::count(kFormats.begin(), kFormats.end(), ToLower(name.parts[0])) > 0;
 }

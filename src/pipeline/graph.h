@@ -44,6 +44,7 @@ struct Dataset {
   std::vector<Dependency> dependencies;
   std::vector<warehouse::TableName> outside_inputs;  ///< What else it reads by name.
   std::optional<python::Sink> sink;  ///< If it only holds the rows that wait for a sink.
+  bool collects_inputs = false;      ///< A function of it looks at the rows of other datasets.
 
   [[nodiscard]] bool Is(sql::DatasetKind kind) const { return definition.kind == kind; }
   [[nodiscard]] bool HasRows() const {

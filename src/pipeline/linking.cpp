@@ -105,6 +105,7 @@ class Linker {
         const Dataset* other = graph_.Find(reference.name, flow.defaults);
         if (other == nullptr) continue;
         read.push_back(reference);
+        dataset.collects_inputs |= wants_rows;
         if (const std::optional<Error> fault = Preview(*other, reference.name.location)) {
           has_faulty_input = true;
           throw Error(*fault);
@@ -116,8 +117,8 @@ class Linker {
     try {
       frame = work.define(oracle);
     } catch (const Error& error) {
-      if (!asked || error.Is(codes::kCancelled) || (!has_faulty_input && !IsLocal(error)))
-        throw error.OrAt(flow.body.location);
+      const bool may_pass = has_faulty_input || dataset.collects_inputs || IsLocal(error);
+      if (!asked || error.Is(codes::kCancelled) || !may_pass) throw error.OrAt(flow.body.location);
       // Such a fault is for the update to report, and need not stop the other tables. The function
       // runs again then.
       frame = *asked;

@@ -29,6 +29,7 @@ void RefuseUnlessObeyed(const Option& setting) {
       {"spark.sql.decimaloperations.allowprecisionloss", {"true"}},
       {"spark.sql.parser.escapedstringliterals", {"false"}},
       {"spark.sql.parser.quotedregexcolumnnames", {"false"}},
+      {"spark.sql.columnnameofcorruptrecord", {"_corrupt_record"}},
       {"spark.sql.groupbyordinal", {"true"}},
       {"spark.sql.orderbyordinal", {"true"}},
       {"spark.sql.files.ignorecorruptfiles", {"false"}},

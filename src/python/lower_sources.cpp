@@ -49,7 +49,7 @@ std::string OnePath(const std::vector<std::string>& paths) {
 
 void RequireFileFormat(const std::string& format, const Speller& at) {
   for (const char* known : {"cloudfiles", "delta", "csv", "json", "parquet", "avro", "orc", "text",
-                            "xml", "binaryfile"}) {
+                            "xml", "binaryfile", "excel"}) {
     if (format == known) return;
   }
   at.Fail(codes::kUnsupported, fmt::format("weir cannot read the format '{}'", Printable(format)),
@@ -126,7 +126,7 @@ RelationPtr LocalRelation(const Step& step) {
   const Schema held = schema_of("held");
   const Schema declared = schema_of("schema");
   const std::string_view data = step.body.contains("data") ? BytesOf(step.body["data"]) : "";
-  const RelationPtr rows = step.Relation(
+  RelationPtr rows = step.Relation(
       sql::LocalRows{held, std::make_shared<const std::vector<Row>>(
                                ToRows(DecodeColumns(data, TypesOf(held), step.body.at("rows"))))});
   if (held == declared) return rows;

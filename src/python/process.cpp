@@ -201,7 +201,11 @@ Json Process::Call(Json request, const std::function<Json(const Json&)>& serve) 
     if (!message.contains("call")) return ResultOf(std::move(message), raised);
     Json answer;
     try {
-      Require(serve != nullptr, "Python makes calls only where it may");
+      if (serve == nullptr) {
+        throw Error(codes::kUnsupported,
+                    {.cause = "a UDF cannot use `spark` or `dbutils.secrets`",
+                     .remedy = "get the value outside the function, and use the variable within"});
+      }
       answer["result"] = serve(message);
     } catch (const std::exception& failure) {
       const Error& error =

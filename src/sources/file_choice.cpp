@@ -9,15 +9,12 @@
 #include "storage/storage.h"
 
 namespace weir::sources {
-namespace {
 
 using formats::InputFile;
 
 bool IsAsRead(const InputFile& file, const FileLedger::Entry* entry) {
   return entry != nullptr && entry->size == file.size && entry->modified == file.modified;
 }
-
-}  // namespace
 
 bool IsWithin(std::string_view path, std::string_view folder) {
   return path.starts_with(folder) &&

@@ -14,6 +14,9 @@ namespace weir::sources {
 /// Whether `path` is `folder` or lies below it.
 bool IsWithin(std::string_view path, std::string_view folder);
 
+/// Whether `entry`, which may be null, is of the file as it is now.
+bool IsAsRead(const formats::InputFile& file, const FileLedger::Entry* entry);
+
 /// Which of the listed files a stream reads in one update, and what its ledger is to say of them.
 /// Keeps references to its arguments, and adds what it finds out to `batch`.
 class FileChoice {

@@ -11,8 +11,9 @@ namespace {
 
 bool IsHidden(std::string_view name, bool is_folder) {
   const bool is_partition = is_folder && name.find('=') != std::string_view::npos;
-  return name.starts_with('.') || (name.starts_with('_') && !is_partition) ||
-         name.ends_with("._COPYING_");
+  // Excel keeps `~$a.xlsx` beside a workbook that is open.
+  return name.starts_with('.') || name.starts_with("~$") ||
+         (name.starts_with('_') && !is_partition) || name.ends_with("._COPYING_");
 }
 
 std::string Loosened(std::string_view pattern) {

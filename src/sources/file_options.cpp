@@ -6,8 +6,10 @@
 #include <array>
 
 #include "base/text.h"
+#include "base/time_parse.h"
 #include "formats/options.h"
 #include "formats/values.h"
+#include "storage/storage.h"
 
 namespace weir::sources {
 namespace {
@@ -15,7 +17,8 @@ namespace {
 using formats::OptionReader;
 using Dialect = FileRequest::Dialect;
 
-constexpr std::array<std::string_view, 3> kFormatNames = {"csv", "json", "parquet"};
+constexpr std::array<std::string_view, 8> kFormatNames = {"csv", "json", "parquet", "excel",
+                                                          "xml", "avro", "text",    "binaryfile"};
 constexpr const char* kRescuedColumn = "_rescued_data";
 constexpr const char* kCorruptColumn = "_corrupt_record";
 
@@ -23,11 +26,15 @@ void TakeFormat(OptionReader& reader, FileOptions& options) {
   const Option* option = reader.Find("format");
   if (option == nullptr) return;
   options.format = FindFormat(option->value);
-  if (options.format) return;
+  if (options.format) {
+    options.spec.format = *options.format;
+    return;
+  }
   throw Error(codes::kUnsupported, option->location,
               {.cause = fmt::format("the format '{}' is not supported", Printable(option->value)),
-               .remedy = DidYouMean(option->value, {kFormatNames.begin(), kFormatNames.end()},
-                                    "convert the files to CSV, JSON or Parquet")});
+               .remedy = DidYouMean(
+                   option->value, {kFormatNames.begin(), kFormatNames.end()},
+                   "use one of: " + ListNames({kFormatNames.begin(), kFormatNames.end()}))});
 }
 
 /// `"""a INT"""` is three strings in a row to Spark 3, and one that keeps two quotes to Spark 4.
@@ -125,7 +132,7 @@ void TakeInference(OptionReader& reader, Dialect dialect, FileOptions& options) 
     auto& names = hint.path.size() == 1 ? options.inference.skipped : options.inference.structured;
     names.push_back(hint.path.front());
   }
-  if (reader.Find("header") == nullptr) {
+  if (reader.Find("header") == nullptr && reader.Find("headerRows") == nullptr) {
     options.spec.csv.header =
         dialect == Dialect::kReadFiles || (dialect == Dialect::kCloudFiles && !options.schema);
   }
@@ -138,6 +145,54 @@ std::optional<Micros> TakeTime(OptionReader& reader, std::string_view name,
   const auto time = formats::ValueParser({.time_zone = zone}).Timestamp(option->value);
   if (!time) OptionReader::Fail(*option, "is not a time", "write it as '2026-03-01T08:00:00'");
   return time;
+}
+
+std::optional<Micros> TakeDuration(OptionReader& reader, std::string_view name) {
+  constexpr Micros kLongestMonth = 31 * kMicrosPerDay;
+  constexpr Micros kCentury = 1200 * kLongestMonth;
+  const Option* option = reader.Find(name);
+  if (option == nullptr) return std::nullopt;
+  const auto length = ParseUnitInterval(option->value);
+  if (!length || length->months < 0 || length->micros < 0)
+    OptionReader::Fail(*option, "is not a length of time", "write it as '30 seconds' or '14 days'");
+  return (std::min<Micros>(length->months, kCentury / kLongestMonth) * kLongestMonth) +
+         std::min(length->micros, kCentury);
+}
+
+std::string TakeFolder(OptionReader& reader, std::string_view name, const FileRequest& request) {
+  const Option* option = reader.Find(name);
+  if (option == nullptr) return "";
+  if (Trim(option->value).empty()) OptionReader::Fail(*option, "is empty", "name a folder");
+  return request.locate ? request.locate(*option) : storage::JoinPath(request.base, option->value);
+}
+
+void TakeBadInput(OptionReader& reader, const FileRequest& request, FileOptions& options) {
+  options.bad_records_folder = TakeFolder(reader, "badRecordsPath", request);
+  const bool keeps_bad = !options.bad_records_folder.empty();
+  if (keeps_bad && reader.Find("mode") == nullptr)
+    options.spec.mode = formats::Mode::kDropMalformed;
+  options.ignore_corrupt = reader.Flag("ignoreCorruptFiles").value_or(keeps_bad);
+  // No list outlives an update, so a file that has gone is only missed by the try that listed it.
+  reader.Flag("ignoreMissingFiles");
+  options.spec.needs_whole_files = request.stream;
+}
+
+void TakeCleaning(OptionReader& reader, const FileRequest& request, FileOptions& options) {
+  constexpr Micros kUsualRetention = 30 * kMicrosPerDay;
+  const std::size_t way = reader.Choice("cleanSource", {"OFF", "MOVE", "DELETE"}).value_or(0);
+  if (way == 0)
+    return reader.Ignore({"cleanSource.retentionDuration", "cleanSource.moveDestination"});
+  const Option& option = *reader.Find("cleanSource");
+  if (!request.stream)
+    OptionReader::Fail(option, "needs a stream",
+                       "add STREAM; a batch query reads all files each time");
+  options.retention =
+      TakeDuration(reader, "cleanSource.retentionDuration").value_or(kUsualRetention);
+  options.archive = TakeFolder(reader, "cleanSource.moveDestination", request);
+  if (way == 1 && options.archive.empty())
+    OptionReader::Fail(option, "needs a folder to move files to",
+                       "set `cleanSource.moveDestination`");
+  if (way == 2) options.archive.clear();
 }
 
 void TakeDiscovery(OptionReader& reader, Dialect dialect, FileOptions& options) {
@@ -161,13 +216,12 @@ void TakeDiscovery(OptionReader& reader, Dialect dialect, FileOptions& options) 
   if (const Option* files = reader.Find("maxFilesPerTrigger")) options.limit.SetFiles(*files);
   if (const Option* bytes = reader.Find("maxBytesPerTrigger")) options.limit.SetBytes(*bytes);
   reader.Ignore({"maxFileAge", "backfillInterval", "useNotifications", "useManagedFileEvents",
-                 "useIncrementalListing", "validateOptions", "schemaLocation",
-                 "cleanSource.retentionDuration", "cleanSource.moveDestination"});
-  reader.Restrict("cleanSource", {"OFF"}, "remove it, and move old files away after the update");
-  reader.Restrict("ignoreCorruptFiles", {"false"},
-                  "remove it; a damaged file is named, and loads once it is replaced");
-  reader.Restrict("ignoreMissingFiles", {"false"},
-                  "remove it; a file that has gone is not listed on the next run");
+                 "useIncrementalListing", "validateOptions", "schemaLocation"});
+  // Those of the cloud's queues of notifications, which a listing does not need.
+  reader.Ignore({"checkpointLocation", "region", "queueUrl", "queueName", "awsAccessKey",
+                 "awsSecretKey", "roleArn", "clientId", "clientSecret", "connectionString",
+                 "resourceGroup", "subscriptionId", "tenantId"});
+  options.least_age = TakeDuration(reader, "minFileAge").value_or(0);
   reader.Restrict("ignoredPathSegmentRegex", {"^[._]"}, "choose files with `pathGlobFilter`");
 }
 
@@ -193,6 +247,8 @@ FileOptions ParseFileOptions(const FileRequest& request) {
   TakeEvolution(reader, request.dialect, options);
   TakeInference(reader, request.dialect, options);
   TakeDiscovery(reader, request.dialect, options);
+  TakeBadInput(reader, request, options);
+  TakeCleaning(reader, request, options);
   if (request.dialect == Dialect::kPath) TakeReaderRules(reader, request, options);
   reader.RefuseUnknown();
   return options;
@@ -203,6 +259,7 @@ std::string FormatName(formats::Format format) {
 }
 
 std::optional<formats::Format> FindFormat(std::string_view name) {
+  if (EqualsIgnoreCase(name, "xlsx")) return formats::Format::kExcel;
   const auto* found = std::ranges::find(kFormatNames, ToLower(name));
   if (found == kFormatNames.end()) return std::nullopt;
   return static_cast<formats::Format>(found - kFormatNames.begin());

@@ -19,9 +19,9 @@ enum class Evolution : std::uint8_t { kAddNewColumns, kRescue, kFailOnNewColumns
 /// A request's options, with the defaults of its dialect.
 struct FileOptions {
   std::optional<formats::Format> format;
-  formats::ReadSpec spec;  ///< Without its format and schema.
+  formats::ReadSpec spec;  ///< Without its schema, and what SetFormat does.
   formats::InferenceOptions inference;
-  std::optional<bool> infer_types;  ///< Absent: JSON has types and CSV has none, as in Spark.
+  std::optional<bool> infer_types;  ///< Absent: only CSV has no types, as in Spark.
 
   /// Neither has the rescued or the corrupt-record column. With a schema there are no hints.
   std::optional<Schema> schema;
@@ -35,6 +35,13 @@ struct FileOptions {
   bool include_existing = true;
   bool allow_overwrites = false;
   BatchLimit limit;
+  Micros least_age = 0;  ///< Of a file that a stream takes.
+
+  bool ignore_corrupt = false;
+  std::string bad_records_folder;  ///< Absolute; empty if there is none.
+  /// Set if files are cleaned up: so long after they were read.
+  std::optional<Micros> retention;
+  std::string archive;  ///< Absolute; empty if they are deleted.
 };
 
 /// Throws kInvalidOption or kUnsupported.

@@ -7,6 +7,8 @@
 
 #include "base/text.h"
 #include "engine/engine.h"
+#include "formats/avro_rows.h"
+#include "formats/framing.h"
 #include "formats/json_document.h"
 #include "formats/typed_values.h"
 #include "formats/values.h"
@@ -47,10 +49,10 @@ DataType WithoutNullTypes(const DataType& type) {
 bool CanRead(const DataType& type, Format format) {
   if (type.Is(TypeKind::kNull) || type.IsInterval()) return false;
   if (type.Is(TypeKind::kCalendarInterval)) return false;
-  if (type.Is(TypeKind::kVariant)) return format != Format::kCsv;
+  if (type.Is(TypeKind::kVariant)) return !IsTabular(format) && format != Format::kXml;
   if (!type.IsNested()) return true;
-  if (format == Format::kCsv || type.fields().empty()) return false;
-  if (format == Format::kJson && type.Is(TypeKind::kMap) && !type.key().Is(TypeKind::kString)) {
+  if (IsTabular(format) || type.fields().empty()) return false;
+  if (format != Format::kParquet && type.Is(TypeKind::kMap) && !type.key().Is(TypeKind::kString)) {
     return false;
   }
   return std::ranges::all_of(type.fields(),
@@ -65,6 +67,20 @@ void CheckReadable(const Schema& columns, Format format, std::string_view where)
                                       Printable(column.name), where, column.type.ToString()),
                  .remedy = "declare it as STRING, and convert it in the query"});
   }
+}
+
+/// Text has one column, of any name, and binary files have any of theirs.
+void CheckOpaque(const Schema& columns, Format format) {
+  const Schema fixed = formats::OpaqueColumns(format);
+  const auto is_fixed = [&](const Field& column) {
+    const auto position = format == Format::kText ? 0 : FindField(fixed, column.name);
+    return position && fixed[*position].type == column.type && columns.size() <= fixed.size();
+  };
+  if (std::ranges::all_of(columns, is_fixed)) return;
+  throw Error(codes::kInvalidOption,
+              {.cause = fmt::format("the format '{}' has only the columns {}", FormatName(format),
+                                    DataType::Struct(fixed).ToString()),
+               .remedy = "remove the option `schema` or `schemaHints`"});
 }
 
 /// Keeps the one value that is written to it, which is not nested.
@@ -90,9 +106,15 @@ SchemaResolver::SchemaResolver(storage::Storage& storage, engine::Engine& engine
                                std::vector<Notice>& notices)
     : storage_(storage), engine_(engine), options_(options), root_(root), notices_(notices) {}
 
-FileSchema SchemaResolver::Discover(const Files& files) {
+FileSchema SchemaResolver::Assume(const Files& files) {
   FileSchema schema{.format = options_.format.value_or(Format::kJson)};
   if (!options_.format && !files.empty()) schema.format = formats::DetectFormat(storage_, files);
+  if (IsOpaque(schema.format)) schema.columns = formats::OpaqueColumns(schema.format);
+  return schema;
+}
+
+FileSchema SchemaResolver::Discover(const Files& files) {
+  FileSchema schema = Assume(files);
 
   // A column that the files have themselves is not taken from a folder of the same name.
   const std::vector<std::string> keys = PartitionKeys(files);
@@ -128,7 +150,7 @@ FileSchema SchemaResolver::Evolve(FileSchema known, const Files& files) {
 
 formats::ReadSpec SchemaResolver::Spec(const FileSchema& schema) const {
   formats::ReadSpec spec = options_.spec;
-  spec.format = schema.format;
+  formats::SetFormat(spec, schema.format);
   spec.schema = schema.columns;
   for (const Field& column : schema.columns) {
     const bool declared = options_.schema || Lists(options_.inference.skipped, column.name) ||
@@ -139,7 +161,9 @@ formats::ReadSpec SchemaResolver::Spec(const FileSchema& schema) const {
 }
 
 Schema SchemaResolver::Infer(const FileSchema& known, const Files& files, bool widen) {
-  if (known.format == Format::kParquet) return InferParquet(known.columns, files, widen);
+  if (IsOpaque(known.format)) return known.columns;
+  if (known.format == Format::kParquet || known.format == Format::kAvro)
+    return InferTyped(known, files, widen);
   formats::InferenceOptions inference = options_.inference;
   inference.types = InfersTypes(known.format);
   inference.widen = widen;
@@ -155,21 +179,26 @@ Schema SchemaResolver::Infer(const FileSchema& known, const Files& files, bool w
   return std::move(inferred.schema);
 }
 
-Schema SchemaResolver::InferParquet(const Schema& known, const Files& files, bool widen) {
-  std::vector<std::string> paths;
-  for (const formats::InputFile& file : files) paths.push_back(file.path);
-  DataType united = DataType::Struct(known);
+Schema SchemaResolver::InferTyped(const FileSchema& known, const Files& files, bool widen) {
+  DataType united = DataType::Struct(known.columns);
   Schema previous;
-  for (Schema& footer : engine_.ReadParquetSchemas(paths)) {
-    if (footer != previous) united = formats::Unite(united, DataType::Struct(footer), widen);
-    previous = std::move(footer);
+  const auto add = [&](Schema stored) {
+    if (stored != previous) united = formats::Unite(united, DataType::Struct(stored), widen);
+    previous = std::move(stored);
+  };
+  if (known.format == Format::kAvro) {
+    for (const formats::InputFile& file : files) add(formats::ReadAvroSchema(storage_, file));
+  } else {
+    std::vector<std::string> paths;
+    for (const formats::InputFile& file : files) paths.push_back(file.path);
+    for (Schema& footer : engine_.ReadParquetSchemas(paths)) add(std::move(footer));
   }
   return WithoutNullTypes(united).fields();
 }
 
 void SchemaResolver::RefuseNewColumns(const FileSchema& known, const Files& files) {
   if (options_.evolution != Evolution::kFailOnNewColumns || files.empty()) return;
-  if (known.format == Format::kCsv && options_.schema &&
+  if (IsTabular(known.format) && options_.schema &&
       (!options_.spec.csv.header || options_.spec.csv.by_position)) {
     return;
   }
@@ -246,6 +275,7 @@ void SchemaResolver::Declare(FileSchema& schema) const {
     }
   }
   std::erase_if(schema.columns, [&](const Field& field) { return IsReserved(schema, field.name); });
+  if (IsOpaque(schema.format)) CheckOpaque(schema.columns, schema.format);
   CheckReadable(schema.columns, schema.format, FormatName(schema.format) + " files");
 }
 

@@ -29,14 +29,17 @@ class SchemaResolver {
   /// Throws kNewColumn if the options forbid that, and kSourceReplaced if they name another format.
   FileSchema Evolve(FileSchema known, const std::vector<formats::InputFile>& files);
 
+  /// What is known of `files` before any of them is read.
+  FileSchema Assume(const std::vector<formats::InputFile>& files);
+
   [[nodiscard]] formats::ReadSpec Spec(const FileSchema& schema) const;
   /// Throws kMalformedFile for a folder whose value does not fit its column.
   [[nodiscard]] Row PartitionValues(const FileSchema& schema, const std::string& path) const;
 
  private:
   Schema Infer(const FileSchema& known, const std::vector<formats::InputFile>& files, bool widen);
-  Schema InferParquet(const Schema& known, const std::vector<formats::InputFile>& files,
-                      bool widen);
+  Schema InferTyped(const FileSchema& known, const std::vector<formats::InputFile>& files,
+                    bool widen);
   void RefuseNewColumns(const FileSchema& known, const std::vector<formats::InputFile>& files);
   [[nodiscard]] std::vector<std::string> PartitionKeys(
       const std::vector<formats::InputFile>& files) const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <iterator>
 #include <set>
 #include <utility>
@@ -12,9 +13,11 @@
 #include "base/text.h"
 #include "delta/actions.h"
 #include "delta/json.h"
+#include "sources/file_aftermath.h"
 #include "sources/file_choice.h"
 #include "sources/file_ledger.h"
 #include "sources/file_schema.h"
+#include "sources/file_screening.h"
 #include "sources/schema_memo.h"
 
 namespace weir::sources {
@@ -57,7 +60,9 @@ class Reading {
  public:
   Reading(storage::Storage& storage, engine::Engine& engine, const FileRequest& request,
           const FileOptions& options)
-      : request_(request),
+      : storage_(storage),
+        engine_(engine),
+        request_(request),
         options_(options),
         listing_(ListFiles(storage, request.base, request.pattern, options.filter)),
         resolver_(storage, engine, options, listing_.root, batch_.notices) {}
@@ -69,6 +74,9 @@ class Reading {
                    .remedy = MissingPathRemedy()});
     }
     const Json before = Json::Parse(since.json).value_or(Json());
+    // A listing that is as it was when all its files were sound needs no second look.
+    if (options_.ignore_corrupt && before["listing"].text() != Fingerprint(listing_.files))
+      SetAside(listing_.files, std::nullopt, {});
     Json position = Json::Object();
     position.Set("listing", Json::String(Fingerprint(listing_.files)));
     position.Set("label", Json::String(Label()));
@@ -104,16 +112,19 @@ class Reading {
     }
 
     const Rereading& again = request_.again;
+    const std::optional<FileSchema> known = StoredSchema(position);
+    const BatchLimit limit = again.one_step && !again.anew ? options_.limit : BatchLimit();
+    if (again.takes_new_files) Screen(ledger, known, limit);
     FileChoice choice(request_, listing_, ledger, batch_);
     if (!again.paths.empty()) choice.Replay();
     if (again.everything || again.anew) choice.TakeAllAgain(options_.allow_overwrites);
     if (again.takes_new_files) {
       const FileLedger former(FormerLedger(), attachments);
       choice.TakeUnread(options_.allow_overwrites, since.json.empty() && !options_.include_existing,
-                        former, again.one_step && !again.anew ? options_.limit : BatchLimit());
+                        former, limit);
     }
+    if (options_.retention) FindSpent(ledger, choice, position);
 
-    const std::optional<FileSchema> known = StoredSchema(position);
     const FileSchema schema = Infer(known, known ? choice.unseen() : listing_.files);
     if (known || (!listing_.files.empty() && !schema.columns.empty()))
       StoreSchema(schema, position);
@@ -146,6 +157,96 @@ class Reading {
 
  private:
   [[nodiscard]] std::string Label() const { return StoredLabel(request_); }
+
+  /// Takes the new files that are not fit to be read out of the listing.
+  void Screen(const FileLedger& ledger, const std::optional<FileSchema>& known,
+              const BatchLimit& limit) {
+    std::vector<InputFile> unread;
+    std::vector<std::string> arriving;
+    std::erase_if(listing_.files, [&](const InputFile& file) {
+      const FileLedger::Entry* entry = ledger.Find(Relative(file));
+      const auto is_replayed = [&](const std::string& path) { return IsWithin(file.path, path); };
+      if ((entry != nullptr && (!options_.allow_overwrites || IsAsRead(file, entry))) ||
+          std::ranges::any_of(request_.again.paths, is_replayed)) {
+        return false;
+      }
+      if (!IsArriving(file, options_.least_age)) {
+        if (options_.ignore_corrupt) unread.push_back(file);
+        return false;
+      }
+      arriving.push_back(Printable(Relative(file)));
+      return true;
+    });
+    if (!arriving.empty()) {
+      batch_.notices.push_back(
+          {.message = fmt::format("left for a later update, as it may still be written: {}",
+                                  ListNames(arriving))});
+    }
+    std::ranges::stable_sort(unread, {}, &InputFile::modified);
+    if (!unread.empty()) SetAside(unread, known, known ? limit : BatchLimit());
+  }
+
+  /// Tries `files` in order until `limit` is reached, and takes the damaged ones out of the
+  /// listing.
+  void SetAside(const std::vector<InputFile>& files, const std::optional<FileSchema>& known,
+                const BatchLimit& limit) {
+    constexpr std::size_t kFilesNamed = 20;
+    FileSchema schema = known ? *known : resolver_.Assume(files);
+    if (!known && options_.schema && !IsOpaque(schema.format)) schema.columns = *options_.schema;
+    const formats::ReadSpec spec = resolver_.Spec(schema);
+    std::set<std::string> damaged;
+    std::int64_t sound = 0;
+    std::int64_t bytes = 0;
+    for (const InputFile& file : files) {
+      if (limit.IsReached(sound, bytes)) break;
+      const std::optional<Error> damage = FindDamage(storage_, engine_, spec, file);
+      if (!damage) {
+        ++sound;
+        bytes += file.size;
+        continue;
+      }
+      damaged.insert(file.path);
+      aftermath_.set_aside.emplace_back(file.path, damage->cause());
+      if (damaged.size() > kFilesNamed) continue;
+      batch_.notices.push_back(
+          {Notice::Level::kWarning,
+           fmt::format("{} is set aside until it is replaced: {}{}", Printable(Relative(file)),
+                       damage->cause(),
+                       damaged.size() == kFilesNamed ? " (more are not named)" : "")});
+    }
+    std::erase_if(listing_.files,
+                  [&](const InputFile& file) { return damaged.contains(file.path); });
+  }
+
+  void FindSpent(const FileLedger& ledger, const FileChoice& choice, Json& position) {
+    const auto& origins = choice.origins();
+    std::int64_t latest = origins.empty() ? 0 : std::ranges::max(origins);
+    for (const FileLedger::Entry& entry : ledger.Readings())
+      latest = std::max(latest, entry.origin);
+    const std::int64_t due = NoteReadingTime(position, latest, Now(), *options_.retention);
+    for (const InputFile& file : listing_.files) {
+      const FileLedger::Entry* entry = ledger.Find(Relative(file));
+      if (IsAsRead(file, entry) && entry->origin > 0 && entry->origin <= due)
+        aftermath_.spent.push_back(file);
+    }
+    if (*options_.retention == 0)
+      aftermath_.spent.insert(aftermath_.spent.end(), choice.files().begin(), choice.files().end());
+  }
+
+  /// What is written where the source looks would be read as new.
+  void RequireOutside(const std::string& folder, std::string_view option) const {
+    const auto normal = [](const std::string& path) {
+      return std::filesystem::path(path + "/").lexically_normal().string();
+    };
+    const std::string root = normal(listing_.root);
+    if (folder.empty() || !normal(folder).starts_with(root)) return;
+    const std::string below = normal(folder).substr(root.size());
+    if (below.starts_with('_') && below.find('=') == std::string::npos) return;
+    throw Error(
+        codes::kInvalidOption,
+        {.cause = fmt::format("the option `{}` names a folder within '{}'", option, Label()),
+         .remedy = "name one outside it, or one whose name starts with '_'"});
+  }
 
   [[nodiscard]] std::string Pattern() const {
     std::vector<std::string> names = Split(request_.pattern, '/');
@@ -193,8 +294,7 @@ class Reading {
   /// The base may differ, since projects move, if something else shows the place to be the same.
   void CheckSamePath(const Json& position, const FileLedger& ledger) const {
     const auto was_read = [&](const InputFile& file) {
-      const FileLedger::Entry* entry = ledger.Find(Relative(file));
-      return entry != nullptr && entry->size == file.size && entry->modified == file.modified;
+      return IsAsRead(file, ledger.Find(Relative(file)));
     };
     if (position["pattern"].text() == Pattern() &&
         (position["base"].text() == PercentEncode(request_.base, "/") ||
@@ -226,6 +326,16 @@ class Reading {
                             .origin = origins[scan.files.size()],
                             .partition_values = resolver_.PartitionValues(schema, file.path)});
     }
+    if (options_.retention || !options_.bad_records_folder.empty()) {
+      RequireOutside(options_.bad_records_folder, "badRecordsPath");
+      RequireOutside(options_.archive, "cleanSource.moveDestination");
+      aftermath_.bad_records_folder = options_.bad_records_folder;
+      aftermath_.spec = scan.spec;
+      aftermath_.read = files;
+      aftermath_.root = listing_.root;
+      aftermath_.archive = options_.archive;
+      batch_.aftermath = std::make_shared<FileAftermath>(std::move(aftermath_));
+    }
     std::vector<plan::Column> output = OutputColumns(*scan.spec, schema.partitions);
     batch_.plan = plan::MakePlan(std::move(scan), {}, std::move(output), request_.location);
     if (request_.stream && !request_.again.anew) batch_.steps = options_.limit.Cut(batch_.plan);
@@ -236,12 +346,17 @@ class Reading {
 
   [[noreturn]] void FailWithoutSchema() const {
     std::string state = "has no file with a well-formed record";
-    if (listing_.files.empty()) state = listing_.exists ? "has no files yet" : "does not exist";
+    if (listing_.files.empty())
+      state = listing_.exists ? "has no files yet, or only empty ones" : "does not exist";
+    std::string detail;
+    for (const Notice& notice : batch_.notices)
+      detail += (detail.empty() ? "" : "\n") + notice.message;
     throw Error(codes::kNoSchema,
                 {.cause = fmt::format("'{}' {}, so its columns are not known", Label(), state),
                  .remedy = fmt::format(
                      "{}, or declare the columns with the option `schema` or `schemaHints`",
-                     listing_.exists ? "check the path and the format" : MissingPathRemedy())});
+                     listing_.exists ? "check the path and the format" : MissingPathRemedy()),
+                 .detail = detail});
   }
 
   [[nodiscard]] std::string MissingPathRemedy() const {
@@ -249,9 +364,12 @@ class Reading {
     return "check the path; it was looked for at " + Printable(listing_.root);
   }
 
+  storage::Storage& storage_;
+  engine::Engine& engine_;
   const FileRequest& request_;
   const FileOptions& options_;
   Listing listing_;
+  FileAftermath aftermath_;
   Batch batch_;
   SchemaResolver resolver_;
 };

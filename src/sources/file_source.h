@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -38,6 +39,8 @@ struct FileRequest {
   std::atomic<std::int64_t>* origins = nullptr;
   Rereading again;
   SchemaMemo* memo = nullptr;  ///< May be null.
+  /// The absolute path of a folder that an option names. Without it, they start at `base`.
+  std::function<std::string(const Option&)> locate;
 };
 
 /// Whether a source that was given the same path left `position`.

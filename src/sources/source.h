@@ -14,6 +14,8 @@
 
 namespace weir::sources {
 
+struct FileAftermath;
+
 /// How far a flow has read a source. Only the source understands it.
 struct Position {
   std::string json;  ///< Small. Empty at the very start.
@@ -57,6 +59,7 @@ struct Batch {
   /// Contents, by unique name, of the attachments that `position` is the first to name.
   std::map<std::string, std::string> new_attachments;
   std::vector<Notice> notices;
+  std::shared_ptr<const FileAftermath> aftermath;  ///< Null if nothing follows the release.
   std::vector<std::string> replayed;  ///< Those of a replay's paths that name files of this source.
   /// The origins of earlier rows that no longer hold, and whether that is RepairMark::binding.
   Origins withdrawn;

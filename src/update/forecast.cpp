@@ -347,6 +347,12 @@ TableForecast ForecastTable(Planner& planner, std::size_t index, const Upstream&
     table.reasons = {"it is not selected"};
   } else if (task.report.error) {
     DescribeFault(planner, task, table);
+  } else if (task.is_put_off) {
+    table.action =
+        dataset.Is(sql::DatasetKind::kStreamingTable) ? Action::kAppend : Action::kRecompute;
+    if (entry == nullptr) table.action = Action::kCreate;
+    table.reasons = {"its query follows from rows that the update will bring"};
+    table.full_refresh.error.reset();
   } else if (task.input_failed) {
     table.action = Action::kSkipped;
     std::set<std::size_t> seen;

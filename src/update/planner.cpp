@@ -19,6 +19,15 @@
 namespace weir::update {
 namespace {
 
+bool MayComeOfRows(const Error& error) {
+  return !error.Is(codes::kCancelled) && !error.Is(codes::kWouldLoseData) &&
+         !error.Is(codes::kNotOwner) && !error.Is(codes::kTimedOut) &&
+         !error.Is(codes::kPythonCrashed);
+}
+
+}  // namespace
+namespace {
+
 /// Whether a source has moved since the table last read it.
 bool HasNewInput(const warehouse::Warehouse& warehouse, const flows::TableUpdate& update) {
   if (!update.may_change()) return false;
@@ -79,9 +88,19 @@ bool Planner::Prepare() {
   const ReadCheck reads(workspace_.project(), *graph_, *tables_);
   bool may_run = true;
   bool all_prepared = true;
+  // Whether its columns may yet change, as they follow from rows that this update will bring.
+  std::vector<bool> is_open(tasks_.size());
   for (std::size_t i = 0; i < tasks_.size(); ++i) {
     Task& task = tasks_[i];
     if (FollowsFailure(i) || !task.update) continue;
+    for (const std::size_t input : prerequisites_[i]) {
+      const Task& above = tasks_[input];
+      const bool may_change =
+          above.update && (above.update->may_change() || !above.dataset->HasRows());
+      task.is_put_off |= above.is_put_off;
+      is_open[i] = is_open[i] || is_open[input] || (task.dataset->collects_inputs && may_change);
+    }
+    if (task.is_put_off) continue;
     auto error = Attempt([&] {
       ThrowIfCancelled();
       const auto blocked = blocked_.find(task.dataset->stored_name);
@@ -96,6 +115,10 @@ bool Planner::Prepare() {
       }
     });
     if (out_of_order) error = out_of_order;
+    if (error && !out_of_order && is_open[i] && !options_.repair && MayComeOfRows(*error)) {
+      PutOff(task, error->cause());
+      continue;
+    }
     task.report.schema = task.update->schema();
     if (!task.update->reports().empty()) task.report.flows = task.update->reports();
     if (error) {
@@ -112,6 +135,16 @@ bool Planner::Prepare() {
   return may_run;
 }
 
+void Planner::PutOff(Task& task, const std::string& reason) {
+  task.is_put_off = true;
+  if (!options_.dry_run) return;
+  observer_.OnNotice(
+      {Notice::Level::kWarning,
+       fmt::format("'{}' and what reads it can be checked only in an update, as a function needs "
+                   "rows that are yet to come; without them, {}",
+                   task.dataset->label, reason)});
+}
+
 bool Planner::KeepOnlyNews() {
   std::vector<bool> has_news(tasks_.size());
   for (std::size_t i = 0; i < tasks_.size(); ++i) {
@@ -121,7 +154,7 @@ bool Planner::KeepOnlyNews() {
     } else if (task.update && !task.input_failed) {
       has_news[i] =
           std::ranges::any_of(prerequisites_[i], [&](auto input) { return has_news[input]; }) ||
-          HasNewInput(workspace_.warehouse(), *task.update);
+          (!task.is_put_off && HasNewInput(workspace_.warehouse(), *task.update));
     }
     if (has_news[i]) continue;
     task.report.state = TableState::kExcluded;

@@ -19,6 +19,8 @@ struct Task {
   flows::Refresh refresh;
   bool stops_update = false;  ///< Its fault is a mistake or a refusal.
   bool input_failed = false;
+  /// It can be prepared only when its inputs have run, since a function needs their rows.
+  bool is_put_off = false;
   bool has_written = false;
   std::optional<warehouse::StagedTable> staged;
   bool may_be_released = false;  ///< A release was attempted, so its files must stay.
@@ -62,6 +64,7 @@ class Planner {
 
  private:
   void AddTask(const pipeline::Dataset& dataset, const std::optional<flows::Refresh>& refresh);
+  void PutOff(Task& task, const std::string& reason);
   void ExplainRefusals();
   void RequireReplayedFilesKnown() const;
 

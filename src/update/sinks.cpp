@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <functional>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -74,6 +75,13 @@ void LogHook(warehouse::EventWriter& events, const python::Hook& hook, const cha
 
 }  // namespace
 
+flows::SinkCursor CursorOf(const flows::Context& context, const warehouse::Warehouse& warehouse,
+                           const pipeline::Dataset& outbox) {
+  warehouse::Tables tables(warehouse, warehouse.Latest());
+  return flows::ReadCursor(warehouse, context.project.name, outbox,
+                           tables.Part(outbox.stored_name, warehouse::kRows)->snapshot);
+}
+
 void Deliver(const flows::Context& context, const warehouse::Warehouse& warehouse,
              const pipeline::Dataset& outbox, bool restarts) try {
   const python::Sink& sink = *outbox.sink;
@@ -83,7 +91,20 @@ void Deliver(const flows::Context& context, const warehouse::Warehouse& warehous
   flows::SinkCursor cursor = flows::ReadCursor(warehouse, pipeline, outbox, rows->snapshot);
   if (restarts && std::exchange(cursor.next_id, 0) > 0)
     flows::WriteCursor(warehouse, pipeline, outbox, cursor);
+  // The flows of one function number their batches together, and in order, as it may use the
+  // number to skip what it has seen.
+  bool is_shared = false;
+  for (const pipeline::Dataset* other : context.graph->datasets()) {
+    if (other == &outbox || !other->sink || other->sink->name != sink.name || sink.table) continue;
+    const flows::SinkCursor theirs = CursorOf(context, warehouse, *other);
+    is_shared = true;
+    if (cursor.is_offered) continue;
+    if (theirs.is_offered) return;
+    cursor.next_id = std::max(cursor.next_id, theirs.next_id);
+  }
   for (const auto& [number, files] : flows::WaitingBatches(rows->snapshot, cursor)) {
+    cursor.is_offered = is_shared;
+    if (is_shared) flows::WriteCursor(warehouse, pipeline, outbox, cursor);
     const auto batch = [&, &chosen = files] {
       return VisibleColumns(delta::Scan(warehouse.io(), rows->snapshot, chosen, {}));
     };

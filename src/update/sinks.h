@@ -5,10 +5,14 @@
 #include <vector>
 
 #include "flows/context.h"
+#include "flows/outbox.h"
 #include "update/update.h"
 #include "warehouse/event_log.h"
 
 namespace weir::update {
+
+flows::SinkCursor CursorOf(const flows::Context& context, const warehouse::Warehouse& warehouse,
+                           const pipeline::Dataset& outbox);
 
 /// Gives the sink of `outbox` each released batch that it has not yet taken, in order. With
 /// `restarts`, their numbers start at 0 again. A batch that fails is given again by the next call.

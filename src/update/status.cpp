@@ -114,7 +114,9 @@ class StatusReader {
         delta::CountRows(warehouse.Load(entry, warehouse::kQuarantine).snapshot.files).value_or(0);
 
     Options properties;
-    for (const auto& [key, value] : rows.metadata.configuration) properties.push_back({key, value});
+    for (const auto& [key, value] : rows.metadata.configuration) {
+      if (key != pipeline::kSinkProperty) properties.push_back({key, value});
+    }
     const pipeline::TableProperties parsed = pipeline::ReadProperties({}, properties);
     if (parsed.deadline) {
       const auto late = FindLateFeed(table.label, *parsed.deadline, entry.fed_at, rows, now_);

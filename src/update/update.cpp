@@ -13,6 +13,7 @@
 #include "base/machine.h"
 #include "base/text.h"
 #include "flows/table_update.h"
+#include "sources/file_aftermath.h"
 #include "update/attempt.h"
 #include "update/checks.h"
 #include "update/cycle.h"
@@ -111,6 +112,7 @@ class Update {
       // If this fails, the next update only runs the checks again.
       Attempt([&] { checks_.Remember(); });
       DeliverToSinks();
+      TendSources();
     }));
     if (report_.idle) return report_;
     Settle();
@@ -181,6 +183,7 @@ class Update {
     const auto profiler = TableProfiler::Start(workspace_, options_, task);
     auto error = retries_.RunFlow(task, [&] {
       if (task.has_written) RemoveFilesOf(task);
+      if (task.is_put_off) task.update->Prepare(planner_.tables(), *planner_.tables().Branch());
       task.staged = task.update->Run(planner_.tables(), [&] {
         if (profiler) profiler->EndPlanning();
         BeginChange(task);
@@ -273,14 +276,39 @@ class Update {
   }
 
   void DeliverToSinks() {
+    std::vector<const Task*> ready;
     for (const Task& task : tasks_) {
       const TableState state = task.report.state;
       if (!task.dataset->sink ||
           (state != TableState::kPublished && state != TableState::kUnchanged))
         continue;
+      // A batch that failed comes before those of the sink's other flows.
+      const bool has_failed = CursorOf(planner_.context(), warehouse(), *task.dataset).is_offered;
+      ready.insert(has_failed ? ready.begin() : ready.end(), &task);
+    }
+    for (const Task* task : ready) {
       Note(Attempt([&] {
-        Deliver(planner_.context(), warehouse(), *task.dataset, task.report.full_refresh);
+        Deliver(planner_.context(), warehouse(), *task->dataset, task->report.full_refresh);
       }));
+    }
+  }
+
+  /// Files are cleaned up only by an update in which every table has had its chance to read them.
+  void TendSources() {
+    storage::Storage& storage = warehouse().io().storage;
+    const bool is_whole = report_.errors.empty() && !report_.cancelled && !options_.repair &&
+                          options_.refresh.empty() && options_.full_refresh.empty();
+    for (const Task& task : tasks_) {
+      if (task.report.state != TableState::kPublished || options_.repair) continue;
+      for (const auto& aftermath : task.update->aftermaths())
+        Note(Attempt([&] { sources::WriteBadRecords(storage, *aftermath); }));
+    }
+    for (const Task& task : tasks_) {
+      if (!is_whole || !task.update) continue;
+      for (const auto& aftermath : task.update->aftermaths()) {
+        for (const Notice& notice : sources::CleanSource(storage, *aftermath))
+          observer_.OnNotice(notice);
+      }
     }
   }
 

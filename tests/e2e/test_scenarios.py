@@ -8,7 +8,13 @@ from harness import ROOT, WEIR
 
 ACCEPTANCE = [
     ROOT / "acceptance" / name
-    for name in ("first-pipeline.yml", "cdc.yml", "change-and-repair.yml", "python.yml")
+    for name in (
+        "first-pipeline.yml",
+        "cdc.yml",
+        "change-and-repair.yml",
+        "python.yml",
+        "everyday-files.yml",
+    )
 ]
 FILES = [*ACCEPTANCE, *sorted(ROOT.glob("tests/scenarios/*.yml"))]
 SCENARIOS = [

@@ -14,7 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build/fuzz"
-MODULES = {"sql": "sql", "delta_log": "delta"}
+MODULES = {"sql": "sql", "delta_log": "delta", "files": "formats"}
 
 
 def queries():

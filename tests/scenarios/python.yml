@@ -418,3 +418,172 @@
     - {weir: run --conf column=y, exit: 1, says: ["second.ipynb:", "return dlt.read('a').select", "no column 'y'"]}
     - write: {third.ipynb: '{"cells": [{"cell_type": "code", "sou'}
     - {weir: run, exit: 1, says: ["third.ipynb:1", not a Jupyter notebook]}
+
+- name: a function that cannot do without its inputs' rows waits for them
+  steps:
+    - write:
+        transformations/a.py: |
+          import dlt
+          from pyspark.sql import functions as F
+
+          @dlt.table
+          def sales():
+              return spark.readStream.schema("shop STRING, day INT").json("landing")
+
+          @dlt.table
+          def recent():
+              last = dlt.read("sales").agg(F.max("day")).first()[0]
+              return dlt.read("sales").where(F.col("day") >= last - 1)
+
+          @dlt.table
+          def wide():
+              return dlt.read("recent").groupBy("day").pivot("shop").count()
+        transformations/b.sql: CREATE MATERIALIZED VIEW of_b AS SELECT day, b FROM wide
+        landing/1.json: '[{"shop": "a", "day": 1}, {"shop": "a", "day": 5}, {"shop": "b", "day": 6}]'
+    - {weir: dry-run, says: ["'recent' and what reads it can be checked only in an update"]}
+    - {weir: plan, says: [rows that the update will bring]}
+    - weir: run
+    - {table: of_b, columns: [day, b], rows: ["5|NULL", "6|1"]}
+    - weir: run --full-refresh-all
+    - {table: of_b, columns: [day, b], rows: ["5|NULL", "6|1"]}
+    # A real fault still fails, and publishes nothing.
+    - write: {landing/2.json: '{"shop": "a", "day": 9}'}
+    - {weir: run, exit: 1, says: ["b.sql:1", "no column 'b'"]}
+    - {sql: SELECT count(*) FROM sales, rows: [3]}
+
+- name: a view follows the data that a module of its function has read
+  steps:
+    - write:
+        transformations/a.py: |
+          import enum
+          import dlt
+          import fx
+          from pyspark.sql import functions as F
+
+          class Sign(enum.Enum):
+              PLUS = 1
+
+          @dlt.table
+          def priced():
+              return spark.range(1, 2).select(F.udf(lambda n: fx.convert(n) * Sign.PLUS.value, "long")("id").alias("n"))
+        fx.py: |
+          import json
+          RATES = json.load(open("rates.json"))
+          def convert(n):
+              return n * RATES["eur"]
+        rates.json: '{"eur": 2}'
+    - weir: run
+    - {weir: run, never_says: [published]}
+    - write: {rates.json: '{"eur": 3}'}
+    - weir: run
+    - {table: priced, columns: [n], rows: [3]}
+
+- name: a pipeline's file may be imported, but no two modules may share a name
+  steps:
+    - write:
+        transformations/a/bronze.py: |
+          import dlt
+          from pyspark import SparkContext
+          spark.sparkContext.setLogLevel("WARN") if "spark" in globals() else None
+          NAME = "b"
+          from pyspark.sql import SparkSession
+          dlt.table(name=NAME)(lambda: SparkSession.active().range(1))
+        transformations/a/silver.py: |
+          import dlt
+          from bronze import NAME
+          dbutils.library.restartPython()
+          dlt.table(name="s")(lambda: dlt.read(NAME))
+    - weir: run
+    - {table: s, columns: [id], rows: [0]}
+    - write:
+        transformations/z/bronze.py: "NAME = 'other'"
+        transformations/z/gold.py: "from bronze import NAME"
+    - {weir: run, exit: 1, says: [gold.py, "its folder's 'bronze'"]}
+
+- name: the flows of one sink number their batches together
+  steps:
+    - write:
+        transformations/a.py: |
+          import os
+          import dlt
+
+          @dlt.foreach_batch_sink
+          def out(rows, batch):
+              rows.write.mode("append").options(txnAppId="me", txnVersion=batch).saveAsTable("copy")
+              if os.path.exists("down") and rows.first().n == 20:
+                  raise ConnectionError("after the write")
+
+          for name in "ab":
+              dlt.append_flow(target="out", name=name)(lambda name=name: spark.readStream.schema("n INT").json(name))
+        a/1.json: '{"n": 1}'
+        b/1.json: '{"n": 10}'
+    - weir: run
+    - weir: status
+    - write: {b/2.json: '{"n": 20}', down: ""}
+    - {weir: run, exit: 1, says: [after the write]}
+    - remove: [down]
+    - write: {a/2.json: '{"n": 2}'}
+    - weir: run
+    - {table: copy, columns: [n], rows: [1, 2, 10, 20]}
+
+- name: what a sink cannot do is refused before it loses rows
+  steps:
+    - write:
+        transformations/a.py: |
+          import dlt
+          dlt.create_sink("out", "delta", {"tableName": "copy", "nope": "1"})
+          dlt.append_flow(target="out", name="f")(lambda: spark.readStream.schema("n INT").json("landing"))
+        landing/1.json: '{"n": 1}'
+    - {weir: dry-run, exit: 1, says: ["a.py:2", "`nope` is not known"]}
+    - write:
+        transformations/a.py: |
+          import dlt
+          @dlt.foreach_batch_sink
+          def out(rows, batch):
+              spark.conf.set("spark.sql.sources.partitionOverwriteMode", "dynamic")
+              rows.write.mode("overwrite").partitionBy("n").saveAsTable("copy")
+          dlt.append_flow(target="out", name="f")(lambda: spark.readStream.schema("n INT, m INT").json("landing"))
+    - {weir: run, exit: 1, says: ["a.py:5", "partitionOverwriteMode = dynamic"]}
+
+- name: history from a function's snapshots can be rebuilt while the function still gives them all
+  steps:
+    - write:
+        transformations/a.py: |
+          import os
+          import dlt
+
+          def after(last):
+              days = sorted(int(name[0]) for name in os.listdir("days") if last is None or int(name[0]) > last)
+              return (spark.read.json(f"days/{days[0]}.json"), days[0]) if days else None
+
+          dlt.create_streaming_table("p")
+          dlt.apply_changes_from_snapshot("p", after, ["id"], 2)
+        days/1.json: '{"id": 1, "v": "a"}'
+    - weir: run
+    - write: {days/2.json: '{"id": 1, "v": "b"}'}
+    - weir: run
+    - weir: run --full-refresh p
+    - {table: p, columns: [v, __END_AT], rows: ["a|2", "b|NULL"]}
+    - remove: [days/1.json]
+    - {weir: run --full-refresh p, exit: 1, says: [WOULD_LOSE_DATA]}
+
+- name: a secret stays out of names, comments and prints
+  steps:
+    - write:
+        .secrets/s/k: "p@ss'w\\ord-é-0123456789-0123456789"
+        transformations/a.py: |
+          import dlt
+          from pyspark.sql import functions as F
+          key = dbutils.secrets.get("s", "k")
+          print({"key": key}, key.encode())
+          spark.range(1).select(F.lit(key).alias("k")).show()
+
+          @dlt.table(comment=key, table_properties={"note": key})
+          def hashed():
+              digest = F.sha2(F.concat("id", F.lit(key)), 256)
+              inside = F.udf(lambda: __import__("weir.dbutils").dbutils.DBUtils().secrets.get("s", "k"))()
+              return spark.range(1).select({"bare": digest, "udf": inside.alias("h")}.get(spark.conf.get("how", ""), digest.alias("h")))
+    - {weir: run --conf how=bare, exit: 1, says: [holds a secret, alias], never_says: [p@ss]}
+    - {weir: run --conf how=udf, exit: 1, says: [a UDF cannot use], never_says: [p@ss]}
+    - {weir: run, never_says: [p@ss]}
+    - {sql: "SELECT count_if(value LIKE '%p@ss%'), count_if(value LIKE '%REDACTED%') FROM read_files('warehouse/main/default/hashed/_delta_log/00000000000000000000.json', format => 'text')", rows: ["0|1"]}

@@ -65,6 +65,13 @@ def _run_sql(step: plans.Step) -> None:
 
 
 def _write(operation: Any) -> None:
+    settings = {key.lower(): value.lower() for key, value in configuration.all().items()}
+    is_dynamic = settings.get("spark.sql.sources.partitionoverwritemode") == "dynamic"
+    if is_dynamic and operation.mode == operation.SAVE_MODE_OVERWRITE:
+        raise Refusal(
+            "weir does not support overwriting with partitionOverwriteMode = dynamic",
+            "append, or keep the rows in a table of the pipeline with a replace_flow",
+        )
     encoder = plans.Encoder()
     target = encoder.message(operation)
     questions.ask("write", frame=questions.frame(encoder.inputs[0]), target=target)

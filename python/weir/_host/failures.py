@@ -84,6 +84,10 @@ def describe(error: BaseException) -> Message:
             "install the package in the project's .venv or, for a module of the project, name the "
             "folder that holds it as `root_path` in weir.yml"
         )
+        if error.name == "delta":
+            remedy = (
+                "DeltaTable needs a JVM; merge with create_auto_cdc_flow, and read with spark.read"
+            )
     return {
         "code": "PYTHON_ERROR",
         "cause": _headline(reports[-1])[:100_000].replace("weir.pipelines", "dlt"),

@@ -17,6 +17,7 @@ from weir import dbutils
 from weir._host import (
     columns,
     failures,
+    pickling,
     places,
     plans,
     process,
@@ -71,7 +72,27 @@ def declared() -> Message:
     }
 
 
+def _refuse_namesakes(files: list[Message]) -> None:
+    """One process has one module of a name, and the first folder's would stand in for the other's."""
+    folders: dict[str, str] = {}
+    for file in files:
+        folder = os.path.dirname(file["path"])
+        for name in sorted(pickling.imported_by(bytes(file["text"]))):
+            if (
+                name
+                and pickling.own_files(folder, name)
+                and folders.setdefault(name, folder) != folder
+            ):
+                raise failures.invalid(
+                    f"the file imports its folder's '{name}', and {places.shown(folders[name])} has another",
+                    "rename one of the two modules, or import each by its path from the project",
+                    f"{file['path']}:0",
+                )
+
+
 def load(request: Message) -> Message:
+    _refuse_namesakes(request["files"])
+    registry.files.update(file["path"] for file in request["files"])
     for file in request["files"]:
         path, text = file["path"], file["text"]
         exec(compile(text, path, "exec", dont_inherit=True), prepare_file(path, text))

@@ -34,6 +34,7 @@ def locate(path: Any) -> Any:
 def _mounted(function: Callable[..., Any], paths: int = 1) -> Callable[..., Any]:
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
+        kwargs |= {key: locate(kwargs[key]) for key in ("file", "path") if key in kwargs}
         return function(*map(locate, args[:paths]), *args[paths:], **kwargs)
 
     return call

@@ -2,20 +2,29 @@
 
 import ast
 import hashlib
+import itertools
 import pickle
 import pickletools
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from pyspark import cloudpickle
 
 from weir._host import places
 
+_ids = itertools.count()
+_COUNTED_IDS = SimpleNamespace(uuid4=lambda: SimpleNamespace(hex=f"weir{next(_ids)}"))
+_OUR_PACKAGES = {"numpy", "pandas", "pyarrow", "pyspark"}
+
 
 def pack(function: Any) -> bytes:
+    # It would draw an id for each class that it pickles whole, and no two runs would agree.
+    sys.modules[cloudpickle.dumps.__module__].__dict__["uuid"] = _COUNTED_IDS
     return pickle.dumps((sys.path, cloudpickle.dumps(function)))  # type: ignore[no-untyped-call]
 
 
@@ -26,23 +35,58 @@ def unpack(command: bytes) -> Any:
 
 
 @cache
-def _own_files(folder: str, module: str) -> list[Path]:
+def own_files(folder: str, module: str) -> list[Path]:
     package = Path(folder, module)
     single = package.with_suffix(".py")
     return [single] if single.is_file() else sorted(package.rglob("*.py"))
 
 
 @cache
-def _named_in(path: Path) -> tuple[bytes, frozenset[str]]:
-    """The file's text, and every name that it imports."""
-    text = path.read_bytes()
+def imported_by(text: bytes) -> frozenset[str]:
+    """The outermost names of the modules."""
     try:
         nodes = list(ast.walk(ast.parse(text)))
     except (SyntaxError, ValueError):
         nodes = []
     names = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
     names |= {node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)}
-    return text, frozenset(names)
+    return frozenset(name.partition(".")[0] for name in names)
+
+
+def _data(value: Any, depth: int = 0) -> bytes:
+    """What a module's variable holds, as far as that is plain data or the user's own objects."""
+    kind = type(value)
+    if depth > 20 or isinstance(value, type | ModuleType):
+        return b""
+    if value is None or isinstance(value, str | bytes | int | float):
+        return repr(value).encode(errors="replace")
+    if isinstance(value, dict | list | tuple | set | frozenset):
+        parts = [
+            _data(each, depth + 1) for each in (value.items() if isinstance(value, dict) else value)
+        ]
+        return (
+            b"(" + b",".join(sorted(parts) if isinstance(value, set | frozenset) else parts) + b")"
+        )
+    if kind.__module__.partition(".")[0] in ("datetime", "decimal", "numpy", "pandas", "re"):
+        with suppress(Exception):
+            return pickle.dumps(value)
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None) or ""
+    is_own = places.is_own(file) or kind is SimpleNamespace
+    return _data(getattr(value, "__dict__", None), depth + 5) if is_own else b""
+
+
+def _state_of(package: str) -> Iterator[bytes]:
+    """What its modules read when they were imported, such as a file of rates; or its version."""
+    file = getattr(sys.modules.get(package), "__file__", None) or ""
+    if "-packages" in file and package not in _OUR_PACKAGES:
+        site = Path(file[: file.rindex("-packages")] + "-packages")
+        versions = sorted(each.name for each in site.glob(f"{package}-*.dist-info"))
+        yield f"{versions} {vars(sys.modules[package]).get('__version__')}".encode()
+        return
+    for name in sorted(name for name in sys.modules if name.partition(".")[0] == package):
+        variables = getattr(sys.modules[name], "__dict__", {})
+        if package != "__main__" and places.is_own(variables.get("__file__") or ""):
+            yield _data({key: each for key, each in variables.items() if not key.startswith("__")})
 
 
 def _own_sources(path: list[str], names: set[str]) -> Iterator[bytes]:
@@ -53,10 +97,11 @@ def _own_sources(path: list[str], names: set[str]) -> Iterator[bytes]:
     for module in pending:
         if not module.isidentifier() or len(module) > 200:
             continue
-        for file in (file for folder in folders for file in _own_files(folder, module)):
-            text, imported = _named_in(file)
-            yield text
-            new = {name.partition(".")[0] for name in imported} - seen
+        if module in sys.modules:
+            yield from _state_of(module)
+        for file in (file for folder in folders for file in own_files(folder, module)):
+            yield (text := file.read_bytes())
+            new = imported_by(text) - seen
             seen |= new
             pending += sorted(new)  # It is a queue.
 

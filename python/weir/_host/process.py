@@ -3,30 +3,61 @@
 import atexit
 import gc
 import io
+import json
 import linecache
 import os
 import sys
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NoReturn
 
 from weir._host import mounts, places
+from weir._host.failures import Refusal
 from weir._host.wire import Message
 
 _secrets: list[str] = []
 
 
+def redact(text: str) -> str:
+    for secret in _secrets:
+        text = text.replace(secret, "[REDACTED]")
+    return text
+
+
 class _Redacting(io.TextIOWrapper):
     def write(self, text: str) -> int:
-        shown = text
-        for secret in _secrets:
-            shown = shown.replace(secret, "[REDACTED]")
-        super().write(shown)
+        super().write(redact(text))
         return len(text)
 
 
 def hide(secrets: Iterable[str]) -> None:
-    _secrets[:] = secrets
+    """Also as Python spells them within quotes."""
+    spellings = set(secrets)
+    for secret in list(spellings):
+        spellings |= {json.dumps(secret)[1:-1], repr(secret)[1:-1], repr(secret.encode())[2:-1]}
+    _secrets[:] = sorted(spellings, key=len, reverse=True)
+
+
+def refuse_jvm(*_args: object, **_kwargs: object) -> NoReturn:
+    raise Refusal(
+        "weir has no JVM, and so no RDDs and no SparkContext",
+        "use DataFrames: a UDF for map, mapInPandas for mapPartitions, collect() for the rows",
+    )
+
+
+class SparkContext:
+    """It may be imported and be told the log level, as many files do out of habit."""
+
+    getOrCreate = staticmethod(refuse_jvm)
+
+    def setLogLevel(self, _level: str) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        refuse_jvm()
 
 
 def remember_source(path: str, text: bytes) -> None:
@@ -63,3 +94,4 @@ def start(request: Message) -> None:
 
     sys.modules["dlt"] = sys.modules["pyspark.pipelines"] = pipelines
     pyspark.pipelines = pipelines  # type: ignore[attr-defined]
+    vars(pyspark).setdefault("SparkContext", SparkContext)

@@ -1,6 +1,8 @@
 """What the pipeline's files have declared, as JSON for src/python/declarations.h."""
 
 import functools
+import sys
+import traceback
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -10,7 +12,18 @@ from weir._host.wire import Message
 
 declarations: list[Message] = []
 functions: list[tuple[Callable[..., Any], Message]] = []  # weir calls them by position.
+files: set[str] = set()  # The pipeline's.
 is_open = True  # While the files are being run.
+
+
+def _is_imported() -> bool:
+    """Whether one of the pipeline's files is running as a module. It also runs by itself."""
+    return any(
+        frame.f_code.co_name == "<module>"
+        and frame.f_globals.get("__name__") != "__main__"
+        and frame.f_code.co_filename in files
+        for frame, _ in traceback.walk_stack(sys._getframe())
+    )
 
 
 def declare(kind: str, function: Callable[..., Any] | None = None, **fields: Any) -> Message:
@@ -21,6 +34,8 @@ def declare(kind: str, function: Callable[..., Any] | None = None, **fields: Any
         )
     declaration: Message = {"kind": kind, "at": places.here()}
     declaration |= {key: value for key, value in fields.items() if value is not None}
+    if _is_imported():
+        return declaration
     if function is not None:
         declaration["function"] = len(functions)
         functions.append((function, declaration))

@@ -14,7 +14,7 @@ from pyspark.sql.connect.functions import builtin
 from pyspark.sql.connect.session import SparkSession
 from pyspark.sql.connect.udtf import UserDefinedTableFunction
 
-from weir._host import commands, plans, questions, sources, summaries, types
+from weir._host import commands, plans, process, questions, sources, summaries, types
 from weir._host.configuration import configuration
 from weir._host.failures import Refusal
 from weir._host.wire import Message
@@ -106,13 +106,6 @@ class _Client(SparkConnectClient):
         return ConfigResult(pairs, [])
 
 
-def _refuse_jvm(_self: object) -> None:
-    raise Refusal(
-        "weir has no JVM, and so no RDDs and no SparkContext",
-        "use DataFrames: a UDF for map, mapInPandas for mapPartitions, collect() for the rows",
-    )
-
-
 def _refuse_table_function(*_args: object, **_kwargs: object) -> None:
     raise Refusal(
         "weir does not support Python table functions",
@@ -139,13 +132,13 @@ def start(request: Message) -> SparkSession:
         kind.getOrCreate = kind.create = get_session
     session.getActiveSession = session.active = staticmethod(lambda: spark)
     session.stop = lambda _self: None
-    session.sparkContext = property(_refuse_jvm)
+    session.sparkContext = process.SparkContext()
     # A seed that PySpark draws would be another in each run, and the same in each cycle of one.
     vars(builtin)["py_random"] = SimpleNamespace(randint=lambda *_range: _NO_SEED)
     table_function: Any = UserDefinedTableFunction
     table_function._build_common_inline_user_defined_table_function = _refuse_table_function
     session.udtf = property(_refuse_table_function)
     frame: Any = DataFrame
-    frame.rdd = property(_refuse_jvm)
+    frame.rdd = property(process.refuse_jvm)
     frame.checkpoint = frame.localCheckpoint = lambda self, *_args, **_kwargs: self
     return spark

@@ -11,7 +11,7 @@ from pyspark.sql import types as T
 from pyspark.sql.connect.dataframe import DataFrame as ConnectFrame
 from pyspark.sql.connect.session import SparkSession
 
-from weir._host import plans
+from weir._host import plans, process
 from weir._host.failures import Refusal
 from weir._host.types import quote_name
 from weir._host.wire import Message
@@ -160,7 +160,11 @@ def _show(rows: DataFrame, _step: Any, body: Message) -> DataFrame:
     found = numbered.select(*(F.col(c).cast("string") for c in numbered.columns)).take(count + 1)
 
     def cell(text: str | None) -> str:
-        text = "NULL" if text is None else text.replace("\n", "\\n").replace("\t", "\\t")
+        text = (
+            "NULL"
+            if text is None
+            else process.redact(text).replace("\n", "\\n").replace("\t", "\\t")
+        )
         if 0 < most < len(text):
             return text[:most] if most < 4 else text[: most - 3] + "..."
         return text

@@ -15,7 +15,18 @@ from weir._host import plans, questions, sources
 from weir._host.configuration import configuration
 from weir._host.wire import Message
 
-FORMATS = {"cloudfiles", "csv", "delta", "json", "parquet"}
+FORMATS = {
+    "avro",
+    "binaryfile",
+    "cloudfiles",
+    "csv",
+    "delta",
+    "excel",
+    "json",
+    "parquet",
+    "text",
+    "xml",
+}
 
 # Python's audit events, or how they start.
 _EFFECTS = tuple(

@@ -1,4 +1,4 @@
-// A FileScan of CSV or JSON files, as a table function over the readers of formats/.
+// A FileScan of any format but Parquet, as a table function over the readers of formats/.
 
 #include "engine/duckdb/file_scan.h"
 

@@ -95,8 +95,8 @@ void AddFlow(CdcState& state, const FlowPlan& flow, const Dataset& dataset, cons
   }
   // A periodic snapshot replaces the one before it.
   const auto* snapshots = std::get_if<sql::SnapshotFlow>(&flow.flow->body.work);
-  if (snapshots != nullptr && !snapshots->version && flow.has_work && has_history &&
-      state.scd_type == 2) {
+  if (snapshots != nullptr && !snapshots->version && !snapshots->next && flow.has_work &&
+      has_history && state.scd_type == 2) {
     state.outlives_source = true;
   }
 }

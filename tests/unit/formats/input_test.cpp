@@ -68,7 +68,7 @@ TEST(Encoding, AStrayByteInUtf8CostsOnlyItsRecord) {
 
 TEST(Input, WhatIsNotTextIsNamed) {
   EXPECT_THAT(Reading().ErrorOf("PK\3\4rest"), HasSubstr("Excel"));
-  EXPECT_THAT(Reading().ErrorOf("BZh11AY&SYrest"), HasSubstr("bzip2"));
+  EXPECT_THAT(Reading().ErrorOf("BZh11AY&SYrest"), HasSubstr("the bzip2 data is"));
 }
 
 TEST(Input, AFileThatGrewSinceItWasListedFails) {

@@ -265,8 +265,8 @@ TEST_F(FileSourceTest, WrongOptionsAreNamed) {
       {{{"heeder", "true"}}, "did you mean 'header'"},
       {{{"header", "yes"}}, "`header` cannot be 'yes'"},
       {{{"sep", ";"}, {"delimiter", ","}}, "twice"},
-      {{{"format", "xml"}}, "'xml' is not supported"},
-      {{{"cloudFiles.cleanSource", "DELETE"}}, "`cleanSource` is not supported"},
+      {{{"format", "orc"}}, "'orc' is not supported"},
+      {{{"cloudFiles.avroSchema", "{}"}}, "`avroSchema` is not supported"},
       {{{"schema", "id INT"}, {"schemaEvolutionMode", "addNewColumns"}}, "`schemaHints`"},
       {{{"schema", "id ARRAY<INT>"}}, "cannot be read from csv"},
       {{{"encoding", "klingon"}}, "`encoding`"}};

@@ -191,6 +191,7 @@ std::string Show(const RelationPtr& relation) {
             return fmt::format("with{} {} {}", Flag(node.recursive, "recursive"), List(node.tables),
                                Show(node.body));
           },
+          [](const auto&) { return std::string("a step that only DataFrames have"); },
       },
       relation->node);
   return std::holds_alternative<TableRef>(relation->node) ? text : "{" + text + "}";
