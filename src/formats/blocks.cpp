@@ -118,6 +118,9 @@ void BlockQueue::ReadBlock(OpenFile& file, Block& block) {
     // Doubling keeps the repeated search for the end of a long record linear.
     const std::size_t growth = std::min(block.text.size(), kMaxRecordBytes - block.text.size());
     more = file.text->Append(block.text, std::max(block_bytes_, growth));
+    // Old programs end a text with Ctrl-Z, and block devices pad it with zeros.
+    if (!more && (spec_.format == Format::kCsv || spec_.format == Format::kJson))
+      block.text.erase(block.text.find_last_not_of(std::string_view("\x1a\0", 2)) + 1);
     length = file.framer->Cut(block, /*last=*/!more);
   }
   file.rest.assign(block.text, length);

@@ -92,6 +92,19 @@ bool IsSpacedOut(const Sample& sample) {
 
 bool IsNumber(const std::string& cell) { return ScanNumber(cell).has_value(); }
 
+/// A year may head a column.
+bool IsNoName(const std::string& cell) {
+  return IsNumber(cell) && (cell.size() != 4 || cell < "1900" || cell > "2100");
+}
+
+bool HasOnlyDecimalCommas(const Sample& sample) {
+  return std::ranges::all_of(sample.records, [](const SampleRecord& record) {
+    return std::ranges::all_of(record.cells, [](const std::string& cell) {
+      return cell.find(',') == std::string::npos || ScanNumber(cell, ',');
+    });
+  });
+}
+
 /// Whether the first record is a full row of words, and one of them stands above only numbers.
 bool HeadsNumbers(std::span<const SampleRecord> records) {
   const std::vector<std::string>& names = records.front().cells;
@@ -164,6 +177,17 @@ class LayoutDetector {
     };
     if (!csv_.decimal_point && std::ranges::any_of(layout.columns, has_comma))
       Tell("numbers were read with a decimal comma; the option `locale` overrides this");
+    const auto is_unclear = [](const CsvLayout::Column& each) { return each.spelling.is_unclear; };
+    if (layout.dialect.separator == ";" && std::ranges::any_of(layout.columns, is_unclear)) {
+      remarks_.Add(Notice::Level::kWarning, path_, 0,
+                   "a number such as 1.500 was taken for a fraction, but may be a thousand; the "
+                   "option `locale`, such as 'en-US' or 'de-DE', says which");
+    }
+    if (spec_.needs_whole_files && csv_.header && !spec_.schema.empty() &&
+        text.ends_with(layout.header) && sample.records.size() == sample.titles + 1 &&
+        !layout.columns.back().target) {
+      throw DamagedFile(path_, "the file seems truncated, as it ends within its header");
+    }
     return layout;
   }
 
@@ -189,6 +213,8 @@ class LayoutDetector {
   static std::optional<std::string> AnnouncedSeparator(std::string_view line) {
     constexpr std::string_view kPrefix = "sep=";
     line = line.substr(0, line.find_first_of("\r\n"));
+    if (line.size() > 2 && line.starts_with('"') && line.ends_with('"'))
+      line = line.substr(1, line.size() - 2);
     if (line.size() != kPrefix.size() + 1 || !ToLower(line).starts_with(kPrefix)) return {};
     return std::string(line.substr(kPrefix.size()));
   }
@@ -222,7 +248,12 @@ class LayoutDetector {
       Sample other = Take(text, separator);
       // Without a header to vouch for it, a separator must split every record alike.
       if (!csv_.header && other.Agreeing() < other.records.size()) continue;
-      if (other.Width() > 1 && score(other) > score(best)) best = std::move(other);
+      // Names hold commas more often than semicolons, and so do numbers.
+      const bool wins_tie =
+          best.dialect.separator == "," && (csv_.header || HasOnlyDecimalCommas(other));
+      if (other.Width() > 1 &&
+          (wins_tie ? score(other) >= score(best) : score(other) > score(best)))
+        best = std::move(other);
     }
     return best;
   }
@@ -234,11 +265,14 @@ class LayoutDetector {
 
   [[nodiscard]] std::size_t CountTitles(const std::vector<SampleRecord>& records) const {
     const std::size_t candidates = std::min(records.size(), kMostTitleLines + 1);
+    // A title may happen to hold a known name, but the header holds more.
+    std::size_t best = 0;
+    std::size_t most = 0;
     for (std::size_t i = 0; i < candidates; ++i) {
-      // A title may happen to hold one known name, but the header holds more.
       const std::size_t names = KnownNames(records[i]);
-      if (names > 1 || (names == 1 && i == 0)) return i;
+      if (names > most && (names > 1 || i == 0)) std::tie(best, most) = std::pair(i, names);
     }
+    if (most > 0) return best;
     std::map<std::size_t, std::size_t> records_by_width;
     std::size_t usual_width = 0;
     for (const SampleRecord& record : records) {
@@ -267,7 +301,8 @@ class LayoutDetector {
   /// one cell each, or set apart by a gap.
   static bool IsHeaderBelowTitles(std::span<const SampleRecord> records, std::size_t titles) {
     const SampleRecord& header = records[titles];
-    if (header.faulty || std::ranges::any_of(header.cells, IsNumber)) return false;
+    if (header.faulty || std::ranges::any_of(header.cells, header.after_gap ? IsNoName : IsNumber))
+      return false;
     const bool plain = header.after_gap || HeadsNumbers(records.subspan(titles));
     return std::ranges::all_of(records.first(titles), [&](const SampleRecord& title) {
       const bool prose = title.text.find_first_of(" :#") != std::string_view::npos;
@@ -311,6 +346,17 @@ class LayoutDetector {
     std::vector<CsvLayout::Column> columns;
     for (const std::string& name : names) {
       CsvLayout::Column column{.name = name, .unnamed = name.empty(), .target = take(name)};
+      // Repeated names keep their order, wherever the file has them.
+      const bool repeats = !name.empty() && uses[ToLower(name)] > 1;
+      for (std::size_t i = 0; repeats && !column.target && i < taken.size(); ++i) {
+        const std::string known = ToLower(spec_.schema[i].name);
+        if (taken[i] || !known.starts_with(ToLower(name)) || uses.contains(known) ||
+            !ParseInteger(known.substr(name.size()))) {
+          continue;
+        }
+        column.name = spec_.schema[i].name;
+        column.target = take(column.name);
+      }
       if (!column.target && (name.empty() || uses[ToLower(name)] > 1)) {
         column.name = name.empty() ? PositionalName(columns.size())
                                    : fmt::format("{}{}", name, columns.size());

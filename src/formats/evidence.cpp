@@ -180,6 +180,8 @@ std::size_t Evidence::NoteField(std::string_view field_name, const Place& place)
 void Evidence::NoteNumber(std::string_view text, const Number& number) {
   if (number.has_point || number.has_exponent) {
     kinds |= kFraction;
+    (number.has_point || text.find_first_of("+-", 1) != std::string_view::npos ? has_real
+                                                                               : has_code) = true;
   } else if (const auto value = ParseInteger(text)) {
     kinds |= std::in_range<std::int32_t>(*value) ? kInt : kLong;
   } else {
@@ -246,6 +248,8 @@ void Evidence::Merge(const Evidence& other) {
     least_text = other.least_text;
   }
   fits_double &= other.fits_double;
+  has_code |= other.has_code;
+  has_real |= other.has_real;
   numbers_are_dates &= other.numbers_are_dates;
   numbers_are_timestamps &= other.numbers_are_timestamps;
   whole_digits = std::max(whole_digits, other.whole_digits);

@@ -45,6 +45,8 @@ struct Evidence {
 
   unsigned kinds = 0;
   bool fits_double = true;  ///< True of every number.
+  bool has_code = false;    ///< A number such as `12E3`, which is as likely a product's code.
+  bool has_real = false;    ///< One with a point, or a sign in its exponent.
   int whole_digits = 0;     ///< The most before the point.
   int scale = 0;            ///< The most after it.
   std::string least_text;   ///< Of a CSV column: an example of kText.

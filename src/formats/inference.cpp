@@ -117,6 +117,10 @@ class Typer {
     if (seen.HasOnly(Evidence::kBoolean)) return TypeKind::kBoolean;
     if (const auto time = ChooseTime(seen)) return *time;
     if (seen.HasOnly(Evidence::kNumber)) {
+      if (seen.has_code && !seen.has_real && (is_xml_ || !is_json_)) {
+        doubtful_.push_back(Printable(path) + " (holds codes like 12E3)");
+        return TypeKind::kString;
+      }
       const DataType type = NumberType(seen, is_json_ && options_.json_decimals);
       return is_json_ && type.Is(TypeKind::kInt) ? TypeKind::kLong : type;
     }
@@ -158,18 +162,6 @@ class Typer {
   std::vector<std::string> doubtful_;
 };
 
-/// The first file's header, against which the others are checked: a file that has none would
-/// otherwise turn its first values into columns.
-Schema FirstHeader(storage::Storage& storage, const ReadSpec& spec, const InputFile& file) {
-  BlockQueue queue(storage, spec, {file});
-  BlockQueue::Cursor cursor;
-  Block block;
-  queue.Next(cursor, block);
-  Schema names;
-  for (const CsvLayout::Column& column : block.layout->columns) names.push_back({column.name});
-  return names;
-}
-
 void SetAt(Schema& fields, std::span<const std::string> path, const DataType& type);
 
 DataType WithTypeAt(const DataType& outer, std::span<const std::string> path,
@@ -196,11 +188,24 @@ void SetAt(Schema& fields, std::span<const std::string> path, const DataType& ty
 
 }  // namespace
 
+Schema ReadHeader(storage::Storage& storage, const ReadSpec& spec, const InputFile& file) {
+  BlockQueue queue(storage, spec, {file});
+  BlockQueue::Cursor cursor;
+  Block block;
+  queue.Next(cursor, block);
+  Schema names;
+  for (const CsvLayout::Column& column : block.layout->columns)
+    names.push_back({column.name, TypeKind::kString});
+  return names;
+}
+
 InferredSchema InferSchema(storage::Storage& storage, const ReadSpec& spec,
                            const std::vector<InputFile>& files, const InferenceOptions& options) {
   ReadSpec checked = spec;
   if (IsTabular(spec.format) && spec.csv.header && spec.schema.empty() && files.size() > 1) {
-    checked.schema = FirstHeader(storage, spec, files.front());
+    // The others are checked against it: a file that has no header would otherwise turn its first
+    // values into columns.
+    checked.schema = ReadHeader(storage, spec, files.front());
   }
   Typer typer(spec.format, options);
   Schema schema = typer.Grow(spec.schema, Survey(storage, checked, files, options), "");

@@ -37,6 +37,9 @@ struct InferredSchema {
 InferredSchema InferSchema(storage::Storage& storage, const ReadSpec& spec,
                            const std::vector<InputFile>& files, const InferenceOptions& options);
 
+/// The columns of a file whose format IsTabular, each as a STRING.
+Schema ReadHeader(storage::Storage& storage, const ReadSpec& spec, const InputFile& file);
+
 /// The type of a CSV column of `texts`; or `known`, widened for them, unless it is the type of
 /// NULL.
 DataType InferType(const DataType& known, const std::vector<std::string>& texts);

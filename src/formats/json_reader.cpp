@@ -116,7 +116,8 @@ class JsonReader final : public RowReader {
         [&](std::string_view name, const std::string& json) {
           Rescue(name, json);
           const auto index = root_.names.Find(name);
-          if (index && root_.bound[*index] != nullptr && !root_.bound[*index]->text.empty())
+          if (index && root_.bound[*index] != nullptr && !root_.bound[*index]->text.empty() &&
+              json == ToJson(*root_.bound[*index]))
             Suggest(spec().schema[*index], root_.bound[*index]->text, record_->text);
         });
     return {};

@@ -146,7 +146,8 @@ std::optional<std::string> Ungrouped(std::string_view text, const Spelling& spel
   if (!number) return std::nullopt;
   const bool is_known = number->mark == " " ? spelling.has_spaces : spelling.has_thousands;
   const bool has_other_use = number->mark == " " || number->mark == "," || number->mark == ".";
-  if (has_other_use && !is_known && !number->has_fraction) return std::nullopt;
+  const bool is_evident = number->has_fraction || (number->mark == "," && number->marks > 1);
+  if (has_other_use && !is_known && !is_evident) return std::nullopt;
   return std::move(number->plain);
 }
 
@@ -172,9 +173,9 @@ void SpellingClues::Note(std::string_view text) {
     point_ |= (plain_point && !by_comma) || (by_point && by_point->has_fraction);
     comma_ |= plain_comma && !by_point;
     grouped_comma_ |= by_comma && by_comma->has_fraction;
-    commas_ |= by_point && by_point->marks > 1;
-    if (by_comma && !by_comma->has_fraction && by_comma->marks > 1)
-      (by_comma->marks == 3 ? address_ : dots_) = true;
+    commas_ |= by_point && by_point->mark == "," && (by_point->marks > 1 || by_point->has_fraction);
+    dots_ |= by_comma && by_comma->marks > 1;
+    unclear_dot_ |= by_comma && plain_point;
   }
   // Only the order of two numbers before a year is in question.
   if (text.substr(0, 3).find_first_of("/-") == std::string_view::npos) return;
@@ -189,21 +190,24 @@ bool SpellingClues::IsUnusual() const {
   return comma_ || grouped_comma_ || commas_ || dots_ || unclear_number_ || unclear_date_;
 }
 
-bool SpellingClues::ShowsComma(bool is_expected) const {
-  return grouped_comma_ || (is_expected && (comma_ || dots_));
-}
-
 std::vector<Spelling> SpellingClues::Decide(const std::vector<SpellingClues>& columns,
                                             const Context& context) {
   using enum DateOrder;
   constexpr char kUnclear = '\0';
+  // Where nothing says that a column holds numbers, `8,10` may be a list and `100.200.300` an id.
+  const bool expects_comma =
+      context.expects_comma && std::ranges::none_of(columns, &SpellingClues::point_);
   const auto shows_comma = [&](std::size_t i) {
-    return columns[i].ShowsComma(context.expects_comma || context.numeric[i]);
+    const SpellingClues& own = columns[i];
+    return own.grouped_comma_ || (own.comma_ && expects_comma) ||
+           (context.numeric[i] && (own.comma_ || own.dots_));
   };
   SpellingClues file;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     file.point_ |= columns[i].point_ || columns[i].commas_;
     file.comma_ |= shows_comma(i);
+    file.commas_ |= columns[i].commas_;
+    file.dots_ |= columns[i].grouped_comma_;
     file.day_first_ |= columns[i].day_first_;
     file.month_first_ |= columns[i].month_first_;
   }
@@ -220,10 +224,13 @@ std::vector<Spelling> SpellingClues::Decide(const std::vector<SpellingClues>& co
     const bool shows_point = own.point_ || own.commas_;
     const char point = context.csv.decimal_point.value_or(
         Shown<char>({shows_point, '.'}, {shows_comma(i), ','}, usual_point, kUnclear));
-    const bool is_number = context.numeric[i] || own.point_ || shows_comma(i);
+    // Another column's decimal point does not show that this file marks its thousands at all.
+    const bool is_grouped = shows_point || shows_comma(i) || context.csv.decimal_point ||
+                            (point == ',' ? file.dots_ && !own.dots_ : file.commas_);
     spellings.push_back({.decimal_point = point == kUnclear ? '.' : point,
-                         .has_thousands = point != kUnclear && (is_number || !own.address_),
-                         .has_spaces = is_number,
+                         .has_thousands = point != kUnclear && is_grouped,
+                         .has_spaces = context.numeric[i] || own.point_ || shows_comma(i),
+                         .is_unclear = point == kUnclear && own.unclear_dot_,
                          .date_order = order_of(own, usual_order)});
   }
   return spellings;
@@ -231,7 +238,7 @@ std::vector<Spelling> SpellingClues::Decide(const std::vector<SpellingClues>& co
 
 bool LooksLikeValue(std::string_view text) {
   static const Regex kValue(
-      R"(^(?:\p{Sc} ?-?[\d.,]+|-?[\d.,]+ ?(?:\p{Sc}|%| [A-Za-z]{1,3})|-?[\d.]+,[\d,]+|\d\d?([/.-])\d\d?\1\d\d(?:\d\d)?(?: .*)?)$)");
+      R"(^(?:\p{Sc} ?-?[\d.,]+|-?[\d.,]+ ?(?:\p{Sc}|%| [A-Za-z]{1,3})|-?[\d.]+,[\d,]+|\d+\.\d{3}|\d\d?([/.-])\d\d?\1\d\d(?:\d\d)?(?: .*)?)$)");
   return IsValidUtf8(text) && Matches(kValue, text).Next();
 }
 
@@ -257,7 +264,10 @@ bool ApplyLocale(const std::string& name, CsvSpec& csv) {
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUNumberFormatPointer numbers(
       unum_open(UNUM_DECIMAL, nullptr, 0, locale.c_str(), nullptr, &status));
-  if (locale.empty() || U_FAILURE(status) != 0 || status == U_USING_DEFAULT_WARNING) return false;
+  const std::string language = ToLower(locale.substr(0, locale.find_first_of("-_")));
+  bool is_known = false;
+  for (int i = 0; i < uloc_countAvailable(); ++i) is_known |= language == uloc_getAvailable(i);
+  if (!is_known || U_FAILURE(status) != 0) return false;
   std::array<UChar, 64> text{};
   unum_getSymbol(numbers.getAlias(), UNUM_DECIMAL_SEPARATOR_SYMBOL, text.data(), text.size(),
                  &status);

@@ -18,6 +18,7 @@ struct Spelling {
   char decimal_point = '.';
   bool has_thousands = false;  ///< `1,234` is known to be a thousand.
   bool has_spaces = false;     ///< Likewise `1 234`, which might be a telephone number.
+  bool is_unclear = false;     ///< It has `1.234`, and nothing shows that this is no thousand.
   DateOrder date_order = DateOrder::kUnknown;
 };
 
@@ -45,15 +46,13 @@ class SpellingClues {
                                       const Context& context);
 
  private:
-  [[nodiscard]] bool ShowsComma(bool is_expected) const;
-
-  bool point_ = false;          // `2.5`
-  bool comma_ = false;          // `2,5`, which might be a list.
-  bool grouped_comma_ = false;  // `1.234,5`
-  bool commas_ = false;         // `1,234,567`
-  bool dots_ = false;           // `1.234.567`
-  bool address_ = false;        // `192.168.100.200`
-  bool unclear_number_ = false;
+  bool point_ = false;           // `2.5`
+  bool comma_ = false;           // `2,5`, which might be a list.
+  bool grouped_comma_ = false;   // `1.234,5`
+  bool commas_ = false;          // `1,234,567` or `1,234.5`
+  bool dots_ = false;            // `1.234.567`
+  bool unclear_number_ = false;  // `1,234`
+  bool unclear_dot_ = false;     // `1.234`
   bool day_first_ = false;
   bool month_first_ = false;
   bool unclear_date_ = false;

@@ -88,8 +88,9 @@ CellStyle BuiltInStyle(std::int64_t id) {
 CellStyle CustomStyle(std::string_view code) {
   using enum CellStyle::Kind;
   constexpr std::size_t kLongestCode = 40;
-  if (code.find_first_not_of('0') == std::string_view::npos)
-    return {.digits = std::min(code.size(), kLongestCode)};
+  if (const auto first = code.substr(0, code.find(';'));
+      first.find_first_not_of('0') == std::string_view::npos)
+    return {.digits = std::min(first.size(), kLongestCode)};
   std::string letters;  // Of the first section, outside literals.
   for (std::size_t i = 0; i < code.size() && code[i] != ';'; ++i) {
     if (code[i] == '\\' || code[i] == '_' || code[i] == '*') {
@@ -106,8 +107,14 @@ CellStyle CustomStyle(std::string_view code) {
   }
   letters = ToLower(letters);
   const auto has = [&](const char* any) { return letters.find_first_of(any) != std::string::npos; };
+  // Beside a place for digits, letters are a unit that some program has left unquoted.
+  const std::size_t fraction = std::min(letters.find("s.0"), letters.find("s,0"));
+  if (letters.substr(0, fraction).find_first_of("#0?") != std::string::npos ||
+      letters.starts_with("general") || letters.starts_with("standard")) {
+    return {kNumber};
+  }
   if (has("hs")) return {has("dy") ? kDateTime : kTime};
-  return {has("dy") || (has("m") && !has("#0")) ? kDate : kNumber};
+  return {has("dym") ? kDate : kNumber};
 }
 
 /// "08:30:00", with a fraction if there is one. The hours may exceed 24.

@@ -137,11 +137,15 @@ class XmlRows final : public ByteStream, XmlHandler {
 
   void OnStart(XmlName name, std::span<const XmlAttribute> attributes) override {
     constexpr std::size_t kNamesTold = 8;
+    // In `<Order><order>`, the first was no row after all.
+    if (open_.size() == 1 && !has_rows_ && !is_exact_ && name.local == xml_.row_tag) open_.clear();
     if (open_.empty() && !IsRow(name)) {
-      if (others_.size() < kNamesTold && name.local != kOuterElement) others_.insert(NameOf(name));
+      if (others_.size() < kNamesTold && name.local != kOuterElement)
+        others_repeat_ |= !others_.insert(NameOf(name)).second;
       return;
     }
     if (open_.empty()) {
+      is_exact_ = name.local == xml_.row_tag;
       for (; line_ < parser_.line(); ++line_) rows_ += '\n';
       row_bytes_ = 0;
     }
@@ -192,7 +196,8 @@ class XmlRows final : public ByteStream, XmlHandler {
     return json + '}';
   }
 
-  /// A root alone is an export of nothing. With more, the option may be wrong.
+  /// A root alone is an export of nothing. With more, the option may be wrong, and
+  /// it is if something else repeats.
   void TellNoRows() const {
     if (others_.size() < 2 && !xml_.row_tag.empty()) return;
     const std::string seen = Printable(ListNames({others_.begin(), others_.end()}));
@@ -201,10 +206,14 @@ class XmlRows final : public ByteStream, XmlHandler {
                   {.cause = "XML files need the option `rowTag`",
                    .remedy = "set it to the element that holds one row; the file has " + seen});
     }
-    remarks_.Add(Notice::Level::kWarning, path_, 0,
-                 fmt::format("no element is named '{}' as the option `rowTag` says, only",
-                             Printable(xml_.row_tag)),
-                 seen);
+    const std::string lack = fmt::format("no element is named '{}', as the option `rowTag` says",
+                                         Printable(xml_.row_tag));
+    if (others_repeat_) {
+      throw Error(
+          codes::kMalformedFile, Location::InFile(path_),
+          {.cause = lack, .remedy = "correct the option, or move the file away; it has " + seen});
+    }
+    remarks_.Add(Notice::Level::kWarning, path_, 0, lack + "; the file has", seen);
   }
 
   static constexpr std::size_t kQuotedStart = 20;
@@ -218,6 +227,8 @@ class XmlRows final : public ByteStream, XmlHandler {
   bool has_begun_ = false;
   bool is_wrapped_ = false;
   bool has_rows_ = false;
+  bool is_exact_ = false;  // The open row is named as the option is, in the same case.
+  bool others_repeat_ = false;
   std::set<std::string> others_;  // Some names of the elements outside rows.
   std::vector<Element> open_;
   std::size_t row_bytes_ = 0;

@@ -74,10 +74,18 @@ void WriteBadRecords(storage::Storage& storage, const FileAftermath& aftermath) 
   records.Flush();
 }
 
-std::vector<Notice> CleanSource(storage::Storage& storage, const FileAftermath& aftermath) {
+std::vector<Notice> CleanSource(storage::Storage& storage, const FileAftermath& aftermath,
+                                const std::set<std::string_view>& needed) {
   std::vector<Notice> notices;
   std::int64_t cleaned = 0;
   for (const formats::InputFile& file : aftermath.spent) {
+    if (needed.contains(file.path)) {
+      if (!notices.empty()) continue;
+      notices.push_back(
+          {Notice::Level::kWarning,
+           "`cleanSource` leaves what another query still needs, such as " + Printable(file.path)});
+      continue;
+    }
     try {
       const auto now = storage.Stat(file.path);
       if (!now || now->size != file.size || now->modified != file.modified) continue;

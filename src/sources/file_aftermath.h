@@ -5,7 +5,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -23,6 +25,7 @@ struct FileAftermath {
   std::vector<formats::InputFile> read;
   std::vector<std::pair<std::string, std::string>> set_aside;  ///< Each a path and the reason.
 
+  std::vector<std::string> needed;  ///< Files that this source has yet to read, or reads each time.
   std::vector<formats::InputFile> spent;  ///< Read at least the retention time ago.
   std::string root;                       ///< Of the listing.
   std::string archive;                    ///< Absolute; empty if they are to be deleted.
@@ -31,8 +34,10 @@ struct FileAftermath {
 /// Writes the records that gave no row, and the files that were set aside, as JSON Lines.
 void WriteBadRecords(storage::Storage& storage, const FileAftermath& aftermath);
 
-/// Moves or deletes the spent files that are still as they were read, and says what it did.
-std::vector<Notice> CleanSource(storage::Storage& storage, const FileAftermath& aftermath);
+/// Moves or deletes the spent files that are still as they were read, but for those that some
+/// source has `needed`, and says what it did.
+std::vector<Notice> CleanSource(storage::Storage& storage, const FileAftermath& aftermath,
+                                const std::set<std::string_view>& needed);
 
 /// Notes in `position` that the files up to the origin `latest` have been read by `now`, and gives
 /// the origin up to which they were read at least `retention` ago.

@@ -175,6 +175,10 @@ void TakeBadInput(OptionReader& reader, const FileRequest& request, FileOptions&
   // No list outlives an update, so a file that has gone is only missed by the try that listed it.
   reader.Flag("ignoreMissingFiles");
   options.spec.needs_whole_files = request.stream;
+  options.least_age = TakeDuration(reader, "minFileAge").value_or(0);
+  if (options.least_age > 0 && !request.stream)
+    OptionReader::Fail(*reader.Find("minFileAge"), "needs a stream",
+                       "add STREAM, or use `modifiedBefore`");
 }
 
 void TakeCleaning(OptionReader& reader, const FileRequest& request, FileOptions& options) {
@@ -221,7 +225,6 @@ void TakeDiscovery(OptionReader& reader, Dialect dialect, FileOptions& options) 
   reader.Ignore({"checkpointLocation", "region", "queueUrl", "queueName", "awsAccessKey",
                  "awsSecretKey", "roleArn", "clientId", "clientSecret", "connectionString",
                  "resourceGroup", "subscriptionId", "tenantId"});
-  options.least_age = TakeDuration(reader, "minFileAge").value_or(0);
   reader.Restrict("ignoredPathSegmentRegex", {"^[._]"}, "choose files with `pathGlobFilter`");
 }
 

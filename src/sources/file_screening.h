@@ -1,27 +1,49 @@
 #pragma once
 
-// Which files are fit to be read. One that is not is left out of the listing, so it is never marked
-// as done, and is looked at again by the next update.
-
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
+#include <vector>
 
-#include "base/error.h"
-#include "formats/input.h"
-
-namespace weir::engine {
-class Engine;
-}  // namespace weir::engine
+#include "sources/file_schema.h"
 
 namespace weir::sources {
 
-/// Whether a program is still writing the file: it has it open, it has given it a name such as
-/// `a.csv.part`, or it changed it less than `least_age` ago.
-bool IsArriving(const formats::InputFile& file, Micros least_age);
+/// Takes the files that are not fit to be read out of a listing. They are thus never marked as
+/// done, and the next update looks at them again.
+class FileScreen {
+ public:
+  /// The arguments must outlive it.
+  FileScreen(storage::Storage& storage, engine::Engine& engine, const FileRequest& request,
+             const FileOptions& options, SchemaResolver& resolver, Listing& listing,
+             std::vector<Notice>& notices);
 
-/// Reads all of the file, or the footer of a Parquet file. Gives what would stop a scan, if that is
-/// the file's fault.
-std::optional<Error> FindDamage(storage::Storage& storage, engine::Engine& engine,
-                                formats::ReadSpec spec, const formats::InputFile& file);
+  /// Those of `files` that a program is still writing leave it too. A batch query has no later turn
+  /// for a file that is open, so it reads that with a warning.
+  void PassOverArriving(std::vector<formats::InputFile>& files);
+
+  /// Reads `files` in order, or the footers of Parquet files, until `limit` is reached.
+  void SetAsideDamaged(const std::vector<formats::InputFile>& files,
+                       const std::optional<FileSchema>& known, const BatchLimit& limit);
+
+  /// Each a path and the reason.
+  [[nodiscard]] const auto& set_aside() const { return set_aside_; }
+
+ private:
+  [[nodiscard]] Schema UsualHeader(const formats::ReadSpec& spec,
+                                   const std::vector<formats::InputFile>& files) const;
+  [[nodiscard]] std::string Shown(const formats::InputFile& file) const;
+  void Unlist(const std::set<std::string>& paths);
+
+  storage::Storage& storage_;
+  engine::Engine& engine_;
+  const FileRequest& request_;
+  const FileOptions& options_;
+  SchemaResolver& resolver_;
+  Listing& listing_;
+  std::vector<Notice>& notices_;
+  std::vector<std::pair<std::string, std::string>> set_aside_;
+};
 
 }  // namespace weir::sources

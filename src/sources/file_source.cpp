@@ -19,6 +19,7 @@
 #include "sources/file_schema.h"
 #include "sources/file_screening.h"
 #include "sources/schema_memo.h"
+#include "storage/writers.h"
 
 namespace weir::sources {
 namespace {
@@ -60,12 +61,11 @@ class Reading {
  public:
   Reading(storage::Storage& storage, engine::Engine& engine, const FileRequest& request,
           const FileOptions& options)
-      : storage_(storage),
-        engine_(engine),
-        request_(request),
+      : request_(request),
         options_(options),
         listing_(ListFiles(storage, request.base, request.pattern, options.filter)),
-        resolver_(storage, engine, options, listing_.root, batch_.notices) {}
+        resolver_(storage, engine, options, listing_.root, batch_.notices),
+        screen_(storage, engine, request, options, resolver_, listing_, batch_.notices) {}
 
   Batch ReadAll(const Position& since) {
     if (!listing_.exists) {
@@ -75,10 +75,17 @@ class Reading {
     }
     const Json before = Json::Parse(since.json).value_or(Json());
     // A listing that is as it was when all its files were sound needs no second look.
-    if (options_.ignore_corrupt && before["listing"].text() != Fingerprint(listing_.files))
-      SetAside(listing_.files, std::nullopt, {});
+    std::string fingerprint = Fingerprint(listing_.files);
+    if (before["listing"].text() != fingerprint) {
+      std::vector<InputFile> files = listing_.files;
+      const std::size_t listed = files.size();
+      screen_.PassOverArriving(files);
+      if (options_.ignore_corrupt) screen_.SetAsideDamaged(files, std::nullopt, {});
+      if (listing_.files.size() < listed) fingerprint = Fingerprint(listing_.files);
+    }
+    for (const InputFile& file : listing_.files) aftermath_.needed.push_back(file.path);
     Json position = Json::Object();
-    position.Set("listing", Json::String(Fingerprint(listing_.files)));
+    position.Set("listing", Json::String(fingerprint));
     position.Set("label", Json::String(Label()));
     const bool unchanged = before["listing"].text() == position["listing"].text();
     bool is_replayed = false;
@@ -114,15 +121,19 @@ class Reading {
     const Rereading& again = request_.again;
     const std::optional<FileSchema> known = StoredSchema(position);
     const BatchLimit limit = again.one_step && !again.anew ? options_.limit : BatchLimit();
-    if (again.takes_new_files) Screen(ledger, known, limit);
+    const FileLedger former(again.takes_new_files ? FormerLedger() : std::vector<std::string>(),
+                            attachments);
+    if (again.takes_new_files) Screen(ledger, former, known, limit);
     FileChoice choice(request_, listing_, ledger, batch_);
     if (!again.paths.empty()) choice.Replay();
     if (again.everything || again.anew) choice.TakeAllAgain(options_.allow_overwrites);
     if (again.takes_new_files) {
-      const FileLedger former(FormerLedger(), attachments);
       choice.TakeUnread(options_.allow_overwrites, since.json.empty() && !options_.include_existing,
                         former, limit);
     }
+    std::set<std::string_view> taken;
+    for (const InputFile& file : choice.unseen()) taken.insert(file.path);
+    std::erase_if(aftermath_.needed, [&](const std::string& path) { return taken.contains(path); });
     if (options_.retention) FindSpent(ledger, choice, position);
 
     const FileSchema schema = Infer(known, known ? choice.unseen() : listing_.files);
@@ -158,64 +169,26 @@ class Reading {
  private:
   [[nodiscard]] std::string Label() const { return StoredLabel(request_); }
 
-  /// Takes the new files that are not fit to be read out of the listing.
-  void Screen(const FileLedger& ledger, const std::optional<FileSchema>& known,
-              const BatchLimit& limit) {
+  /// Takes the new files that are not fit to be read out of the listing. One that is read again
+  /// stays, since leaving it out would lose its rows.
+  void Screen(const FileLedger& ledger, const FileLedger& former,
+              const std::optional<FileSchema>& known, const BatchLimit& limit) {
     std::vector<InputFile> unread;
-    std::vector<std::string> arriving;
-    std::erase_if(listing_.files, [&](const InputFile& file) {
+    for (const InputFile& file : listing_.files) {
       const FileLedger::Entry* entry = ledger.Find(Relative(file));
       const auto is_replayed = [&](const std::string& path) { return IsWithin(file.path, path); };
-      if ((entry != nullptr && (!options_.allow_overwrites || IsAsRead(file, entry))) ||
-          std::ranges::any_of(request_.again.paths, is_replayed)) {
-        return false;
+      if (std::ranges::any_of(request_.again.paths, is_replayed)) {
+        if (storage::IsOpenForWriting(file.path)) throw formats::FileChanged(file.path);
+      } else if (entry == nullptr ? former.Find(Relative(file)) == nullptr
+                                  : options_.allow_overwrites && !IsAsRead(file, entry)) {
+        unread.push_back(file);
       }
-      if (!IsArriving(file, options_.least_age)) {
-        if (options_.ignore_corrupt) unread.push_back(file);
-        return false;
-      }
-      arriving.push_back(Printable(Relative(file)));
-      return true;
-    });
-    if (!arriving.empty()) {
-      batch_.notices.push_back(
-          {.message = fmt::format("left for a later update, as it may still be written: {}",
-                                  ListNames(arriving))});
     }
     std::ranges::stable_sort(unread, {}, &InputFile::modified);
-    if (!unread.empty()) SetAside(unread, known, known ? limit : BatchLimit());
-  }
-
-  /// Tries `files` in order until `limit` is reached, and takes the damaged ones out of the
-  /// listing.
-  void SetAside(const std::vector<InputFile>& files, const std::optional<FileSchema>& known,
-                const BatchLimit& limit) {
-    constexpr std::size_t kFilesNamed = 20;
-    FileSchema schema = known ? *known : resolver_.Assume(files);
-    if (!known && options_.schema && !IsOpaque(schema.format)) schema.columns = *options_.schema;
-    const formats::ReadSpec spec = resolver_.Spec(schema);
-    std::set<std::string> damaged;
-    std::int64_t sound = 0;
-    std::int64_t bytes = 0;
-    for (const InputFile& file : files) {
-      if (limit.IsReached(sound, bytes)) break;
-      const std::optional<Error> damage = FindDamage(storage_, engine_, spec, file);
-      if (!damage) {
-        ++sound;
-        bytes += file.size;
-        continue;
-      }
-      damaged.insert(file.path);
-      aftermath_.set_aside.emplace_back(file.path, damage->cause());
-      if (damaged.size() > kFilesNamed) continue;
-      batch_.notices.push_back(
-          {Notice::Level::kWarning,
-           fmt::format("{} is set aside until it is replaced: {}{}", Printable(Relative(file)),
-                       damage->cause(),
-                       damaged.size() == kFilesNamed ? " (more are not named)" : "")});
-    }
-    std::erase_if(listing_.files,
-                  [&](const InputFile& file) { return damaged.contains(file.path); });
+    for (const InputFile& file : unread) aftermath_.needed.push_back(file.path);
+    screen_.PassOverArriving(unread);
+    if (options_.ignore_corrupt)
+      screen_.SetAsideDamaged(unread, known, known ? limit : BatchLimit());
   }
 
   void FindSpent(const FileLedger& ledger, const FileChoice& choice, Json& position) {
@@ -326,12 +299,13 @@ class Reading {
                             .origin = origins[scan.files.size()],
                             .partition_values = resolver_.PartitionValues(schema, file.path)});
     }
-    if (options_.retention || !options_.bad_records_folder.empty()) {
+    if (options_.retention || !options_.bad_records_folder.empty() || !aftermath_.needed.empty()) {
       RequireOutside(options_.bad_records_folder, "badRecordsPath");
       RequireOutside(options_.archive, "cleanSource.moveDestination");
       aftermath_.bad_records_folder = options_.bad_records_folder;
       aftermath_.spec = scan.spec;
-      aftermath_.read = files;
+      if (!options_.bad_records_folder.empty()) aftermath_.read = files;
+      aftermath_.set_aside = screen_.set_aside();
       aftermath_.root = listing_.root;
       aftermath_.archive = options_.archive;
       batch_.aftermath = std::make_shared<FileAftermath>(std::move(aftermath_));
@@ -355,7 +329,8 @@ class Reading {
                 {.cause = fmt::format("'{}' {}, so its columns are not known", Label(), state),
                  .remedy = fmt::format(
                      "{}, or declare the columns with the option `schema` or `schemaHints`",
-                     listing_.exists ? "check the path and the format" : MissingPathRemedy()),
+                     listing_.exists ? "check the path, the format and, for XML, `rowTag`"
+                                     : MissingPathRemedy()),
                  .detail = detail});
   }
 
@@ -364,14 +339,13 @@ class Reading {
     return "check the path; it was looked for at " + Printable(listing_.root);
   }
 
-  storage::Storage& storage_;
-  engine::Engine& engine_;
   const FileRequest& request_;
   const FileOptions& options_;
   Listing listing_;
   FileAftermath aftermath_;
   Batch batch_;
   SchemaResolver resolver_;
+  FileScreen screen_;
 };
 
 class FileSource final : public Source {

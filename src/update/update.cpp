@@ -303,12 +303,17 @@ class Update {
       for (const auto& aftermath : task.update->aftermaths())
         Note(Attempt([&] { sources::WriteBadRecords(storage, *aftermath); }));
     }
+    std::vector<const sources::FileAftermath*> all;
     for (const Task& task : tasks_) {
       if (!is_whole || !task.update) continue;
-      for (const auto& aftermath : task.update->aftermaths()) {
-        for (const Notice& notice : sources::CleanSource(storage, *aftermath))
-          observer_.OnNotice(notice);
-      }
+      for (const auto& aftermath : task.update->aftermaths()) all.push_back(aftermath.get());
+    }
+    if (std::ranges::all_of(all, [](const auto* each) { return each->spent.empty(); })) return;
+    std::set<std::string_view> needed;
+    for (const auto* each : all) needed.insert(each->needed.begin(), each->needed.end());
+    for (const auto* each : all) {
+      for (const Notice& notice : sources::CleanSource(storage, *each, needed))
+        observer_.OnNotice(notice);
     }
   }
 

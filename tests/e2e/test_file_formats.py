@@ -85,26 +85,36 @@ def test_cells_are_read_as_they_are_meant(project):
     def fill(book):
         sheet = book.add_worksheet()
         cells = {
-            "code": (501, "00000"),
+            "code": (501, "00000;@"),
             "clock": (time(8, 30), "h:mm AM/PM"),
             "span": (timedelta(hours=30, minutes=5), "[h]:mm"),
             "early": (date(1900, 2, 28), "yyyy-mm-dd"),
             "share": (0.25, "0%"),
+            "money": (12.5, "#,##0.00 CHF"),
             "large": (1e20, "General"),
             "text": ("a\x01_x0041_", "@"),
         }
         for column, (name, (value, style)) in enumerate(cells.items()):
             sheet.write(0, column, name)
             sheet.write(1, column, value, book.add_format({"num_format": style}))
-        sheet.write_row(0, 7, ["sum", "fault", "rich"])
-        sheet.write_formula(1, 7, "=1+2", None, 3)
-        sheet.write_formula(1, 8, "=1/0", None, "#DIV/0!")
-        sheet.write_rich_string(1, 9, "a ", book.add_format({"bold": True}), "b")
+        sheet.write_row(0, 8, ["sum", "fault", "rich"])
+        sheet.write_formula(1, 8, "=1+2", None, 3)
+        sheet.write_formula(1, 9, "=1/0", None, "#DIV/0!")
+        sheet.write_rich_string(1, 10, "a ", book.add_format({"bold": True}), "b")
 
     project.write({"a.xlsx": by_xlsxwriter(fill), "b.xlsx": by_openpyxl([["n"], [1], ["=A2*2"]])})
     (row,) = read(project, "a.xlsx", ", inferColumnTypes => false")
     assert list(row.values()) == [
-        *["00501", "08:30:00", "30:05:00", "1900-02-28", "0.25", "1" + "0" * 20, "a\x01_x0041_"],
+        *[
+            "00501",
+            "08:30:00",
+            "30:05:00",
+            "1900-02-28",
+            "0.25",
+            "12.5",
+            "1" + "0" * 20,
+            "a\x01_x0041_",
+        ],
         *["3", "#DIV/0!", "a b", None],
     ]
     done = project.weir("sql", "SELECT * FROM read_files('b.xlsx', schema => 'n INT')")

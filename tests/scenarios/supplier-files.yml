@@ -84,7 +84,7 @@
     - sql: SELECT price FROM read_files('landing/1.xml', rowTag => 'book', excludeAttribute => true)
       rows: [2.5, 3]
     - {weir: "sql \"SELECT * FROM read_files('landing/1.xml')\"", exit: 1, says: ["`rowTag`", "book, price, shop"]}
-    - {weir: "sql \"SELECT * FROM read_files('landing/1.xml', rowTag => 'item', schema => 'a INT')\"", says: ["no element is named 'item'"]}
+    - {weir: "sql \"SELECT * FROM read_files('landing/1.xml', rowTag => 'item', schema => 'a INT')\"", exit: 1, says: ["no element is named 'item'"]}
     - write: {landing/3.xml: "<shop>\n<book id='11'/>\n<book id='12'><title>R&D</title></book></shop>"}
     - {weir: run, exit: 1, says: ["3.xml:3", malformed]}
     - write: {landing/3.xml: "<!DOCTYPE shop [<!ENTITY e SYSTEM 'weir.yml'>]><shop><book><title>&e;</title></book></shop>"}
@@ -153,3 +153,50 @@
       rows: ["true|{oops}|line 2: it is not a valid JSON object"]
     - {sql: "SELECT path LIKE '%/2.json', reason LIKE '%cut short%' FROM read_files('bad/*/bad_files')", rows: ["true|true"]}
     - {sql: SELECT _quarantine.text FROM quarantine(TABLE(raw)), rows: ["{oops}"]}
+
+- name: titles, separators and repeated names that could shift a column
+  steps:
+    - write:
+        transformations/raw.sql: CREATE STREAMING TABLE raw AS SELECT * FROM STREAM read_files('landing', format => 'csv', ignoreCorruptFiles => true)
+        landing/0.csv: "<html><body>503</body></html>\n"
+        landing/1.csv: "store,amt,amt\nA,1,2\n"
+    - {weir: run, says: [0.csv is set aside]}
+    - write:
+        landing/2.csv: "Store,Oslo,\n,,\nstore,amt,amt\nB,3,4\n\x1a"
+        landing/3.csv: "\"sep=;\"\nnote;store;amt;amt\nx;C;5;6\n"
+        landing/4.csv: "store,am"
+    - {weir: run, says: [4.csv is set aside, within its header]}
+    - {table: raw, columns: [store, amt1, amt2, note], rows: ["A|1|2|NULL", "B|3|4|NULL", "C|5|6|x"]}
+    # A file that was read before is never set aside, since its rows would go.
+    - write: {landing/1.csv: !!binary H4sI}
+    - {weir: run --full-refresh raw, exit: 1, says: [1.csv, truncated]}
+    - write:
+        a.csv: "id;Preis, netto;Menge, kg\n1;1,5;2,5\n"
+        b.csv: "1;1,5\n2;2,5\n"
+        c.csv: "Sales report\n\nregion,2024,2025\nN,1,2\n"
+        d.csv: "acct;lat;weight;code\n100.200.300;52.520;1,5;12E3\n"
+        e.csv: "id;amt\n1;1.500\n"
+        f.xml: "<Order><order n='1'/><order n='2'/></Order>"
+    - {sql: "SELECT `Preis, netto` + `Menge, kg` FROM read_files('a.csv')", rows: [4]}
+    - {sql: "SELECT sum(_c1) FROM read_files('b.csv', header => false)", rows: [4]}
+    - {sql: "SELECT `2025` FROM read_files('c.csv')", rows: [2]}
+    - {sql: "SELECT concat_ws(' ', acct, lat, weight, code) FROM read_files('d.csv')", rows: [100.200.300 52.520 1.5 12E3]}
+    - {weir: "sql \"SELECT * FROM read_files('e.csv')\"", says: [may be a thousand, "`locale`"]}
+    - {sql: "SELECT amt FROM read_files('e.csv', locale => 'de')", rows: [1500]}
+    - {sql: "SELECT _n FROM read_files('f.xml', rowTag => 'order')", rows: [1, 2]}
+
+- name: a file that another query needs is not cleaned up
+  steps:
+    - write:
+        transformations/raw.sql: |
+          CREATE STREAMING TABLE eager AS SELECT * FROM STREAM read_files('landing', schema => 'n INT',
+            cleanSource => 'DELETE', `cleanSource.retentionDuration` => '0 days');
+          CREATE STREAMING TABLE slow AS SELECT * FROM STREAM read_files('landing/a*', format => 'csv', schema => 'n INT', minFileAge => '1 hour');
+          CREATE MATERIALIZED VIEW whole AS SELECT * FROM read_files('landing/b*');
+        landing/a.csv: "n\n1\n"
+        landing/b.csv: "n\n2\n"
+        landing/b.csv.part: "n\n9\n"
+        landing/c.csv: "n\n3\n"
+    - {weir: run, says: [another query still needs, has deleted 1 file]}
+    - {table: whole, columns: [n], rows: [2]}
+    - {sql: "SELECT n FROM read_files('landing')", rows: [1, 2]}
