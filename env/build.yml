@@ -25,3 +25,8 @@ dependencies:
   - openlibm=0.8.1
   - pcre2=10.47
   - openssl=3.6.2
+  - libpq=18.6
+  - unixodbc=2.3.14
+  - freetds=1.5.16
+  - librdkafka=2.14.1
+  - libcurl=8.23.0

@@ -1,0 +1,6 @@
+# The database and the ODBC driver that tests of ingestion use. `tools/setup test` creates it under
+# .deps/. The driver is built for this major version.
+channels: [conda-forge]
+dependencies:
+  - postgresql=16.14
+  - psqlodbc=17_00_0002
