@@ -2,6 +2,7 @@
 
 import getpass
 import os
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from weir._host import places, process, questions
@@ -44,7 +45,13 @@ class Secrets(_Utility):
     _prefix = "dbutils.secrets"
 
     def get(self, scope: str, key: str) -> str:
-        return self.getBytes(scope, key).decode(errors="replace")
+        with suppress(UnicodeDecodeError):  # Its message would show a byte of the secret.
+            return self.getBytes(scope, key).decode()
+        raise Refusal(
+            f"the secret '{key}' of the scope '{scope}' is not text in UTF-8",
+            "save it as UTF-8, or read it with dbutils.secrets.getBytes",
+            "UNKNOWN_SECRET",
+        )
 
     def getBytes(self, scope: str, key: str) -> bytes:
         answer = questions.ask("secret", scope=scope, key=key)

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <span>
 #include <tuple>
 #include <utility>
 
+#include "base/scanner.h"
 #include "base/text.h"
 #include "formats/json_document.h"
 #include "formats/names.h"
@@ -122,6 +124,20 @@ bool HeadsNumbers(std::span<const SampleRecord> records) {
   return false;
 }
 
+/// The names, in lower case, that a header may repeat to give columns such as `amt1` and `amt2`.
+std::set<std::string> NumberedNames(const Schema& schema) {
+  constexpr std::size_t kMostDigits = 5;
+  std::set<std::string> names;
+  for (const Field& field : schema) {
+    std::string name = ToLower(field.name);
+    for (std::size_t i = 0; i < kMostDigits && name.size() > 1 && IsAsciiDigit(name.back()); ++i) {
+      name.pop_back();
+      names.insert(name);
+    }
+  }
+  return names;
+}
+
 /// Works out one file's layout from its first lines.
 class LayoutDetector {
  public:
@@ -130,7 +146,8 @@ class LayoutDetector {
         csv_(spec.csv),
         path_(path),
         remarks_(remarks),
-        known_(spec.schema, spec.case_sensitive) {}
+        known_(spec.schema, spec.case_sensitive),
+        numbered_(NumberedNames(spec.schema)) {}
 
   /// Sets `start` to where the records begin in `text`.
   CsvLayout Detect(std::string_view text, std::size_t& start) {
@@ -259,8 +276,12 @@ class LayoutDetector {
   }
 
   [[nodiscard]] std::size_t KnownNames(const SampleRecord& record) const {
-    return std::ranges::count_if(
-        record.cells, [&](const std::string& cell) { return known_.Find(cell).has_value(); });
+    std::map<std::string, int> uses;
+    for (const std::string& cell : record.cells) ++uses[ToLower(cell)];
+    return std::ranges::count_if(record.cells, [&](const std::string& cell) {
+      const std::string name = ToLower(cell);
+      return known_.Find(cell) || (uses[name] > 1 && numbered_.contains(name));
+    });
   }
 
   [[nodiscard]] std::size_t CountTitles(const std::vector<SampleRecord>& records) const {
@@ -366,11 +387,15 @@ class LayoutDetector {
       columns.push_back(std::move(column));
     }
     if (!taken.empty() && std::ranges::count(taken, true) == 0) {
+      const char* const options = spec_.format == Format::kExcel
+                                      ? "`dataAddress`, which names the sheet, and `headerRows`"
+                                      : "`header`, `sep` and `skipRows`";
       Refuse(
           {.cause = fmt::format("the header ({}) names none of the columns ({})",
                                 Printable(ListNames(names)), ListNames(FieldNames(spec_.schema))),
-           .remedy = "check the options `header`, `sep` and `skipRows`; with a `schema`, "
-                     "`enforceSchema` true reads columns by position"});
+           .remedy = fmt::format("check the options {}; with a `schema`, `enforceSchema` true "
+                                 "reads columns by position",
+                                 options)});
     }
     return columns;
   }
@@ -423,6 +448,7 @@ class LayoutDetector {
   const std::string& path_;
   Remarks& remarks_;
   NameIndex known_;
+  std::set<std::string> numbered_;
 };
 
 class CsvFramer final : public Framer {

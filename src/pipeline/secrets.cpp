@@ -10,6 +10,7 @@
 #include "base/scanner.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "pipeline/paths.h"
 #include "storage/storage.h"
 
@@ -55,9 +56,16 @@ std::string ScopeFolder(const Project& project, const std::string& scope) {
 
 std::optional<std::string> ReadSecretFile(const std::string& path) {
   std::optional<std::string> text = storage::OpenLocalStorage()->Read(path);
-  if (text && text->starts_with("\xEF\xBB\xBF")) text->erase(0, 3);
-  for (const char end : {'\n', '\r'}) {
-    if (text && text->ends_with(end)) text->pop_back();
+  // The last byte of a binary key may happen to be that of a line break.
+  if (!text || ToValidUtf8(*text) != *text) return text;
+  if (text->starts_with("\xEF\xBB\xBF")) text->erase(0, 3);
+  // Spaces at the end of the last line may be part of a password.
+  const std::size_t end = text->find_first_of("\r\n", text->find_last_not_of(" \t\r\n") + 1);
+  text->resize(std::min(end, text->size()));
+  if (text->empty()) {
+    throw Error(codes::kUnknownSecret,
+                {.cause = fmt::format("the secret's file {} is empty", Printable(path)),
+                 .remedy = "write the secret to it"});
   }
   return text;
 }

@@ -233,7 +233,9 @@ void TakeReaderRules(OptionReader& reader, const FileRequest& request, FileOptio
   options.spec.csv.may_be_renamed = options.schema && reader.Find("enforceSchema") == nullptr;
   options.adds_partitions = true;
   // It looks for partitions only below what a glob matches, unless it is told where they start.
-  if (Glob::IsPattern(request.label) && !reader.Text("basePath") && !options.partition_columns)
+  options.partition_root = TakeFolder(reader, "basePath", request);
+  if (Glob::IsPattern(request.label) && options.partition_root.empty() &&
+      !options.partition_columns)
     options.partition_columns.emplace();
 }
 

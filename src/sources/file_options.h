@@ -30,6 +30,7 @@ struct FileOptions {
   Evolution evolution = Evolution::kAddNewColumns;
   std::optional<std::vector<std::string>> partition_columns;  ///< Absent: as the folders show.
   bool adds_partitions = false;                               ///< To a `schema` that lacks them.
+  std::string partition_root;  ///< Absolute; empty if partitions start at the path.
 
   FileFilter filter;
   bool include_existing = true;

@@ -56,6 +56,16 @@ std::vector<plan::Column> OutputColumns(const formats::ReadSpec& spec, const Sch
 
 std::string StoredLabel(const FileRequest& request) { return Printable(Redact(request.label)); }
 
+/// The folder below which `key=value` folders give columns.
+const std::string& PartitionRoot(const FileOptions& options, const Listing& listing) {
+  if (options.partition_root.empty()) return listing.root;
+  if (IsWithin(listing.root, options.partition_root)) return options.partition_root;
+  throw Error(codes::kInvalidOption,
+              {.cause = fmt::format("the option `basePath` is {}, which does not hold {}",
+                                    Printable(options.partition_root), Printable(listing.root)),
+               .remedy = "name the folder above the first `key=value` of the path"});
+}
+
 /// One call of Source::Read.
 class Reading {
  public:
@@ -64,7 +74,7 @@ class Reading {
       : request_(request),
         options_(options),
         listing_(ListFiles(storage, request.base, request.pattern, options.filter)),
-        resolver_(storage, engine, options, listing_.root, batch_.notices),
+        resolver_(storage, engine, options, PartitionRoot(options, listing_), batch_.notices),
         screen_(storage, engine, request, options, resolver_, listing_, batch_.notices) {}
 
   Batch ReadAll(const Position& since) {

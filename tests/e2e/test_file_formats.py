@@ -145,6 +145,8 @@ def test_sheets_and_ranges_are_chosen_by_data_address(project):
         "sql", "SELECT * FROM read_files('a.xlsx', dataAddress => 'July')", status=1
     )
     assert "no sheet 'July'" in absent.stderr
+    other = project.weir("sql", "SELECT * FROM read_files('a.xlsx', schema => 'x INT')", status=1)
+    assert "`dataAddress`, which names the sheet" in other.stderr
 
 
 def test_a_date_format_is_for_text_and_leaves_date_cells_alone(project):

@@ -13,6 +13,7 @@ GLIBC = re.compile(r"ld-linux|lib(c|dl|m|pthread|rt)\.so")
 
 # The folder that holds a library's licence, where it has another name than the library.
 PACKAGES = {
+    "bz2": "bzip2",
     "crypto": "openssl",
     "duckdb": "libduckdb",
     "gcc_s": "gcc-libs",
@@ -26,6 +27,7 @@ PACKAGES = {
     "stdc++": "libstdc++",
     "xml2": "libxml2-16",
     "z": "libzlib",
+    "zip": "libzip",
 }
 
 pytestmark = pytest.mark.xdist_group("package")

@@ -165,6 +165,41 @@ def test_secrets_come_from_variables_or_files_and_are_never_shown(project):
     assert "WEIR_SECRET_SHOP_TOKEN" in project.weir("run", status=1, env=environment()).stderr
 
 
+def test_a_secret_file_loses_only_what_an_editor_adds_to_text(project):
+    files = {
+        "blank": (b"\xef\xbb\xbfword\r\n\r\n  \n", b"word"),
+        "spaces": (b" two words \n", b" two words "),
+        "lines": (b"first\n\nlast\n", b"first\n\nlast"),
+        "binary": (b"\xff\x00\r\n", b"\xff\x00\r\n"),
+    }
+    project.write({f".secrets/s/{key}": saved for key, (saved, _) in files.items()})
+    define(
+        project,
+        "rows = [(each.key, dbutils.secrets.getBytes('s', each.key)) for each in dbutils.secrets.list('s')]\n"
+        "return spark.createDataFrame(rows, 'key STRING, value BINARY')",
+    )
+    project.weir("run")
+    read = {row["key"]: row["value"] for row in project.table("t")}
+    assert read == {key: value for key, (_, value) in files.items()}
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [(b"", "is empty"), (b"\r\n", "is empty"), ("word".encode("utf-16"), "not text in UTF-8")],
+)
+def test_a_secret_file_that_holds_no_text_is_refused(project, saved, cause):
+    project.write({".secrets/s/k": saved})
+    define(project, "dbutils.secrets.get('s', 'k')\nreturn spark.range(1)")
+    assert cause in project.weir("run", status=1).stderr
+
+
+@pytest.mark.parametrize("command", [["run"], ["check", "transformations"]])
+def test_a_nul_in_a_source_file_is_shown_at_its_line(project, command):
+    define(project, "return spark.range(1)\0")
+    report = project.weir(*command, status=1).stderr
+    assert "a.py:6: error[SYNTAX]: this is not valid Python: it holds a NUL" in report
+
+
 def test_a_continuous_run_follows_new_columns(project):
     project.write({"landing/1.json": '{"A": "1"}'})
     define(
@@ -190,6 +225,7 @@ def test_check_needs_no_project_and_lets_no_code_write(project):
         "import dlt, absent_package\n"
         "from pyspark.sql import functions as F\n"
         "open('written', 'w')\n"
+        "spark.sparkContext.setLogLevel('WARN')\n"
         "@dlt.table(name=spark.conf.get('prefix') + '_t')\n"
         "def t():\n"
         "    rows = spark.read.table('elsewhere').where(F.col('k') == dbutils.secrets.get('a', 'b'))\n"
@@ -208,3 +244,14 @@ def test_check_needs_no_project_and_lets_no_code_write(project):
     for name, (_, line) in refused.items():
         assert f"{name}.py:{line}: error[" in done.stderr
     assert not (project.path / "written").exists()
+
+
+@pytest.mark.parametrize("kind", ["BINARYFILE", "text", "xml", "avro", "excel"])
+def test_check_accepts_a_stream_of_each_kind_of_file(project, kind):
+    define(
+        project,
+        f"reader = spark.readStream.format('cloudFiles').option('cloudFiles.format', '{kind}')\n"
+        "files = reader.option('rowTag', 'r').load(spark.conf.get('inbox'))\n"
+        "return files.select('_metadata.file_name').mapInPandas(lambda each: each, 'file_name STRING')",
+    )
+    assert "supports 1 of 1 file" in project.weir("check", "transformations").stdout

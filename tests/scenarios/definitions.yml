@@ -186,7 +186,7 @@
         weir.yml: "name: p\nlibraries: [{file: {path: a.sql}}, {glob: {include: glod/**}}]"
     - {weir: dry-run, exit: 1, says: ["no file matches 'glod/**'"]}
     - write: {weir.yml: "name: p\nlibraries: [{file: {path: a.sql}}, {file: {path: b.txt}}]"}
-    - {weir: dry-run, exit: 1, says: ["'b.txt' is not a .sql file"]}
+    - {weir: dry-run, exit: 1, says: ["'b.txt' is not a .sql, .py or .ipynb file"]}
     - write: {weir.yml: "name: p\nlibraries: [{glob: {include: '**.sql'}}]"}
     - weir: run
     - {sql: "SELECT a.x + c.x AS n FROM a, c", rows: [2]}

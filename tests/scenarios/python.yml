@@ -587,3 +587,23 @@
     - {weir: run --conf how=udf, exit: 1, says: [a UDF cannot use], never_says: [p@ss]}
     - {weir: run, never_says: [p@ss]}
     - {sql: "SELECT count_if(value LIKE '%p@ss%'), count_if(value LIKE '%REDACTED%') FROM read_files('warehouse/main/default/hashed/_delta_log/00000000000000000000.json', format => 'text')", rows: ["0|1"]}
+
+- name: partition columns start at the basePath
+  steps:
+    - write:
+        landing/year=2025/month=1/a.csv: "n\n1\n"
+        landing/year=2026/month=2/a.csv: "n\n2\n"
+        transformations/a.py: |
+          import dlt
+
+          paths = {"folder": "year=2026", "pattern": "year=2026/month=*", "file": "year=2026/month=2/a.csv"}
+          for name, path in paths.items():
+              @dlt.table(name=name)
+              def read(path=path):
+                  base = spark.conf.get("base", "landing/")
+                  return spark.read.option("basePath", base).csv(f"landing/{path}", header=True)
+    - weir: run
+    - {table: folder, columns: [n, year, month], rows: ["2|2026|2"]}
+    - {table: pattern, columns: [n, year, month], rows: ["2|2026|2"]}
+    - {table: file, columns: [n, year, month], rows: ["2|2026|2"]}
+    - {weir: run --conf base=landing/year=2025, exit: 1, says: ["`basePath`", does not hold]}

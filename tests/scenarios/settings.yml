@@ -75,6 +75,14 @@
           CREATE MATERIALIZED VIEW narrow (big INT) AS SELECT big FROM raw;
     - {weir: run, exit: 1, says: [CAST_OVERFLOW]}
 
+- name: a pattern with no group gives its whole match only with ANSI mode off
+  steps:
+    - write:
+        transformations/t.sql: CREATE MATERIALIZED VIEW t AS SELECT regexp_extract('in/a.csv', '[^/]+$') AS file
+    - {weir: run, exit: 1, says: [group 1 is asked for, ask for group 0]}
+    - weir: run --conf spark.sql.ansi.enabled=false
+    - {table: t, columns: [file], rows: [a.csv]}
+
 - name: a setting with a wrong value is refused
   steps:
     - {weir: sql --conf spark.sql.session.timeZone=Mars "SELECT 1", exit: 1, says: [INVALID_TIMEZONE, Mars]}

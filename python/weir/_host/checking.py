@@ -66,9 +66,15 @@ class _Trial:
             self.attempt(exec, code, scope)
 
     def _unsupported_names(self) -> Iterator[tuple[int, str, str]]:
-        for node in ast.walk(self.tree):
+        nodes = list(ast.walk(self.tree))
+        harmless = {
+            node.value
+            for node in nodes
+            if isinstance(node, ast.Attribute) and node.attr == "setLogLevel"
+        }
+        for node in nodes:
             name = getattr(node, "attr", None) or getattr(node, "id", None)
-            if name in _UNSUPPORTED and isinstance(node, ast.expr):
+            if name in _UNSUPPORTED and isinstance(node, ast.expr) and node not in harmless:
                 yield node.end_lineno or 0, name, _UNSUPPORTED[name]
             match node:
                 case ast.Call(ast.Attribute(reader, "format"), [ast.Constant(str(kind))]) if (
@@ -120,8 +126,8 @@ def begin(request: Message, handlers: dict[str, Handler]) -> Message:
         unknowns.install(request["stand_in"])
     path, text = request["path"], request["text"]
     _forget_last_file(path)
-    trial = _Trial(path, text)
     scope = host.prepare_file(path, text)
+    trial = _Trial(path, text)
     scope["__builtins__"] = unknowns.builtins_for_file()
     trial.run(scope)
 

@@ -56,6 +56,13 @@ def start(request: Message) -> None:
 
 def prepare_file(path: str, text: bytes) -> dict[str, Any]:
     """Gives the file's globals. As `__main__`, its functions are pickled whole."""
+    if (nul := text.find(b"\0")) >= 0:  # Python's own error names no file.
+        raise failures.Refusal(
+            "this is not valid Python: it holds a NUL character",
+            "remove the character",
+            "SYNTAX",
+            f"{path}:{len(text[: nul + 1].splitlines())}",
+        )
     process.remember_source(path, text)
     # After the standard library, since a file of tables may well be called calendar.py.
     standard = [folder for folder in sys.path if places.is_standard(folder)]
@@ -95,7 +102,8 @@ def load(request: Message) -> Message:
     registry.files.update(file["path"] for file in request["files"])
     for file in request["files"]:
         path, text = file["path"], file["text"]
-        exec(compile(text, path, "exec", dont_inherit=True), prepare_file(path, text))
+        scope = prepare_file(path, text)
+        exec(compile(text, path, "exec", dont_inherit=True), scope)
     return declared()
 
 

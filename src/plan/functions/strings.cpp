@@ -176,9 +176,11 @@ Resolver OfRegex(std::vector<Parameter> more, std::vector<ExprPtr> defaults, Dat
 }
 
 /// Spark fails on the first match if it is left to ask for group 1 of a pattern that has none.
+/// With ANSI mode off, weir gives the whole match instead.
 ExprPtr ResolveRegexpExtract(Binding& call) {
   const bool takes_whole_match =
-      call.size() == 2 && call.arg(1)->type.Is(kString) && IsKnownText(call, 1) &&
+      !call.session().settings.ansi && call.size() == 2 && call.arg(1)->type.Is(kString) &&
+      IsKnownText(call, 1) &&
       ReadConstant(call, 1, [](std::string_view text) { return Regex(text); }).group_count() == 0;
   return OfRegex({kInt}, {IntLiteral(takes_whole_match ? 0 : 1)}, kString)(call);
 }
