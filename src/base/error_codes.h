@@ -106,6 +106,11 @@ inline constexpr ErrorCode kInvalidSnapshotVersion{"INVALID_SNAPSHOT_VERSION"};
 inline constexpr ErrorCode kNullSequence{"NULL_SEQUENCE"};
 inline constexpr ErrorCode kSequenceTie{"SEQUENCE_TIE"};
 
+// Outside systems.
+inline constexpr ErrorCode kPositionLost{"POSITION_LOST"};
+inline constexpr ErrorCode kSourceRefused{"SOURCE_REFUSED"};
+inline constexpr ErrorCode kSourceUnavailable{"SOURCE_UNAVAILABLE"};
+
 // Warehouses, projects and updates.
 inline constexpr ErrorCode kCannotRepair{"CANNOT_REPAIR"};
 inline constexpr ErrorCode kCheckFailed{"CHECK_FAILED"};

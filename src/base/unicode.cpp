@@ -125,6 +125,16 @@ std::u32string CodePoints(std::string_view text) {
   return code_points;
 }
 
+bool IsValidUtf8(std::string_view text) {
+  unsigned char seen = 0;
+  for (const char c : text) seen |= static_cast<unsigned char>(c);
+  for (std::size_t length = 0; seen >= 0x80 && !text.empty(); text.remove_prefix(length)) {
+    length = Utf8CharLength(text);
+    if (length == 0) return false;
+  }
+  return true;
+}
+
 std::string ToValidUtf8(std::string_view text) {
   std::string valid;
   std::size_t copied = 0;

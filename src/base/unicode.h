@@ -17,6 +17,7 @@ std::int64_t CountCharacters(std::string_view text);
 /// The first `count` characters, or as many as there are.
 std::string_view FirstCharacters(std::string_view text, std::int64_t count);
 std::u32string CodePoints(std::string_view text);
+bool IsValidUtf8(std::string_view text);
 /// As in Java, one U+FFFD stands for each longest start of a character that is not completed.
 std::string ToValidUtf8(std::string_view text);
 

@@ -206,7 +206,8 @@ void TableUpdate::RunFlows(const TablePlan& plan, const FlowTarget& target) {
                      (flow.view ? views::RunViewFlow : RunAppendFlow)(flow, target, *last);
                    },
                    [&](const sql::ChangeFlow&) { RunChangeFlow(flow, target, *store, *last); },
-                   [&](const sql::SnapshotFlow&) { RunSnapshotFlow(flow, target, *store, *last); }},
+                   [&](const sql::SnapshotFlow&) { RunSnapshotFlow(flow, target, *store, *last); },
+                   [](const sql::IngestFlow&) {}},
         flow.flow->body.work);
   }
   // What concerns the whole table is counted with the last flow's rows.

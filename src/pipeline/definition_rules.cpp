@@ -157,7 +157,7 @@ void CheckPublishedView(const Dataset& view) {
 void CheckDefinition(const Dataset& dataset) {
   CheckClauses(dataset.definition);
   CheckColumns(dataset);
-  CheckFlows(dataset);
+  if (!dataset.source) CheckFlows(dataset);
   if (dataset.Is(DatasetKind::kView)) CheckPublishedView(dataset);
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "delta/properties.h"
 #include "pipeline/functions.h"
 #include "pipeline/gate_rules.h"
 #include "pipeline/linking.h"
@@ -54,9 +55,11 @@ std::vector<const Dataset*> SortByDependencies(
 
 }  // namespace
 
-Graph::Graph(const Project& project, const python::Program& program, Previewer* previewer)
+Graph::Graph(const Project& project, const python::Program& program, Previewer* previewer,
+             const std::vector<IngestedTable>& ingested)
     : defaults_(project.defaults), hooks_(program.hooks) {
   defaults_.functions = FunctionsOf(project, program.statements);
+  for (const IngestedTable& table : ingested) AddIngested(project, table);
   std::vector<std::pair<const sql::CreateFlow*, Scope>> flows;
   for (const std::vector<sql::Statement>& statements : program.statements) {
     Scope scope{defaults_};
@@ -163,6 +166,12 @@ void Graph::AddFlow(const sql::CreateFlow& flow, const Scope& scope) {
                  .remedy = DidYouMean(label, Labels(), declare)});
   }
   Dataset& target = *by_name_.at(found->name);
+  if (target.source) {
+    throw Error(codes::kInvalidDefinition, flow.target.location,
+                {.cause = fmt::format("'{}' is a copy of its source, so no flow can write to it",
+                                      target.label),
+                 .remedy = "write to a table of its own, which may read this one too"});
+  }
   if (!target.Is(DatasetKind::kStreamingTable)) {
     throw Error(codes::kInvalidDefinition, flow.target.location,
                 {.cause = fmt::format("'{}' is a view, so no flow can write to it", target.label),
@@ -184,6 +193,23 @@ void Graph::AddFlow(const sql::CreateFlow& flow, const Scope& scope) {
   target.flows.push_back({name, flow.body, defaults, scope.flow_retries});
 }
 
+void Graph::AddIngested(const Project& project, const IngestedTable& table) {
+  const sql::CreateDataset definition = DefinitionOf(table, project);
+  if (const Dataset* other = Find(definition.name, defaults_)) {
+    throw Error(codes::kDuplicateName, table.request.location,
+                {.cause = fmt::format("two objects are copied to '{}'", other->label),
+                 .remedy = "give one a `destination_table` or a `destination_schema`"});
+  }
+  AddDataset(project, definition, {defaults_});
+  Dataset& dataset = *declared_.back();
+  dataset.source = table;
+  std::map<std::string, std::string>& properties = dataset.properties.all;
+  properties[kSourceProperty] = table.request.id.ToString();
+  properties[kScdProperty] = ScdName(table.scd);
+  // As in Lakeflow, so that streams can follow its updates and deletes.
+  if (table.scd != Scd::kAppendOnly) properties.emplace(delta::kChangeFeedProperty, "true");
+}
+
 void Graph::AddSink(const python::Sink& sink) {
   Dataset& outbox = *by_name_.at(warehouse::Qualify(sink.outbox, defaults_));
   outbox.sink = sink;
@@ -192,12 +218,13 @@ void Graph::AddSink(const python::Sink& sink) {
 }
 
 std::vector<sql::RelationPtr> QueriesOf(const sql::FlowBody& body) {
-  return std::visit(Overloaded{[](const sql::QueryFlow& flow) { return std::vector{flow.query}; },
-                               [](const sql::ChangeFlow& flow) { return std::vector{flow.source}; },
-                               [](const sql::SnapshotFlow& flow) {
-                                 return std::vector{flow.source, flow.version};
-                               }},
-                    body.work);
+  return std::visit(
+      Overloaded{
+          [](const sql::QueryFlow& flow) { return std::vector{flow.query}; },
+          [](const sql::ChangeFlow& flow) { return std::vector{flow.source}; },
+          [](const sql::SnapshotFlow& flow) { return std::vector{flow.source, flow.version}; },
+          [](const sql::IngestFlow&) { return std::vector<sql::RelationPtr>(); }},
+      body.work);
 }
 
 void ApplyUseOrSet(const sql::Statement& statement, Defaults& defaults) {

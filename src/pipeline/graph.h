@@ -17,6 +17,11 @@ inline constexpr const char* kTriggerInterval = "pipelines.trigger.interval";
 /// The property that names the sink for which a table holds rows. Its files are never merged.
 inline constexpr const char* kSinkProperty = "weir.sink";
 
+/// Whether it is a `weir.` property that no user may set.
+inline bool IsSetByWeir(std::string_view property) {
+  return property == kSinkProperty || property == kSourceProperty || property == kScdProperty;
+}
+
 struct Flow {
   std::string name;  ///< Its progress is kept under this name.
   sql::FlowBody body;
@@ -43,15 +48,17 @@ struct Dataset {
   std::vector<Flow> flows;                 ///< Exactly one, except for a streaming table.
   std::vector<Dependency> dependencies;
   std::vector<warehouse::TableName> outside_inputs;  ///< What else it reads by name.
-  std::optional<python::Sink> sink;  ///< If it only holds the rows that wait for a sink.
-  bool collects_inputs = false;      ///< A function of it looks at the rows of other datasets.
+  std::optional<python::Sink> sink;     ///< If it only holds the rows that wait for a sink.
+  std::optional<IngestedTable> source;  ///< If its one flow is an IngestFlow.
+  bool collects_inputs = false;         ///< A function of it looks at the rows of other datasets.
 
   [[nodiscard]] bool Is(sql::DatasetKind kind) const { return definition.kind == kind; }
   [[nodiscard]] bool HasRows() const {
     return Is(sql::DatasetKind::kStreamingTable) || Is(sql::DatasetKind::kMaterializedView);
   }
   [[nodiscard]] bool IsCdcTarget() const {
-    return !flows.empty() && !std::holds_alternative<sql::QueryFlow>(flows.front().body.work);
+    return !flows.empty() && !source &&
+           !std::holds_alternative<sql::QueryFlow>(flows.front().body.work);
   }
   [[nodiscard]] const Location& location() const { return definition.name.location; }
 };
@@ -75,7 +82,8 @@ class Graph {
  public:
   /// Calls the functions that define flows, which need a `previewer`. Throws kInvalidDefinition,
   /// kDuplicateName, kUnknownTable or kCycle, and whatever such a function does.
-  Graph(const Project& project, const python::Program& program, Previewer* previewer = nullptr);
+  Graph(const Project& project, const python::Program& program, Previewer* previewer = nullptr,
+        const std::vector<IngestedTable>& ingested = {});
 
   /// Each after all that it reads.
   [[nodiscard]] const std::vector<const Dataset*>& datasets() const { return ordered_; }
@@ -101,6 +109,7 @@ class Graph {
 
   void AddDataset(const Project& project, const sql::CreateDataset& definition, const Scope& scope);
   void AddFlow(const sql::CreateFlow& flow, const Scope& scope);
+  void AddIngested(const Project& project, const IngestedTable& table);
   void AddSink(const python::Sink& sink);
 
   Defaults defaults_;

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <functional>
-#include <set>
 #include <utility>
 
 #include "base/byte_size.h"
 #include "base/text.h"
+#include "pipeline/ingestion_yaml.h"
 #include "pipeline/paths.h"
 #include "pipeline/properties.h"
 #include "storage/storage.h"
@@ -27,9 +27,10 @@ constexpr std::size_t kLongestName = 80;
 constexpr std::array kKeysWithoutEffect = {"budget_policy_id", "channel",    "clusters", "edition",
                                            "photon",           "serverless", "tags"};
 
-class ProjectReader {
+class ProjectReader : private YamlReader {
  public:
-  ProjectReader(std::string file, Project& project) : file_(std::move(file)), project_(project) {}
+  ProjectReader(std::string file, Project& project)
+      : YamlReader(std::move(file)), project_(project) {}
 
   void Read(const std::string& text) {
     text_ = text;
@@ -48,17 +49,16 @@ class ProjectReader {
       ForEachKey(root, [&](const YAML::Node& key, const YAML::Node& value) { Key(key, value); });
     }
     if (project_.name.empty()) {
-      throw Error(codes::kInvalidProject, Location::InFile(file_),
+      throw Error(codes::kInvalidProject, Location::InFile(file()),
                   {.cause = "the project has no name", .remedy = "add a line `name: my_pipeline`"});
     }
+    if (ingestion_) project_.ingestion = ReadIngestion(*this, *ingestion_, project_);
   }
 
  private:
-  using Handler = std::function<void(const YAML::Node&)>;
-
   void Key(const YAML::Node& key, const YAML::Node& value) {
     const Handler schema = [&](const YAML::Node& node) { SchemaName(node); };
-    const std::map<std::string, Handler> handlers = {
+    const Handlers handlers = {
         {"name", [&](const YAML::Node& node) { Name(node); }},
         {"storage", [&](const YAML::Node& node) { StorageFolder(node); }},
         {"catalog", [&](const YAML::Node& node) { project_.defaults.catalog = NamePart(node); }},
@@ -84,6 +84,8 @@ class ProjectReader {
         {"python", [&](const YAML::Node& node) { Python(node); }},
         {"root_path", [&](const YAML::Node& node) { project_.python.roots = {Text(node)}; }},
         {"secrets", [&](const YAML::Node& node) { project_.secrets = Verbatim(node); }},
+        {"connections", [&](const YAML::Node& node) { ReadConnections(*this, node, project_); }},
+        {"ingestion_definition", [&](const YAML::Node& node) { ingestion_.emplace(node); }},
         {"threads", [&](const YAML::Node& node) { Threads(node); }},
     };
     const std::string name = Text(key);
@@ -92,12 +94,7 @@ class ProjectReader {
       return;
     }
     if (std::count(kKeysWithoutEffect.begin(), kKeysWithoutEffect.end(), name) > 0) return;
-
-    std::vector<std::string> known;
-    known.reserve(handlers.size());
-    for (const auto& [each, handler] : handlers) known.push_back(each);
-    Fail(key, fmt::format("weir does not support the key '{}'", Printable(name)),
-         DidYouMean(name, known, "the keys are " + Join(known, ", ")));
+    RefuseKey(key, handlers);
   }
 
   void Name(const YAML::Node& node) {
@@ -121,25 +118,6 @@ class ProjectReader {
       Fail(node, "`schema`, `database` and `target` are one setting, given two values", "keep one");
     }
     project_.defaults.schema = schema;
-  }
-
-  [[nodiscard]] std::string NamePart(const YAML::Node& node) const {
-    std::string name = Verbatim(node);
-    if (name.empty() || name.find_first_of("./\\`") != std::string::npos) {
-      Fail(node, fmt::format("'{}' cannot name a catalog or a schema", Printable(name)),
-           "write one name, without dots, slashes or backticks");
-    }
-    return name;
-  }
-
-  /// Refuses a variable of a bundle or a shell, which would become a folder's name.
-  [[nodiscard]] std::string Verbatim(const YAML::Node& node) const {
-    std::string text = Text(node);
-    if (text.find("${") != std::string::npos) {
-      Fail(node, "${...} is not replaced in a project file",
-           "write the value, and choose among project files with --spec");
-    }
-    return text;
   }
 
   void Libraries(const YAML::Node& list) {
@@ -239,15 +217,7 @@ class ProjectReader {
     // The text of a block starts below its `|` or `>`.
     const bool is_block = start < text_.size() && (text_[start] == '|' || text_[start] == '>');
     const std::string lines_above(node.Mark().line + (is_block ? 1 : 0), '\n');
-    return std::make_shared<SourceFile>(file_, lines_above + query);
-  }
-
-  [[nodiscard]] bool Boolean(const YAML::Node& node) const {
-    bool value = false;
-    if (!YAML::convert<bool>::decode(node, value)) {
-      Fail(node, "expected true or false here", "write one of them");
-    }
-    return value;
+    return std::make_shared<SourceFile>(file(), lines_above + query);
   }
 
   void RetentionPeriods(const YAML::Node& node) {
@@ -295,51 +265,15 @@ class ProjectReader {
     project_.engine.threads = static_cast<int>(*threads);
   }
 
-  void ForEachKey(const YAML::Node& map,
-                  const std::function<void(const YAML::Node&, const YAML::Node&)>& visit) const {
-    if (!map.IsMap()) Fail(map, "expected keys and values here", "write `key: value`, one a line");
-    std::set<std::string> seen;
-    for (const auto& entry : map) {
-      if (!seen.insert(Text(entry.first)).second) {
-        Fail(entry.first, fmt::format("'{}' is given twice", Printable(Text(entry.first))),
-             "remove one");
-      }
-      visit(entry.first, entry.second);
-    }
-  }
-
-  [[nodiscard]] Options Entries(const YAML::Node& map) const {
-    Options entries;
-    ForEachKey(map, [&](const YAML::Node& key, const YAML::Node& value) {
-      entries.push_back({Text(key), value.IsNull() ? "" : Text(value), At(key)});
-    });
-    return entries;
-  }
-
   [[nodiscard]] std::map<std::string, std::string> Map(const YAML::Node& node) const {
     std::map<std::string, std::string> map;
     for (const Option& entry : Entries(node)) map[entry.name] = entry.value;
     return map;
   }
 
-  [[nodiscard]] std::string Text(const YAML::Node& node) const {
-    if (!node.IsScalar()) Fail(node, "expected a single value here", "put it in quotes");
-    return node.Scalar();
-  }
-
-  // Lines are not quoted in errors, since a neighbouring value may be a secret.
-  [[nodiscard]] Location At(const YAML::Mark& mark) const {
-    return Location::InFile(file_, mark.line + 1);
-  }
-  [[nodiscard]] Location At(const YAML::Node& node) const { return At(node.Mark()); }
-
-  [[noreturn]] void Fail(const YAML::Node& node, std::string cause, std::string remedy) const {
-    throw Error(codes::kInvalidProject, At(node), {std::move(cause), std::move(remedy)});
-  }
-
-  std::string file_;
   std::string text_;
   Project& project_;
+  std::optional<YAML::Node> ingestion_;  ///< It is read last, as it names a connection.
   bool has_schema_ = false;
 };
 

@@ -10,6 +10,7 @@
 #include "base/options.h"
 #include "engine/engine.h"
 #include "pipeline/defaults.h"
+#include "pipeline/ingestion.h"
 #include "pipeline/retry_settings.h"
 #include "python/setup.h"
 #include "sql/parser.h"
@@ -58,6 +59,8 @@ struct Project {
   Retention retention;
   engine::EngineOptions engine;
   python::Settings python;
+  std::vector<connectors::Connection> connections;
+  std::optional<Ingestion> ingestion;
   std::string secrets = ".secrets";  ///< The folder of the secrets that are files, as written.
 };
 

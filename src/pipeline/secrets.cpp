@@ -10,7 +10,7 @@
 #include "base/scanner.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "base/unicode.h"
+#include "connectors/connection.h"
 #include "pipeline/paths.h"
 #include "storage/storage.h"
 
@@ -54,22 +54,6 @@ std::string ScopeFolder(const Project& project, const std::string& scope) {
   return storage::JoinPath(NormalizePath(project.folder, project.secrets), scope);
 }
 
-std::optional<std::string> ReadSecretFile(const std::string& path) {
-  std::optional<std::string> text = storage::OpenLocalStorage()->Read(path);
-  // The last byte of a binary key may happen to be that of a line break.
-  if (!text || ToValidUtf8(*text) != *text) return text;
-  if (text->starts_with("\xEF\xBB\xBF")) text->erase(0, 3);
-  // Spaces at the end of the last line may be part of a password.
-  const std::size_t end = text->find_first_of("\r\n", text->find_last_not_of(" \t\r\n") + 1);
-  text->resize(std::min(end, text->size()));
-  if (text->empty()) {
-    throw Error(codes::kUnknownSecret,
-                {.cause = fmt::format("the secret's file {} is empty", Printable(path)),
-                 .remedy = "write the secret to it"});
-  }
-  return text;
-}
-
 }  // namespace
 
 std::string ReadSecret(const Project& project, const std::string& scope, const std::string& key) {
@@ -78,7 +62,7 @@ std::string ReadSecret(const Project& project, const std::string& scope, const s
   const auto variables = VariablesAfter(VariablePrefix(scope));
   const auto variable = variables.find(InVariableName(key));
   const std::optional<std::string> value =
-      variable == variables.end() ? ReadSecretFile(path) : variable->second;
+      variable == variables.end() ? connectors::ReadSecretFile(path) : variable->second;
   if (!value) {
     throw Error(codes::kUnknownSecret,
                 {.cause = fmt::format("the scope '{}' has no secret '{}'", scope, key),

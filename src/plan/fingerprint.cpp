@@ -84,6 +84,7 @@ std::string PlanLabel(const Plan& plan) {
           [](const TableScan& scan) { return ScanLabel(scan); },
           [](const FileScan& scan) { return ScanLabel(scan); },
           [](const Rows& rows) { return RowsLabel(rows); },
+          [](const Packed&) { return "packed " + NewUuid(); },
           [](const Values& values) { return fmt::format("values {}", values.rows.size()); },
           [](const Range& range) {
             return fmt::format("range {} {} {}", range.start, range.end, range.step);

@@ -14,6 +14,7 @@
 #include "plan/expr.h"
 
 namespace weir::formats {
+class PackedRows;
 struct ReadSpec;
 }  // namespace weir::formats
 
@@ -77,6 +78,12 @@ struct FileScan {
 /// Rows held in memory; there may be many.
 struct Rows {
   std::shared_ptr<const std::vector<Row>> rows;
+};
+
+/// Rows as a source gave them, for the engine in this process alone. The output is what
+/// PackedRows::Unpack writes, and has no order.
+struct Packed {
+  std::shared_ptr<const formats::PackedRows> rows;
 };
 
 /// An inline table. One row of no columns is the input of a SELECT without FROM.
@@ -189,7 +196,7 @@ struct PreviousRows {
 struct Plan {
   std::variant<TableScan, FileScan, Rows, Values, Range, Project, Filter, Aggregate, Window, Join,
                SetOperation, Distinct, Sort, Limit, Generate, Reference, Recursion, PreviousRows,
-               MapGroups>
+               MapGroups, Packed>
       node;
   std::vector<PlanPtr> inputs;
   std::vector<Column> output;

@@ -69,6 +69,8 @@ struct Batch {
   /// Set if the plan is one scan of all of this table, as it is now.
   std::shared_ptr<const delta::TableView> table;
   bool is_change_feed = false;
+  /// Its source drops old rows, so a failure downstream must not hold its table back.
+  bool forgets = false;
   bool skips = false;  ///< It passes over a commit that changed rows.
 };
 

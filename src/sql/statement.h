@@ -93,9 +93,12 @@ struct SnapshotFlow {
   std::function<std::optional<FrameSnapshot>(const Literal&, Oracle&)> next;
 };
 
+/// It copies a table of an ingestion_definition, which no statement can say.
+struct IngestFlow {};
+
 struct FlowBody {
   bool once = false;
-  std::variant<QueryFlow, ChangeFlow, SnapshotFlow> work;
+  std::variant<QueryFlow, ChangeFlow, SnapshotFlow, IngestFlow> work;
   Location location;
 };
 

@@ -25,6 +25,7 @@ bool IsLasting(const Error& error) {
 }  // namespace
 
 RetryLevel Classify(const Error& error) {
+  if (error.Is(codes::kSourceUnavailable)) return RetryLevel::kUpdate;
   if (IsLasting(error)) return RetryLevel::kNever;
   if (error.Is(codes::kIo)) return RetryLevel::kOperation;
   // An update keeps the listing and the release that it began with.

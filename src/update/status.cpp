@@ -115,7 +115,7 @@ class StatusReader {
 
     Options properties;
     for (const auto& [key, value] : rows.metadata.configuration) {
-      if (key != pipeline::kSinkProperty) properties.push_back({key, value});
+      if (!pipeline::IsSetByWeir(key)) properties.push_back({key, value});
     }
     const pipeline::TableProperties parsed = pipeline::ReadProperties({}, properties);
     if (parsed.deadline) {

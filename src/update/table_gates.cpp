@@ -6,7 +6,6 @@
 #include <iterator>
 #include <variant>
 
-#include "base/overloaded.h"
 #include "base/text.h"
 #include "delta/scan.h"
 #include "delta/statistics.h"
@@ -44,9 +43,8 @@ void RequireRate(const pipeline::Dataset& dataset, const warehouse::RuleCount& c
 
 bool KeepsHistory(const pipeline::Dataset& dataset) {
   return std::ranges::any_of(dataset.flows, [](const pipeline::Flow& flow) {
-    return std::visit(Overloaded{[](const sql::QueryFlow&) { return false; },
-                                 [](const auto& cdc) { return cdc.target.scd_type == 2; }},
-                      flow.body.work);
+    const sql::CdcTarget* target = flows::cdc::TargetOf(flow);
+    return target != nullptr && target->scd_type == 2;
   });
 }
 

@@ -9,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "shop")
 
+import postgres_server  # noqa: E402
 from harness import ROOT, Project  # noqa: E402
 
 sys.path.append(str(ROOT / "benchmark"))
@@ -28,6 +29,12 @@ def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
 @pytest.fixture
 def project(tmp_path: Path) -> Project:
     return Project(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def postgres() -> Iterator[postgres_server.Server]:
+    with postgres_server.running() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

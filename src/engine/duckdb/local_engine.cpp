@@ -120,6 +120,7 @@ class LocalEngine final : public Engine {
     const duck::Connection connection(*database);
     duck::RegisterFileScans(connection.get());
     duck::RegisterRowsScan(connection.get());
+    duck::RegisterPackedScan(connection.get());
     database_ = std::move(database);
     return *database_;
   }

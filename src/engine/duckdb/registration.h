@@ -8,5 +8,6 @@ namespace weir::engine::duck {
 
 void RegisterFileScans(duckdb_connection connection);
 void RegisterRowsScan(duckdb_connection connection);
+void RegisterPackedScan(duckdb_connection connection);
 
 }  // namespace weir::engine::duck

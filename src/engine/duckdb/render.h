@@ -83,5 +83,6 @@ std::string RenderPreviousRows(const plan::Plan& plan);
 std::string RenderTableScan(const plan::PlanPtr& plan, Execution& execution);
 std::string RenderFileScan(const plan::PlanPtr& plan, Execution& execution);
 std::string RenderRowsScan(const plan::PlanPtr& plan, Execution& execution);
+std::string RenderPackedScan(const plan::PlanPtr& plan, Execution& execution);
 
 }  // namespace weir::engine::duck

@@ -239,6 +239,10 @@ class PlanRenderer {
     Append(RenderRowsScan(step.plan, context_.execution));
   }
 
+  void EmitNode(const plan::Packed& /*rows*/, Step step) {
+    Append(RenderPackedScan(step.plan, context_.execution));
+  }
+
   void EmitNode(const plan::Values& values, Step step) {
     const std::vector<Column>& output = step.plan->output;
     if (values.rows.empty()) {

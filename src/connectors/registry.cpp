@@ -1,0 +1,32 @@
+#include <fmt/format.h>
+
+#include <map>
+
+#include "base/text.h"
+#include "connectors/connector.h"
+
+namespace weir::connectors {
+namespace {
+
+using Opener = std::unique_ptr<Connector> (*)(const SourceRequest&);
+
+const std::map<std::string, Opener>& Openers() {
+  static const std::map<std::string, Opener> kOpeners = {
+      // One line for each type.
+  };
+  return kOpeners;
+}
+
+}  // namespace
+
+std::unique_ptr<Connector> OpenConnector(const SourceRequest& request) {
+  return Openers().at(request.connection.type)(request);
+}
+
+std::vector<std::string> ConnectionTypes() {
+  std::vector<std::string> types;
+  for (const auto& [type, opener] : Openers()) types.push_back(type);
+  return types;
+}
+
+}  // namespace weir::connectors
