@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "connectors/connector.h"
+#include "connectors/postgres/postgres.h"
 
 namespace weir::connectors {
 namespace {
@@ -13,6 +14,7 @@ using Opener = std::unique_ptr<Connector> (*)(const SourceRequest&);
 const std::map<std::string, Opener>& Openers() {
   static const std::map<std::string, Opener> kOpeners = {
       // One line for each type.
+      {"postgresql", postgres::Open},
   };
   return kOpeners;
 }

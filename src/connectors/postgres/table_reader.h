@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "connectors/postgres/database.h"
+#include "connectors/postgres/description.h"
+
+namespace weir::connectors::postgres {
+
+/// Reads rows with COPY, in one transaction whose lock keeps the table as it was described.
+class TableReader {
+ public:
+  /// `session` is in no transaction, or in one whose snapshot the rows are to be read with.
+  /// Throws kSourceSchemaChanged.
+  TableReader(Database& database, Session& session, const Reading& reading, bool is_in_transaction);
+
+  /// Gives up to `rows` rows from `after`, and moves that. False once there are no more. Without a
+  /// unique index on its keys the whole table is one page.
+  bool ReadPage(std::string& after, std::int64_t rows, RowSink& sink);
+  /// An empty `condition` takes all.
+  void ReadWhere(const std::string& condition, RowSink& sink);
+  void ReadKeys(std::span<const std::vector<std::string>> keys, RowSink& sink);
+  void Commit();
+
+  [[nodiscard]] const Relation& relation() const { return relation_; }
+  /// What a query's FROM names.
+  [[nodiscard]] std::string From() const;
+
+ private:
+  /// Null if there is none.
+  [[nodiscard]] const UniqueIndex* PagingIndex() const;
+  [[nodiscard]] std::string ColumnList(const std::vector<int>& numbers) const;
+  /// `tail` follows FROM. Returns the number of rows, and leaves the last in `fields_`.
+  std::int64_t Read(const std::string& tail, RowSink& sink);
+  /// Adds what the user can do about it to an error of the server.
+  [[noreturn]] void Explain(const ServerError& error) const;
+
+  Session& session_;
+  const Reading& reading_;
+  Relation relation_;
+  std::vector<int> numbers_;  // Of the reading's columns.
+  Packet line_;
+  std::vector<Cell> fields_;
+};
+
+}  // namespace weir::connectors::postgres
