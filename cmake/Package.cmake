@@ -8,13 +8,22 @@ set(CMAKE_INSTALL_MESSAGE NEVER)
 
 # Installs bin/weir with the libraries that it loads in lib/weir. It needs only glibc besides.
 install(TARGETS weir RUNTIME_DEPENDENCY_SET libraries RUNTIME DESTINATION bin)
+
+# These are loaded by name, when they are needed. One is FreeTDS's ODBC driver.
+get_property(lazy_libraries GLOBAL PROPERTY WEIR_LAZY_LIBRARIES)
+foreach(name libopenlibm.so.4 libtdsodbc.so ${lazy_libraries})
+  file(REAL_PATH "${WEIR_LIBRARY_DIR}/${name}" path)
+  add_library(packaged_${name} SHARED IMPORTED)
+  set_target_properties(packaged_${name} PROPERTIES
+    IMPORTED_LOCATION "${path}" IMPORTED_SONAME ${name})
+  install(IMPORTED_RUNTIME_ARTIFACTS packaged_${name} RUNTIME_DEPENDENCY_SET libraries
+          LIBRARY DESTINATION lib/weir)
+endforeach()
+
 install(RUNTIME_DEPENDENCY_SET libraries
-  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|pthread|rt)\\.so"
+  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|dl|m|pthread|resolv|rt)\\.so"
   DIRECTORIES "${WEIR_LIBRARY_DIR}"
   LIBRARY DESTINATION lib/weir)
-
-# This one is loaded by name.
-install(FILES "${WEIR_LIBRARY_DIR}/libopenlibm.so.4.0" DESTINATION lib/weir RENAME libopenlibm.so.4)
 
 # conda's compiler adds its own folder to the search path, which INSTALL_RPATH would leave there.
 install(CODE [[
@@ -31,9 +40,10 @@ install(CODE "
 install(FILES python/launch.py DESTINATION share/weir/python)
 install(DIRECTORY python/weir DESTINATION share/weir/python PATTERN __pycache__ EXCLUDE)
 
-foreach(package bzip2 cli11 croaring fmt gcc-libs icu libduckdb libiconv liblzma libstdc++
-                libxml2-16 libzip libzlib nlohmann_json openlibm openssl pcre2 simdjson snappy
-                yaml-cpp zstd)
+foreach(package bzip2 cli11 croaring cyrus-sasl fmt freetds gcc-libs icu keyutils krb5 libcurl
+                libduckdb libiconv liblzma libnghttp2 libpq libpsl librdkafka libssh2 libstdc++
+                libxml2-16 libzip libzlib lz4-c nlohmann_json openldap openlibm openssl pcre2
+                simdjson snappy unixodbc yaml-cpp zstd)
   install(DIRECTORY "${WEIR_LIBRARY_DIR}/../share/licenses/${package}"
           DESTINATION share/weir/licenses)
 endforeach()

@@ -9,22 +9,40 @@ import pytest
 
 from harness import ROOT, WEIR, Project
 
-GLIBC = re.compile(r"ld-linux|lib(c|dl|m|pthread|rt)\.so")
+GLIBC = re.compile(r"ld-linux|lib(c|dl|m|pthread|resolv|rt)\.so")
 
 # The folder that holds a library's licence, where it has another name than the library.
 PACKAGES = {
     "bz2": "bzip2",
+    "com_err": "krb5",
     "crypto": "openssl",
+    "curl": "libcurl",
     "duckdb": "libduckdb",
     "gcc_s": "gcc-libs",
+    "gssapi_krb5": "krb5",
     "iconv": "libiconv",
     "icudata": "icu",
     "icui18n": "icu",
     "icuuc": "icu",
+    "k5crypto": "krb5",
+    "krb5support": "krb5",
+    "lber": "openldap",
+    "ldap": "openldap",
+    "lz4": "lz4-c",
     "lzma": "liblzma",
+    "nghttp2": "libnghttp2",
+    "odbc": "unixodbc",
+    "odbcinst": "unixodbc",
     "pcre2-8": "pcre2",
+    "pq": "libpq",
+    "psl": "libpsl",
+    "rdkafka": "librdkafka",
     "roaring": "croaring",
+    "sasl2": "cyrus-sasl",
+    "ssh2": "libssh2",
+    "ssl": "openssl",
     "stdc++": "libstdc++",
+    "tdsodbc": "freetds",
     "xml2": "libxml2-16",
     "z": "libzlib",
     "zip": "libzip",

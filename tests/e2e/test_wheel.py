@@ -101,7 +101,7 @@ def test_is_the_native_program_and_loads_just_the_libraries_that_it_brings(venv,
 
     loaded = [Path(path) for path in re.findall(r"calling init: (.+)", log)]
     own = {path.resolve() for path in loaded if not GLIBC.match(path.name)}
-    assert own == set((venv / "lib/weir").iterdir())
+    assert own <= set((venv / "lib/weir").iterdir())
     assert ".deps" not in log, "the loader searched the build environment"
 
 
