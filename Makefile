@@ -10,7 +10,7 @@ JOBS ?= $(shell tools/jobs)
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help build demo test test-kills test-memory test-soak test-differential test-install \
-  fuzz lint format sanitize bench bench-growth package clean
+  fuzz lint format sanitize bench bench-growth bench-ingestion package clean
 
 # $(call configure,PRESET,FOLDER). CMake's cache holds absolute paths, so one that was written
 # somewhere else is discarded.
@@ -87,6 +87,10 @@ bench: build ## Time weir beside its peers; give options as ARGS="--peers dbt --
 bench-growth: build ## Measure how costs grow with rows, updates, files and tables; takes ARGS too
 	@tools/setup test
 	@.deps/test/bin/python benchmark/growth.py $(ARGS)
+
+bench-ingestion: build ## Time a first load from PostgreSQL against psql, and then its changes; takes ARGS too
+	@tools/setup test
+	@.deps/test/bin/python benchmark/ingestion.py $(ARGS)
 
 package: build ## Pack weir and its libraries into an archive and a wheel in dist/
 	@.deps/build/bin/cpack --config build/CPackConfig.cmake

@@ -33,6 +33,9 @@ flows::Repair ReplayOf(const update::Workspace& workspace, const std::string& wo
 
 int Check(storage::Storage& storage, const pipeline::ProjectOptions& options,
           const std::vector<std::string>& paths, bool json);
+int Drift(const update::Workspace& workspace, bool json);
+int DropConnection(const update::Workspace& workspace, const std::string& name, bool force,
+                   bool json);
 int Init(storage::Storage& storage, const std::string& working_folder, const std::string& folder);
 int Maintain(const update::Workspace& workspace, const update::MaintainOptions& options, bool json);
 int Plan(const update::Workspace& workspace, const update::UpdateOptions& options, bool json);
@@ -45,5 +48,6 @@ update::UpdateReport RunQuietly(const update::Workspace& workspace,
                                 const update::UpdateOptions& options);
 int Sql(const update::Workspace& workspace, const SqlOptions& options);
 int Status(const update::Workspace& workspace, bool json);
+int TestConnection(const update::Workspace& workspace, const std::string& name, bool json);
 
 }  // namespace weir::cli

@@ -22,6 +22,7 @@ struct Arguments {
   update::RollbackOptions rollback;
   std::string table;
   std::string where;
+  std::string connection;
   std::vector<std::string> files;
   bool json = false;
   std::optional<bool> continuous;
@@ -120,6 +121,25 @@ void AddCheckCommand(CLI::App& app, Arguments& arguments) {
   AddConfOption(*check, arguments);
 }
 
+void AddSourceCommands(CLI::App& app, Arguments& arguments) {
+  CLI::App* connection = app.add_subcommand("connection", "Tests a source, or tidies up at it");
+  connection->require_subcommand(1);
+  CLI::App* test = connection->add_subcommand(
+      "test", "Checks access and prerequisites, and prints the statements that fix them");
+  CLI::App* drop = connection->add_subcommand(
+      "drop", "Removes what weir made at the source, such as its replication slot");
+  drop->add_flag("--force", arguments.update.force, "Goes ahead even if changes would be lost");
+  for (CLI::App* command : {test, drop})
+    command->add_option("NAME", arguments.connection, "One of `connections`")->required();
+
+  CLI::App* drift = app.add_subcommand(
+      "drift", "Shows how ingested tables have changed at their source; exits 1 if any has");
+  for (CLI::App* command : {test, drop, drift}) {
+    command->add_flag("--json", arguments.json, "Prints the report as JSON");
+    AddProjectOptions(*command, arguments);
+  }
+}
+
 void AddCommands(CLI::App& app, Arguments& arguments) {
   CLI::App* init = app.add_subcommand("init", "Writes a small project that runs");
   init->add_option("DIR", arguments.folder, "Where to put it; by default here");
@@ -149,6 +169,7 @@ void AddCommands(CLI::App& app, Arguments& arguments) {
 
   AddCheckCommand(app, arguments);
   AddRepairCommands(app, arguments);
+  AddSourceCommands(app, arguments);
 
   CLI::App* maintain = app.add_subcommand(
       "maintain", "Compacts and clusters tables, and removes what is no longer needed");
@@ -224,6 +245,11 @@ int Dispatch(const std::string& command, Arguments& arguments) {
   if (command == "sql") return Sql({*storage, LoadProjectIfAny(*storage, project)}, arguments.sql);
   const update::Workspace workspace(*storage, LoadProject(*storage, project));
   if (command == "status") return Status(workspace, arguments.json);
+  if (command == "drift") return Drift(workspace, arguments.json);
+  if (command == "connection test")
+    return TestConnection(workspace, arguments.connection, arguments.json);
+  if (command == "connection drop")
+    return DropConnection(workspace, arguments.connection, arguments.update.force, arguments.json);
   if (command == "maintain") return Maintain(workspace, arguments.maintain, arguments.json);
   if (command == "rollback") return cli::Rollback(workspace, arguments.rollback, arguments.json);
   if (command == "backfill") arguments.update.repair = BackfillOf(arguments.table, arguments.where);
@@ -267,7 +293,12 @@ int Main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kDone : kWrongUsage;
   }
-  return Dispatch(app.get_subcommands().front()->get_name(), arguments);
+  std::vector<std::string> words;
+  for (const CLI::App* level = &app; !level->get_subcommands().empty();) {
+    level = level->get_subcommands().front();
+    words.push_back(level->get_name());
+  }
+  return Dispatch(Join(words, " "), arguments);
 }
 
 }  // namespace

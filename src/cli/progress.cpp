@@ -5,6 +5,7 @@
 
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <cstdlib>
 
 #include "base/text.h"
@@ -64,6 +65,7 @@ ProgressDisplay::~ProgressDisplay() {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
     running_.clear();
+    copying_.clear();
     Show("");
   }
   stop_.notify_all();
@@ -88,6 +90,40 @@ void ProgressDisplay::OnTableStarted(const std::string& label,
   Show(live_ ? "" : fmt::format("{}: running\n", label));
 }
 
+std::string ProgressDisplay::Copying::Describe(Micros now) const {
+  const auto rows = static_cast<double>(progress.rows);
+  const double seconds = static_cast<double>(now - start) / kMicrosPerSecond;
+  const double rate = seconds > 0 ? (rows - static_cast<double>(first_rows)) / seconds : 0;
+  std::string text = Count(progress.rows, "row");
+  if (progress.estimate > progress.rows) {
+    constexpr int kWidth = 20;
+    const auto all = static_cast<double>(progress.estimate.value_or(0));
+    const auto filled = static_cast<std::size_t>(kWidth * rows / all);
+    text = fmt::format("[{:<{}}] {} of about {}", std::string(filled, '#'), kWidth,
+                       WithThousands(progress.rows), Count(progress.estimate.value_or(0), "row"));
+    if (rate > 0)
+      text += fmt::format(", {} left",
+                          FormatDuration(std::llround((all - rows) / rate) * kMicrosPerSecond));
+  }
+  return rate > 0 ? fmt::format("{}, {} a second", text, WithThousands(std::llround(rate))) : text;
+}
+
+void ProgressDisplay::OnCopying(const update::CopyProgress& progress) {
+  constexpr Micros kLineInterval = 10 * kMicrosPerSecond;
+  const std::scoped_lock lock(mutex_);
+  if (progress.has_paused) {
+    copying_.erase(progress.label);
+    return;
+  }
+  const Micros now = Now();
+  const auto [slot, is_new] = copying_.try_emplace(progress.label, progress, progress.rows, now);
+  Copying& copying = slot->second;
+  copying.progress = progress;
+  if (live_ || (!is_new && now - copying.shown < kLineInterval)) return;
+  copying.shown = now;
+  Show(fmt::format("{}: copying {}\n", progress.label, copying.Describe(now)));
+}
+
 void ProgressDisplay::OnTableFinished(const update::TableReport& table) {
   const std::scoped_lock lock(mutex_);
   ++finished_;
@@ -108,7 +144,7 @@ void ProgressDisplay::Show(const std::string& lines) {
   std::string text = block_height_ == 0 ? "" : fmt::format("\x1b[{}F\x1b[J", block_height_);
   text += lines;
   block_height_ = 0;
-  if (!running_.empty()) {
+  if (!running_.empty() || !copying_.empty()) {
     // Wrapping is turned off, since a wrapped line would spoil the count of lines to erase.
     text += fmt::format("\x1b[?7l{} of {} done\n", finished_,
                         Count(static_cast<std::int64_t>(total_), "table"));
@@ -117,8 +153,12 @@ void ProgressDisplay::Show(const std::string& lines) {
                           kSpinner.at(now / kTick % kSpinner.size()), label,
                           Count(table.rows->load(), "row"), FormatDuration(now - table.start));
     }
+    for (const auto& [label, table] : copying_) {
+      text += fmt::format("\x1b[36m{}\x1b[0m {:<28} {}\n",
+                          kSpinner.at(now / kTick % kSpinner.size()), label, table.Describe(now));
+    }
     text += "\x1b[?7h";
-    block_height_ = running_.size() + 1;
+    block_height_ = running_.size() + copying_.size() + 1;
   }
   PrintToStderr(text);
 }

@@ -25,12 +25,22 @@ class ProgressDisplay : public update::Observer {
   void OnNotice(const Notice& notice) override;
   void OnPlanned(std::size_t tables) override;
   void OnTableStarted(const std::string& label, const std::atomic<std::int64_t>& rows) override;
+  void OnCopying(const update::CopyProgress& progress) override;
   void OnTableFinished(const update::TableReport& table) override;
 
  private:
   struct Running {
     const std::atomic<std::int64_t>* rows;
     Micros start;
+  };
+
+  struct Copying {
+    update::CopyProgress progress;
+    std::int64_t first_rows = 0;
+    Micros start = 0;
+    Micros shown = 0;
+
+    [[nodiscard]] std::string Describe(Micros now) const;
   };
 
   /// Replaces the live block with `lines` and a new block. Requires the mutex.
@@ -41,6 +51,7 @@ class ProgressDisplay : public update::Observer {
   std::condition_variable stop_;
   bool stopping_ = false;
   std::map<std::string, Running> running_;
+  std::map<std::string, Copying> copying_;
   std::size_t total_ = 0;
   std::size_t finished_ = 0;
   std::size_t block_height_ = 0;

@@ -11,6 +11,9 @@
 #include "plan/session.h"
 
 namespace weir::flows {
+namespace ingest {
+class Link;
+}  // namespace ingest
 
 /// What all flows of one update share. A query outside an update has one too.
 struct Context {
@@ -28,7 +31,8 @@ struct Context {
   bool continuous = false;
   sources::SchemaMemo* schemas = nullptr;
   mutable KnownPositions positions;
-  bool is_loading = false;  ///< The functions that define flows have only just run.
+  bool is_loading = false;       ///< The functions that define flows have only just run.
+  ingest::Link* link = nullptr;  ///< Null where no source is to be asked.
 
   [[nodiscard]] plan::Session SessionIn(const pipeline::Defaults& defaults) const {
     return {.now = now,

@@ -43,13 +43,17 @@ PlanPtr Rename(const PlanPtr& plan, const std::vector<std::string>& names,
   return NameViewColumns(plan, columns);
 }
 
-bool IsAppendOnly(const warehouse::TableEntry* entry) {
+bool IsAppendOnly(const warehouse::TableEntry* entry, const delta::Metadata& metadata) {
+  const auto scd = metadata.configuration.find(pipeline::kScdProperty);
   return entry != nullptr && entry->kind == warehouse::TableKind::kStreamingTable &&
-         !entry->parts.contains(warehouse::kEvents);
+         !entry->parts.contains(warehouse::kEvents) &&
+         (scd == metadata.configuration.end() ||
+          scd->second == ScdName(pipeline::Scd::kAppendOnly));
 }
 
 bool IsAppendOnly(const pipeline::Dataset& dataset) {
-  return dataset.Is(sql::DatasetKind::kStreamingTable) && !dataset.IsCdcTarget();
+  return dataset.Is(sql::DatasetKind::kStreamingTable) && !dataset.IsCdcTarget() &&
+         !dataset.MergesSource();
 }
 
 /// Makes the session's zone that of times which give none, unless the options name another.
@@ -151,9 +155,9 @@ plan::Table Inputs::FindTable(const plan::TableRequest& request) {
   const TableName& stored = dataset == nullptr ? name : dataset->stored_name;
   warehouse::ViewPtr table = tables_.Part(stored, warehouse::kRows);
   if (table->snapshot.Exists()) {
-    PlanPtr rows = ReadDelta(stored.ToString(), std::move(table), request);
+    PlanPtr rows = ReadDelta(stored.ToString(), table, request);
     inputs_.back().is_append_only_table =
-        dataset == nullptr ? IsAppendOnly(entry) : IsAppendOnly(*dataset);
+        dataset == nullptr ? IsAppendOnly(entry, table->snapshot.metadata) : IsAppendOnly(*dataset);
     return {std::move(rows), full_name};
   }
   if (dataset == nullptr && pipeline::HasFormatPrefix(request.name)) {

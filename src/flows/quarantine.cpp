@@ -17,8 +17,6 @@ using plan::ExprPtr;
 using plan::PlanPtr;
 using plan::StringLiteral;
 
-constexpr const char* kDetailsColumn = "_quarantine";
-
 DataType DetailsType() {
   return DataType::Struct({{"reason", TypeKind::kString},
                            {"rules", DataType::Array(TypeKind::kString)},
@@ -34,7 +32,7 @@ DataType DetailsType() {
 /// A table that was itself selected from a quarantine has a column of our name already.
 std::string AvoidingDetails(const std::string& name) {
   const std::string_view stem = std::string_view(name).substr(0, name.find_last_not_of('_') + 1);
-  return EqualsIgnoreCase(stem, kDetailsColumn) ? name + "_" : name;
+  return EqualsIgnoreCase(stem, kQuarantineDetailsColumn) ? name + "_" : name;
 }
 
 ExprPtr NamedStruct(const std::vector<plan::NamedExpr>& fields) {
@@ -51,7 +49,7 @@ plan::NamedExpr Details(std::vector<plan::NamedExpr> fields, const QuarantineSta
   fields.push_back({"flow", StringLiteral(stamp.flow)});
   fields.push_back({"update_id", StringLiteral(stamp.update_id)});
   fields.push_back({"time", plan::MakeLiteral({stamp.time}, TypeKind::kTimestamp)});
-  return {kDetailsColumn, NamedStruct(fields)};
+  return {kQuarantineDetailsColumn, NamedStruct(fields)};
 }
 
 struct DroppedColumns {
@@ -78,7 +76,7 @@ DroppedColumns SplitDropped(const plan::Plan& dropped, const plan::Plan& written
 Schema QuarantineSchema(const Schema& table) {
   Schema schema;
   for (const Field& field : table) schema.push_back({AvoidingDetails(field.name), field.type});
-  schema.push_back({kDetailsColumn, DetailsType()});
+  schema.push_back({kQuarantineDetailsColumn, DetailsType()});
   return schema;
 }
 
@@ -122,6 +120,15 @@ PlanPtr QuarantineAsText(const PlanPtr& rows, const char* reason, const Quaranti
   return plan::MakeProject(rows, {Details(details, stamp)});
 }
 
+PlanPtr QuarantineRescued(const PlanPtr& rows, const QuarantineStamp& stamp) {
+  std::vector<plan::NamedExpr> columns;
+  for (const plan::Column& column : rows->output)
+    columns.push_back({AvoidingDetails(column.name), Ref(column), column.hidden});
+  columns.push_back(Details(
+      {{"reason", StringLiteral("rescued")}, {"text", ColumnOf(rows, kRescuedTextColumn)}}, stamp));
+  return plan::MakeProject(rows, columns);
+}
+
 PlanPtr QuarantineRejected(const PlanPtr& rejected, const PlanPtr& written, std::int64_t origin,
                            const QuarantineStamp& stamp) {
   std::map<std::string, std::int64_t> origins;
@@ -149,7 +156,7 @@ PlanPtr QuarantineRejected(const PlanPtr& rejected, const PlanPtr& written, std:
 }
 
 ExprPtr QuarantineDetail(const PlanPtr& rows, const char* field) {
-  return plan::ResolveField(ColumnOf(rows, kDetailsColumn), field, {});
+  return plan::ResolveField(ColumnOf(rows, kQuarantineDetailsColumn), field, {});
 }
 
 }  // namespace weir::flows

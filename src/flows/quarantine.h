@@ -10,6 +10,9 @@
 
 namespace weir::flows {
 
+inline constexpr const char* kQuarantineDetailsColumn = "_quarantine";
+inline constexpr const char* kRescuedTextColumn = "_weir_rescued";
+
 /// The table's columns, and then `_quarantine`.
 Schema QuarantineSchema(const Schema& table);
 
@@ -38,6 +41,8 @@ plan::PlanPtr QuarantineDroppedAsText(const plan::PlanPtr& dropped, const plan::
 /// From rows in the middle of a query, each kept as JSON.
 plan::PlanPtr QuarantineAsText(const plan::PlanPtr& rows, const char* reason,
                                const QuarantineStamp& stamp);
+/// From rows of the table that have, in kRescuedTextColumn, the values that did not fit it.
+plan::PlanPtr QuarantineRescued(const plan::PlanPtr& rows, const QuarantineStamp& stamp);
 /// From WriteResult::rejected, which reading `written` gave. Each gets its file's origin, unless
 /// `origin` is not 0.
 plan::PlanPtr QuarantineRejected(const plan::PlanPtr& rejected, const plan::PlanPtr& written,

@@ -11,6 +11,7 @@
 #include "flows/cdc/change_flow.h"
 #include "flows/cdc/snapshot_plan.h"
 #include "flows/columns.h"
+#include "flows/ingest/copy_flow.h"
 #include "flows/losses.h"
 #include "flows/outbox.h"
 #include "flows/redo.h"
@@ -152,6 +153,7 @@ TablePlanner::TablePlanner(const Context& context, const pipeline::Dataset& data
       stamp_(context.origins++) {}
 
 TablePlan TablePlanner::Plan(warehouse::Tables& tables) {
+  if (dataset_.source) return ingest::PlanCopyFlow(context_, dataset_, state_, refresh_, tables);
   TablePlan plan;
   try {
     PlanFlows(plan, tables);

@@ -16,6 +16,9 @@
 #include "flows/state.h"
 
 namespace weir::flows {
+namespace ingest {
+struct Delivery;
+}  // namespace ingest
 namespace stateful {
 struct Dataflow;
 }  // namespace stateful
@@ -49,6 +52,7 @@ struct FlowPlan {
   std::int64_t stamp = 0;  ///< Unless 0, the origin that all its rows get.
   std::shared_ptr<const stateful::Dataflow> dataflow;  ///< Of a streaming query that keeps state.
   bool restarts = false;                               ///< Whatever state it has kept is given up.
+  std::shared_ptr<const ingest::Delivery> delivery;    ///< Of an ingested table.
 };
 
 /// How a table takes part in an update.
@@ -56,6 +60,8 @@ struct Refresh {
   bool is_full = false;
   std::set<std::string> reset_flows;  ///< Their rows stay, but they read their sources anew.
   bool is_repaired = false;           ///< The update's backfill or edit names this table.
+  /// What an ingested table is to apply. With one, `is_full` means that its rows are given up.
+  std::shared_ptr<const ingest::Delivery> delivery;
 };
 
 /// The rows that an update takes out of a table, for its flows to write anew.

@@ -16,6 +16,7 @@
 #include "flows/columns.h"
 #include "flows/compaction.h"
 #include "flows/edit.h"
+#include "flows/ingest/copy_flow.h"
 #include "flows/outbox.h"
 #include "flows/outside_write.h"
 #include "flows/quarantine.h"
@@ -48,7 +49,8 @@ warehouse::ViewDefinition ViewDefinitionOf(const pipeline::Dataset& view) {
 const char* FlowType(const pipeline::Dataset& dataset, const FlowPlan& plan) {
   const pipeline::Flow& flow = *plan.flow;
   if (plan.next.stream.is_complete) return "COMPLETE";
-  if (std::holds_alternative<sql::ChangeFlow>(flow.body.work)) return "CHANGE";
+  if (std::holds_alternative<sql::ChangeFlow>(flow.body.work) || dataset.MergesSource())
+    return "CHANGE";
   if (std::holds_alternative<sql::SnapshotFlow>(flow.body.work)) return "SNAPSHOT_CHANGE";
   return dataset.Is(DatasetKind::kMaterializedView) ? "MATERIALIZED_VIEW" : "APPEND";
 }
@@ -87,7 +89,7 @@ TableUpdate::TableUpdate(const Context& context, const pipeline::Dataset& datase
     : context_(context),
       dataset_(dataset),
       refresh_(std::move(refresh)),
-      from_scratch_(refresh_.is_full) {}
+      from_scratch_(refresh_.is_full && (!dataset.source || refresh_.delivery)) {}
 
 void TableUpdate::Prepare(warehouse::Tables& tables, warehouse::Tables& preview) {
   if (!dataset_.Is(DatasetKind::kTemporaryView)) Claim(tables);
@@ -162,11 +164,13 @@ std::optional<StagedTable> TableUpdate::Carry(const TablePlan& plan, Parts& part
       parts.at(kEvents), parts,    next,   progress_};
   if (IsEdit()) {
     RunEdit(target, reports_.front());
-    const auto has_changes = [](const auto& part) { return part.second.HasChanges(); };
-    if (std::ranges::none_of(parts, has_changes)) return std::nullopt;
   } else {
     RunFlows(plan, target);
   }
+  // An ingested table keeps progress that changes no row in its marks.
+  const bool needs_change = IsEdit() || (dataset_.source && !MustCommit());
+  const auto has_changes = [](const auto& part) { return part.second.HasChanges(); };
+  if (needs_change && std::ranges::none_of(parts, has_changes)) return std::nullopt;
   return Stage(plan, next, parts, tables);
 }
 
@@ -207,7 +211,7 @@ void TableUpdate::RunFlows(const TablePlan& plan, const FlowTarget& target) {
                    },
                    [&](const sql::ChangeFlow&) { RunChangeFlow(flow, target, *store, *last); },
                    [&](const sql::SnapshotFlow&) { RunSnapshotFlow(flow, target, *store, *last); },
-                   [](const sql::IngestFlow&) {}},
+                   [&](const sql::IngestFlow&) { ingest::RunCopyFlow(flow, target, *last); }},
         flow.flow->body.work);
   }
   // What concerns the whole table is counted with the last flow's rows.
@@ -356,8 +360,11 @@ void TableUpdate::RequireNoLoss() const {
 
 bool TableUpdate::HasWork(const TablePlan& plan, const Parts& parts) const {
   return std::ranges::any_of(plan.flows, &FlowPlan::has_work) || parts.at(kRows).HasChanges() ||
-         plan.next != state_ || changed_outside_ || from_scratch_ || !base_ ||
-         base_->owner != context_.project.name;
+         plan.next != state_ || MustCommit();
+}
+
+bool TableUpdate::MustCommit() const {
+  return changed_outside_ || from_scratch_ || !base_ || base_->owner != context_.project.name;
 }
 
 void TableUpdate::Describe(const TablePlan& plan) {
@@ -370,6 +377,7 @@ void TableUpdate::Describe(const TablePlan& plan) {
                                                           .once = flow.flow->body.once,
                                                           .view = ChoiceOf(flow),
                                                           .notices = flow.notices});
+    if (dataset_.source) report.inputs.push_back(dataset_.source->request.id.ToString());
     for (const FlowQuery& query : flow.queries) {
       for (const Input& input : query.inputs) {
         if (input.batch.aftermath) aftermaths_.insert(input.batch.aftermath);
@@ -443,7 +451,7 @@ std::string TableUpdate::Operation(const TablePlan& plan, const Parts& parts) co
   if (!parts.at(kRows).base().Exists()) return "CREATE TABLE AS SELECT";
   if (from_scratch_) return std::string(delta::kFullRefreshOperation);
   if (IsEdit()) return context_.repair->edit.assignments.empty() ? "DELETE" : "UPDATE";
-  if (state_.cdc) return "MERGE";
+  if (state_.cdc || dataset_.MergesSource()) return "MERGE";
   if (plan.redo.IsSet()) return "WRITE";
   return dataset_.Is(DatasetKind::kMaterializedView) ? "WRITE" : "STREAMING UPDATE";
 }

@@ -62,10 +62,12 @@ class TableUpdate {
   [[nodiscard]] bool IsReached(const TablePlan& plan) const;
   void CountRepaired(warehouse::Tables& tables);
   [[nodiscard]] bool HasWork(const TablePlan& plan, const Parts& parts) const;
+  /// Whether it gets a commit even if nothing in it changes.
+  [[nodiscard]] bool MustCommit() const;
   void Describe(const TablePlan& plan);
   /// A commit on each part that gives it the planned shape.
   [[nodiscard]] Parts Begin(const TablePlan& plan, warehouse::Tables& tables) const;
-  /// Carries the plan out. Nothing if it is an edit that changes nothing.
+  /// Carries the plan out. Nothing if it is an edit or a copy that changes nothing.
   std::optional<warehouse::StagedTable> Carry(const TablePlan& plan, Parts& parts,
                                               warehouse::Tables& tables);
   void RunFlows(const TablePlan& plan, const FlowTarget& target);

@@ -60,6 +60,7 @@ struct Dataset {
     return !flows.empty() && !source &&
            !std::holds_alternative<sql::QueryFlow>(flows.front().body.work);
   }
+  [[nodiscard]] bool MergesSource() const { return source && source->scd != Scd::kAppendOnly; }
   [[nodiscard]] const Location& location() const { return definition.name.location; }
 };
 

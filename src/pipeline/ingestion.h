@@ -39,6 +39,7 @@ struct IngestedTable {
   std::vector<std::string> sequence_by;
   std::vector<std::string> include_columns;  ///< Empty: all.
   std::vector<std::string> exclude_columns;
+  bool has_shared_lists = false;            ///< Its lists of columns are those of other tables too.
   std::vector<std::string> string_columns;  ///< Kept as the source's text.
   bool includes_formulas = true;
   sql::WrittenExpr row_filter;  ///< These two have no expression if they are not given.

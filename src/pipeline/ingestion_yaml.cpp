@@ -200,6 +200,10 @@ class IngestionReader : private YamlReader {
     }
     if (!is_table && request.id.schema.empty())
       Fail(map, "the schema has no `source_schema`", "give its name at the source");
+    const Node own = map["table_configuration"];
+    table.has_shared_lists =
+        !is_table || !own || !own.IsMap() ||
+        !(own["include_columns"] || own["exclude_columns"] || own["string_columns"]);
     request.is_append_only = table.scd == Scd::kAppendOnly;
     if (request.is_append_only && (table.deletion_condition.expr || table.sweep_interval)) {
       Fail(map, "an APPEND_ONLY table takes no deletes",

@@ -35,7 +35,7 @@ python::Setup PythonSetup(const Project& project) {
 }
 
 Graph LoadGraph(storage::Storage& storage, const Project& project, Previewer& previewer,
-                std::vector<Notice>& notices) {
+                const TableLister& list_tables, std::vector<Notice>& notices) {
   std::vector<std::vector<sql::Statement>> statements;
   std::vector<python::File> scripts;
   for (const Library& library : ReadLibraries(storage, project)) {
@@ -57,7 +57,15 @@ Graph LoadGraph(storage::Storage& storage, const Project& project, Previewer& pr
   }
   program.statements.insert(program.statements.begin(), std::make_move_iterator(statements.begin()),
                             std::make_move_iterator(statements.end()));
-  Graph graph(project, program, &previewer);
+  Graph graph(project, program, &previewer,
+              project.ingestion ? ExpandSchemas(*project.ingestion, list_tables)
+                                : std::vector<IngestedTable>());
+  if (graph.datasets().empty() && project.ingestion) {
+    throw Error(
+        codes::kInvalidProject, project.ingestion->objects.front().request.location,
+        {.cause = "no table of the source is selected",
+         .remedy = "check `source_schema` and `include_tables`, and `weir connection test`"});
+  }
   if (graph.datasets().empty()) {
     throw Error(codes::kInvalidProject,
                 {.cause = "the project's libraries define no table or view",

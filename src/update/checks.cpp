@@ -204,6 +204,11 @@ void Checks::Reject(const Entry& entry, std::set<std::size_t>& held) {
   const bool is_published = !ReadsAny(entry, TableState::kStaged);
   for (const std::size_t task : entry.reads) {
     held.insert(tasks_[task].component);
+    // It may be too late for the table itself, but not for those that read it.
+    for (std::size_t i = 0; tasks_[task].releases_alone && i < tasks_.size(); ++i) {
+      if (std::ranges::count(planner_.prerequisites()[i], task) > 0)
+        held.insert(tasks_[i].component);
+    }
     TableState& state = tasks_[task].report.state;
     if (is_published && state == TableState::kUnchanged) state = TableState::kHeldBack;
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/ids.h"
+#include "flows/ingest/link.h"
 #include "flows/table_update.h"
 #include "pipeline/loading.h"
 #include "update/attempt.h"
@@ -14,14 +15,15 @@ namespace {
 /// Prepares tables as a dry run would. It touches the warehouse only once it is asked something.
 class WarehousePreviewer final : public pipeline::Previewer {
  public:
-  explicit WarehousePreviewer(const Workspace& workspace)
+  WarehousePreviewer(const Workspace& workspace, flows::ingest::Link* link)
       : warehouse_(workspace.warehouse()),
         context_{.project = workspace.project(),
                  .update_id = NewUuid(),
                  .now = Now(),
                  .force = true,
                  .schemas = &workspace.schemas(),
-                 .is_loading = true} {}
+                 .is_loading = true,
+                 .link = link} {}
 
   void Prepare(const pipeline::Graph& graph, const pipeline::Dataset& dataset) override {
     Open(&graph);
@@ -61,11 +63,16 @@ class WarehousePreviewer final : public pipeline::Previewer {
 
 }  // namespace
 
-std::shared_ptr<const pipeline::Graph> LoadCode(const Workspace& workspace, Observer* observer) {
-  WarehousePreviewer previewer(workspace);
+std::shared_ptr<const pipeline::Graph> LoadCode(const Workspace& workspace, Observer* observer,
+                                                flows::ingest::Link* link) {
+  WarehousePreviewer previewer(workspace, link);
+  flows::ingest::Link offline(workspace.project(), workspace.warehouse(), nullptr);
+  const auto list_tables = [&](const connectors::TableId& schema) {
+    return link == nullptr ? offline.LastListed(schema) : link->ListTables(schema);
+  };
   std::vector<Notice> notices;
   auto graph = std::make_shared<const pipeline::Graph>(
-      LoadGraph(workspace.storage(), workspace.project(), previewer, notices));
+      LoadGraph(workspace.storage(), workspace.project(), previewer, list_tables, notices));
   for (const Notice& notice : observer == nullptr ? std::vector<Notice>() : notices)
     observer->OnNotice(notice);
   return graph;

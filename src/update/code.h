@@ -5,11 +5,17 @@
 #include "pipeline/graph.h"
 #include "update/update.h"
 
+namespace weir::flows::ingest {
+class Link;
+}  // namespace weir::flows::ingest
+
 namespace weir::update {
 
 /// Reads the pipeline's files, and runs those in Python. Tells `observer`, if there is one, what it
-/// passes over. The graph may outlive the workspace.
+/// passes over. The graph may outlive the workspace. Without a `link` no source is asked, and
+/// ingested tables are as the last update found them.
 std::shared_ptr<const pipeline::Graph> LoadCode(const Workspace& workspace,
-                                                Observer* observer = nullptr);
+                                                Observer* observer = nullptr,
+                                                flows::ingest::Link* link = nullptr);
 
 }  // namespace weir::update

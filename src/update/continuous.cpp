@@ -10,6 +10,7 @@
 
 #include "base/cancel.h"
 #include "base/text.h"
+#include "flows/ingest/link.h"
 #include "storage/retry.h"
 #include "update/attempt.h"
 #include "update/code.h"
@@ -23,6 +24,10 @@ constexpr Micros kPollInterval = 400 * kMicrosPerMilli;
 constexpr Micros kBreather = 100 * kMicrosPerMilli;
 /// So often, every table is updated: for views of the clock, deadlines and checks.
 constexpr Micros kHeartbeat = kMicrosPerMinute;
+
+/// How often ingested tables ask their source, unless they say otherwise.
+constexpr Micros kLogInterval = 2 * kMicrosPerSecond;
+constexpr Micros kQueryInterval = kMicrosPerMinute;
 
 /// A time that no correction of the wall clock sets back.
 Micros Uptime() {
@@ -45,8 +50,11 @@ class Pacer {
     const std::optional<Option> shared = SharedInterval(project);
     for (const pipeline::Dataset* dataset : graph_->datasets()) {
       const auto& interval = dataset->trigger_interval ? dataset->trigger_interval : shared;
-      if (!dataset->HasRows() || !interval) continue;
-      timers_[dataset].interval = pipeline::ParseDuration(*interval, /*may_be_zero=*/true);
+      if (!dataset->HasRows() || (!interval && !dataset->source)) continue;
+      const bool has_log = dataset->source && project.ingestion->source.wants_log;
+      timers_[dataset].interval = interval
+                                      ? pipeline::ParseDuration(*interval, /*may_be_zero=*/true)
+                                      : (has_log ? kLogInterval : kQueryInterval);
       poll_ = std::min(poll_, timers_[dataset].interval);
     }
   }
@@ -69,6 +77,18 @@ class Pacer {
     heartbeat_ = now + kHeartbeat;
     for (const pipeline::Dataset* dataset : cycle.resting) timers_[dataset].missed_heartbeat = true;
     return cycle;
+  }
+
+  /// A snapshot goes on at once, and an ingested table that has failed rests for a heartbeat.
+  void End(const UpdateReport& report) {
+    for (auto& [dataset, timer] : timers_) {
+      const auto table =
+          std::ranges::find(report.tables, dataset->name.ToString(), &TableReport::name);
+      if (table == report.tables.end() || !table->is_ingested) continue;
+      if (table->is_copying) timer.due = 0;
+      if (table->error && storage::Classify(*table->error) == storage::RetryLevel::kNever)
+        timer.due = std::max(timer.due, Uptime() + kHeartbeat);
+    }
   }
 
   [[nodiscard]] Micros PauseAfter(const UpdateReport& report) const {
@@ -95,6 +115,56 @@ bool IsOneOff(const UpdateOptions& options) {
 
 bool AwaitsFirstFile(const Error& error) { return error.Is(codes::kNoSchema); }
 
+/// Takes out the lasting faults of ingested tables, as long as some other table works.
+void ExcuseIngestedTables(UpdateReport& report) {
+  const auto is_sound = [](const TableReport& table) { return table.is_ingested && !table.error; };
+  if (std::ranges::none_of(report.tables, is_sound)) return;
+  for (const TableReport& table : report.tables) {
+    if (!table.is_ingested || !table.error) continue;
+    std::erase_if(report.errors, [&](const Error& error) {
+      return error.cause() == table.error->cause() &&
+             storage::Classify(error) == storage::RetryLevel::kNever;
+    });
+  }
+}
+
+/// Has the code, which is read again only when a schema that is ingested gains or loses a table.
+class Code {
+ public:
+  Code(storage::Storage& storage, const pipeline::Project& project, Observer& observer)
+      : storage_(storage), project_(project), observer_(observer) {}
+
+  /// Null if it is as before.
+  std::shared_ptr<const pipeline::Graph> Load() {
+    const bool has_schemas = project_.ingestion && project_.ingestion->HasSchemas();
+    if (listed_ && (!has_schemas || Uptime() < due_)) return nullptr;
+    due_ = Uptime() + kHeartbeat;
+    const Workspace workspace(storage_, project_);
+    flows::ingest::Link link(project_, workspace.warehouse(), [](const Notice&) {});
+    if (listed_) {
+      const auto list = [&](const connectors::TableId& schema) { return link.ListTables(schema); };
+      // The cycles tell of a source that cannot be reached.
+      if (Attempt([&] { ExpandSchemas(*project_.ingestion, list); }) ||
+          link.marks().schemas == listed_)
+        return nullptr;
+    }
+    std::shared_ptr<const pipeline::Graph> graph = LoadCode(workspace, &observer_, &link);
+    listed_ = has_schemas ? link.marks().schemas : Listed();
+    return graph;
+  }
+
+  [[nodiscard]] const auto& listed() const { return *listed_; }
+
+ private:
+  using Listed = std::map<std::string, std::vector<std::string>>;
+
+  storage::Storage& storage_;
+  const pipeline::Project& project_;
+  Observer& observer_;
+  std::optional<Listed> listed_;
+  Micros due_ = 0;
+};
+
 bool MayGoOn(const UpdateReport& failed, const pipeline::Project& project,
              const UpdateOptions& options) {
   const bool retries =
@@ -110,10 +180,13 @@ bool MayGoOn(const UpdateReport& failed, const pipeline::Project& project,
 bool RunContinuously(storage::Storage& storage, const pipeline::Project& project,
                      UpdateOptions options, Observer& observer,
                      const std::function<void(const UpdateReport&)>& on_update) {
-  Pacer pacer(project, LoadCode({storage, project}, &observer));
+  Code code(storage, project, observer);
+  Pacer pacer(project, code.Load());
   bool whole = true;
   while (!CancelRequested()) {
-    const Cycle cycle = pacer.Begin(whole);
+    if (auto graph = code.Load()) pacer = Pacer(project, std::move(graph));
+    Cycle cycle = pacer.Begin(whole);
+    cycle.listed = code.listed();
     options.cycle = &cycle;
     UpdateReport report;
     // An engine keeps its temporary files and plans while it lives, so each cycle has its own.
@@ -125,6 +198,9 @@ bool RunContinuously(storage::Storage& storage, const pipeline::Project& project
       on_update(report);
       malloc_trim(0);
     }
+    pacer.End(report);
+    if (!options.development && !project.development && !IsOneOff(options))
+      ExcuseIngestedTables(report);
     if (!report.errors.empty() && !MayGoOn(report, project, options)) return false;
 
     whole = !std::ranges::all_of(report.errors, AwaitsFirstFile);

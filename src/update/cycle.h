@@ -1,7 +1,10 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
+#include <string>
+#include <vector>
 
 #include "pipeline/graph.h"
 
@@ -14,6 +17,7 @@ struct Cycle {
   /// Only tables with new input run, and if there are none it leaves no record. Else those that
   /// depend on the clock run too.
   bool only_news = false;
+  std::map<std::string, std::vector<std::string>> listed;  ///< The tables of ingested schemas.
 };
 
 }  // namespace weir::update

@@ -11,6 +11,7 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "delta/properties.h"
+#include "flows/ingest/copy_flow.h"
 #include "flows/schema_evolution.h"
 #include "flows/stateful/guards.h"
 #include "flows/views/view_plan.h"
@@ -55,7 +56,7 @@ class ChangeDescriber {
     if (base_->owner != planner_.context().project.name) {
       Note(Action::kAlter, fmt::format("it is taken over from '{}'", Printable(base_->owner)));
     }
-    if (task_.report.full_refresh || base_->kind != flows::KindOf(dataset_)) {
+    if (StartsAnew()) {
       table_.action = Action::kFullRefresh;
       table_.reasons.insert(table_.reasons.begin(), WhyRebuilt());
     }
@@ -70,7 +71,9 @@ class ChangeDescriber {
   }
 
   [[nodiscard]] bool StartsAnew() const {
-    return !base_ || task_.report.full_refresh || base_->kind != flows::KindOf(dataset_);
+    const bool is_rebuilt =
+        dataset_.source ? task_.update->plan().replaces_rows : task_.report.full_refresh;
+    return !base_ || is_rebuilt || base_->kind != flows::KindOf(dataset_);
   }
 
   [[nodiscard]] std::string WhyRebuilt() const {
@@ -107,7 +110,9 @@ class ChangeDescriber {
       const std::string& name = flow.flow->name;
       const bool is_new = !StartsAnew() && !state.flows.contains(name);
       const flows::FlowState& before = state.flows[name];
-      if (std::holds_alternative<sql::SnapshotFlow>(flow.flow->body.work)) {
+      if (flow.delivery) {
+        DescribeCopy(flow.delivery->plan);
+      } else if (std::holds_alternative<sql::SnapshotFlow>(flow.flow->body.work)) {
         DescribeSnapshots(flow, before);
       } else if (dataset_.Is(sql::DatasetKind::kMaterializedView)) {
         DescribeView(flow, before);
@@ -120,6 +125,21 @@ class ChangeDescriber {
       }
     }
     if (!task_.refresh.reset_flows.empty()) table_.action = Action::kResetCheckpoint;
+  }
+
+  void DescribeCopy(const flows::ingest::CopyPlan& plan) {
+    const std::string source = Printable(dataset_.source->request.id.ToString());
+    if (plan.IsPutOff()) return Note(Action::kNothing, "it waits for the full_refresh_window");
+    if (!plan.takes_snapshot) {
+      return Note(dataset_.MergesSource() ? Action::kMerge : Action::kAppend,
+                  fmt::format("the changes of {}, if there are any", source));
+    }
+    std::string reason = "a snapshot of " + source;
+    if (const auto rows = plan.survey.next.table.rows)
+      reason += fmt::format(", of about {}", Count(*rows, "row"));
+    if (plan.staged)
+      reason += fmt::format(", of which {} are copied", WithThousands(plan.staged->Rows()));
+    Note(plan.ReplacesRows() ? Action::kFullRefresh : Action::kCompareSnapshot, reason);
   }
 
   void DescribeView(const flows::FlowPlan& flow, const flows::FlowState& before) {
@@ -232,7 +252,12 @@ class ChangeDescriber {
     }
     const bool widens_files = flows::NeedsRewrite(before.schema, now.schema) &&
                               !IsEnabled(now, delta::kTypeWideningProperty);
-    if (dataset_.Is(sql::DatasetKind::kStreamingTable) && (widens_files || !declared.empty()))
+    const auto moves_values = [](const flows::FlowPlan& flow) {
+      return flow.delivery && flow.delivery->plan.survey.moves_values;
+    };
+    const bool renames =
+        !declared.empty() || std::ranges::any_of(task_.update->plan().flows, moves_values);
+    if (dataset_.Is(sql::DatasetKind::kStreamingTable) && (widens_files || renames))
       table_.rewritten_files = std::ssize(old->snapshot.files);
     const bool was_written = std::ranges::any_of(base_->parts, [&](const auto& part) {
       return planner_.tables().Part(base_->name, part.first)->snapshot.version !=

@@ -47,18 +47,29 @@ void Task::Fail(const Error& error) {
 
 Planner::Planner(const Workspace& workspace, const UpdateOptions& options,
                  const warehouse::Author& author, Observer& observer)
-    : workspace_(workspace), options_(options), author_(author), observer_(observer) {}
+    : workspace_(workspace),
+      options_(options),
+      author_(author),
+      observer_(observer),
+      link_(workspace.project(), workspace.warehouse(),
+            [&options, &observer](const Notice& notice) {
+              // A continuous run tells of its source once a minute.
+              if (options.cycle == nullptr || !options.cycle->only_news) observer.OnNotice(notice);
+            }) {}
 
 void Planner::Load() {
   const pipeline::Project& project = workspace_.project();
   const warehouse::Warehouse& warehouse = workspace_.warehouse();
   const Cycle* cycle = options_.cycle;
-  graph_ = cycle == nullptr ? LoadCode(workspace_, &observer_) : cycle->graph;
+  flows::ingest::Link* link = options_.repair ? nullptr : &link_;
+  graph_ = cycle == nullptr ? LoadCode(workspace_, &observer_, link) : cycle->graph;
   context_.reset(new flows::Context{project, graph_.get(), author_.update_id, author_.now,
                                     CurrentUser(), options_.force,
                                     options_.repair ? &*options_.repair : nullptr});
   context_->continuous = cycle != nullptr;
   context_->schemas = &workspace_.schemas();
+  context_->link = link;
+  if (cycle != nullptr && !cycle->listed.empty()) link_.marks().schemas = cycle->listed;
 
   warehouse::LogOutcome logged{.release = warehouse.Latest()};
   if (!options_.dry_run) logged = LogCommits(warehouse, logged.release, author_);
@@ -77,10 +88,40 @@ void Planner::Load() {
     AddTask(*dataset,
             chosen == selection.chosen.end() ? std::nullopt : std::optional(chosen->second));
   }
-  const std::vector<std::size_t> components = FindComponents(prerequisites_);
+  FormComponents();
+}
+
+void Planner::PinLatest() {
+  const warehouse::Warehouse& warehouse = workspace_.warehouse();
+  warehouse::LogOutcome logged = LogCommits(warehouse, warehouse.Latest(), author_);
+  blocked_ = std::move(logged.blocked);
+  tables_.emplace(warehouse, std::move(logged.release));
+}
+
+std::optional<Error> Planner::FindBlock(const pipeline::Dataset& dataset) const {
+  const auto found = blocked_.find(dataset.stored_name);
+  return found == blocked_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Planner::FormComponents() {
+  std::vector<std::vector<std::size_t>> links = prerequisites_;
+  // Whether it reads rows that may stay unreleased.
+  std::vector<bool> is_bound(tasks_.size());
   for (std::size_t i = 0; i < tasks_.size(); ++i) {
-    tasks_[i].component = project.publish_each_table ? i : components[i];
+    Task& task = tasks_[i];
+    std::erase_if(links[i], [&](std::size_t input) { return tasks_[input].releases_alone; });
+    is_bound[i] = std::ranges::any_of(prerequisites_[i], [&](std::size_t input) {
+      return is_bound[input] || (tasks_[input].dataset->HasRows() && !tasks_[input].is_done);
+    });
+    const auto forgets = [](const flows::Input* input) { return input->batch.forgets; };
+    const bool may_part = !options_.repair && !task.refresh.is_full && task.update && !is_bound[i];
+    task.releases_alone = !options_.repair && task.dataset->source.has_value();
+    if (may_part && std::ranges::any_of(task.update->plan().Inputs(), forgets))
+      task.releases_alone = true;
   }
+  const std::vector<std::size_t> components = FindComponents(links);
+  for (std::size_t i = 0; i < tasks_.size(); ++i)
+    tasks_[i].component = workspace_.project().publish_each_table ? i : components[i];
 }
 
 bool Planner::Prepare() {
@@ -92,7 +133,7 @@ bool Planner::Prepare() {
   std::vector<bool> is_open(tasks_.size());
   for (std::size_t i = 0; i < tasks_.size(); ++i) {
     Task& task = tasks_[i];
-    if (FollowsFailure(i) || !task.update) continue;
+    if (FollowsFailure(i) || !task.update || task.is_done) continue;
     for (const std::size_t input : prerequisites_[i]) {
       const Task& above = tasks_[input];
       const bool may_change =
@@ -103,8 +144,8 @@ bool Planner::Prepare() {
     if (task.is_put_off) continue;
     auto error = Attempt([&] {
       ThrowIfCancelled();
-      const auto blocked = blocked_.find(task.dataset->stored_name);
-      if (blocked != blocked_.end() && !task.report.full_refresh) throw Error(blocked->second);
+      const auto block = FindBlock(*task.dataset);
+      if (block && !task.report.full_refresh) throw Error(*block);
       const auto profiler = TableProfiler::Start(workspace_, options_, task);
       task.update->Prepare(*tables_, *preview_);
     });
@@ -124,12 +165,13 @@ bool Planner::Prepare() {
     if (error) {
       task.Fail(*error);
       all_prepared = false;
-      task.stops_update = !pipeline::IsLocal(*error);
+      task.stops_update = !pipeline::IsLocal(*error) && !task.dataset->source;
       may_run = may_run && !task.stops_update;
     } else if (options_.repair && !task.update->may_change()) {
       task.report.state = TableState::kExcluded;
     }
   }
+  FormComponents();
   ExplainRefusals();
   if (all_prepared) RequireReplayedFilesKnown();
   return may_run;
@@ -147,8 +189,15 @@ void Planner::PutOff(Task& task, const std::string& reason) {
 
 bool Planner::KeepOnlyNews() {
   std::vector<bool> has_news(tasks_.size());
+  bool has_done_work = false;
   for (std::size_t i = 0; i < tasks_.size(); ++i) {
     Task& task = tasks_[i];
+    if (task.is_done) {
+      // Its readers find their news by their positions.
+      has_done_work = has_done_work || task.has_written || task.report.error ||
+                      task.report.state == TableState::kPublished || task.report.is_copying;
+      continue;
+    }
     if (task.report.error) {
       has_news[i] = !task.report.error->Is(codes::kNoSchema);  // Its first file is still to come.
     } else if (task.update && !task.input_failed) {
@@ -160,7 +209,7 @@ bool Planner::KeepOnlyNews() {
     task.report.state = TableState::kExcluded;
     task.report.error.reset();
   }
-  return std::ranges::count(has_news, true) > 0;
+  return has_done_work || std::ranges::count(has_news, true) > 0;
 }
 
 bool Planner::FollowsFailure(std::size_t task) {
@@ -180,7 +229,8 @@ void Planner::AddTask(const pipeline::Dataset& dataset,
            .report = {.label = dataset.label,
                       .name = dataset.name.ToString(),
                       .kind = KindName(flows::KindOf(dataset)),
-                      .full_refresh = refresh && refresh->is_full && dataset.HasRows()}});
+                      .full_refresh = refresh && refresh->is_full && dataset.HasRows(),
+                      .is_ingested = dataset.source.has_value()}});
   for (const pipeline::Flow& flow : dataset.flows) {
     if (dataset.HasRows()) task.report.flows.push_back({.name = flow.name});
   }
@@ -198,7 +248,7 @@ void Planner::AddTask(const pipeline::Dataset& dataset,
 void Planner::ExplainRefusals() {
   for (Task& task : tasks_) {
     std::optional<Error>& error = task.report.error;
-    if (!error || !RefusesChange(*error)) continue;
+    if (!error || !RefusesChange(*error) || task.dataset->source) continue;
     // The plain refusal stands if it cannot be explained.
     Attempt([&] { error = ExplainRefusal(*error, *task.dataset, *context_, *preview_); });
   }

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "flows/ingest/link.h"
 #include "flows/table_update.h"
 #include "update/selection.h"
 
@@ -21,6 +22,10 @@ struct Task {
   bool input_failed = false;
   /// It can be prepared only when its inputs have run, since a function needs their rows.
   bool is_put_off = false;
+  /// Its source forgets, so it is released whatever becomes of the tables that read it.
+  bool releases_alone = false;
+  bool is_done = false;  ///< It was ingested, before the others were prepared.
+  std::string waits;     ///< If it stays as it is for now, a clause that says why.
   bool has_written = false;
   std::optional<warehouse::StagedTable> staged;
   bool may_be_released = false;  ///< A release was attempted, so its files must stay.
@@ -39,6 +44,10 @@ class Planner {
   /// Reads the code, pins the latest release and chooses the tables. But for a dry run, it first
   /// finishes a release that was cut short.
   void Load();
+  /// Goes on from the latest release, after one that this update has made.
+  void PinLatest();
+  /// Why the table takes no commit until it is fully refreshed, if that is so.
+  [[nodiscard]] std::optional<Error> FindBlock(const pipeline::Dataset& dataset) const;
   /// Prepares each chosen table, and writes nothing. A table at fault has the error in its report.
   /// False if a fault is a mistake or a refusal, which stops every table.
   [[nodiscard]] bool Prepare();
@@ -66,6 +75,7 @@ class Planner {
   void AddTask(const pipeline::Dataset& dataset, const std::optional<flows::Refresh>& refresh);
   void PutOff(Task& task, const std::string& reason);
   void ExplainRefusals();
+  void FormComponents();
   void RequireReplayedFilesKnown() const;
 
   const Workspace& workspace_;
@@ -73,6 +83,7 @@ class Planner {
   const warehouse::Author& author_;
   Observer& observer_;
 
+  flows::ingest::Link link_;
   std::shared_ptr<const pipeline::Graph> graph_;
   std::optional<pipeline::Dataset> inactive_;  ///< An edited table that has left the code.
   std::unique_ptr<flows::Context> context_;

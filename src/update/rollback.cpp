@@ -20,6 +20,12 @@ namespace {
 
 using warehouse::TableEntry;
 
+bool IsCopy(const TableEntry& table, warehouse::Tables& tables) {
+  return table.kind == warehouse::TableKind::kStreamingTable &&
+         tables.Part(table.name, warehouse::kRows)
+             ->snapshot.metadata.configuration.contains(pipeline::kSourceProperty);
+}
+
 class Rewinding {
  public:
   Rewinding(const Workspace& workspace, const RollbackOptions& options, Observer& observer,
@@ -82,6 +88,11 @@ class Rewinding {
                                                       warehouse::Tables& tables) {
     if (then != nullptr && then->owner != now.owner) {
       Warn(now, "stays as it is: it belonged to another pipeline then");
+      return std::nullopt;
+    }
+    if (IsCopy(now, tables)) {
+      if (then == nullptr || then->state != now.state)
+        Warn(now, "stays as it is: its source cannot give the changes again");
       return std::nullopt;
     }
     std::optional<warehouse::StagedTable> staged;

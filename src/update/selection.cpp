@@ -26,6 +26,17 @@ bool MayReset(const Dataset& dataset) {
   return dataset.properties.reset_allowed || !dataset.Is(DatasetKind::kStreamingTable);
 }
 
+void RequireOwnFlows(const Dataset& table, const Location& location) {
+  if (!table.source) return;
+  throw Error(
+      codes::kCannotRepair, location,
+      {.cause =
+           fmt::format("'{}' is a copy of its source, which gives no change twice", table.label),
+       .remedy = fmt::format("`weir run --full-refresh {}` compares it with the source, and "
+                             "corrects what differs",
+                             table.label)});
+}
+
 void ResetCheckpoint(const pipeline::Graph& graph, const warehouse::Namespace& defaults,
                      const std::string& text, Selection& selection) {
   const std::string wanted = Qualify(NameIn(text), defaults).ToString();
@@ -35,6 +46,7 @@ void ResetCheckpoint(const pipeline::Graph& graph, const warehouse::Namespace& d
     for (const pipeline::Flow& flow : dataset->flows) {
       known.push_back(flow.name);
       if (flow.name != wanted) continue;
+      RequireOwnFlows(*dataset, {});
       selection.chosen[dataset].reset_flows.insert(flow.name);
       return;
     }
@@ -44,7 +56,8 @@ void ResetCheckpoint(const pipeline::Graph& graph, const warehouse::Namespace& d
                .remedy = DidYouMean(wanted, known, "the flows are " + ListNames(known))});
 }
 
-/// A temporary view passes a stream on, whether or not its reader says STREAM again.
+/// A temporary view passes a stream on, whether or not its reader says STREAM again. An ingested
+/// table is refreshed by a difference, which its readers follow.
 void SpreadFullRefresh(const pipeline::Graph& graph, Selection& selection) {
   std::map<const Dataset*, bool> restarts;
   for (const Dataset* dataset : graph.datasets()) {
@@ -55,9 +68,9 @@ void SpreadFullRefresh(const pipeline::Graph& graph, Selection& selection) {
     if (stream_restarts && dataset->HasRows() && MayReset(*dataset))
       selection.chosen[dataset].is_full = true;
     const auto chosen = selection.chosen.find(dataset);
-    restarts[dataset] = dataset->HasRows()
-                            ? chosen != selection.chosen.end() && chosen->second.is_full
-                            : stream_restarts;
+    restarts[dataset] = dataset->HasRows() ? chosen != selection.chosen.end() &&
+                                                 chosen->second.is_full && !dataset->source
+                                           : stream_restarts;
   }
 }
 
@@ -81,6 +94,7 @@ const Dataset& RepairedTable(const pipeline::Graph& graph, const pipeline::Proje
                              const flows::Repair& repair, const warehouse::Release& release) {
   const sql::Name& name = repair.edit.table;
   const Dataset& table = Named(graph, project.defaults, name);
+  if (repair.kind != flows::Repair::Kind::kEdit) RequireOwnFlows(table, name.location);
   const bool edits_rows = repair.kind == flows::Repair::Kind::kEdit && !repair.edit.of_quarantine;
   if (!table.HasRows() || (edits_rows && !table.Is(DatasetKind::kStreamingTable))) {
     throw Error(codes::kCannotRepair, name.location,

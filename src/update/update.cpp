@@ -18,6 +18,7 @@
 #include "update/checks.h"
 #include "update/cycle.h"
 #include "update/events.h"
+#include "update/ingestion.h"
 #include "update/planner.h"
 #include "update/recorder.h"
 #include "update/retries.h"
@@ -48,6 +49,10 @@ class SerialObserver : public Observer {
   void OnTableStarted(const std::string& label, const std::atomic<std::int64_t>& rows) override {
     const std::scoped_lock lock(mutex_);
     inner_.OnTableStarted(label, rows);
+  }
+  void OnCopying(const CopyProgress& progress) override {
+    const std::scoped_lock lock(mutex_);
+    inner_.OnCopying(progress);
   }
   void OnTableFinished(const TableReport& table) override {
     const std::scoped_lock lock(mutex_);
@@ -84,13 +89,15 @@ class Update {
                        author_.now);
       }
       planner_.Load();
+      if (!options_.dry_run) observer_.OnPlanned(Selected().size());
+      IngestTables();
       BeginPhase("planning");
       refused_ = !planner_.Prepare();
       report_.idle =
           options_.cycle != nullptr && options_.cycle->only_news && !planner_.KeepOnlyNews();
       if (report_.idle) return;
       for (Task& task : tasks_) {
-        if (task.report.error) Fail(task, *task.report.error);
+        if (task.report.error && !task.is_done) Fail(task, *task.report.error);
       }
       for (const Error& mistake : checks_.Prepare()) {
         refused_ = true;
@@ -98,8 +105,9 @@ class Update {
       }
       if (options_.dry_run) return;
       BeginPhase("tables");
-      observer_.OnPlanned(Selected().size());
+      HoldBackComponents();
       RunInOrder(planner_.prerequisites(), Workers(), [&](std::size_t task) { RunTask(task); });
+      HoldBackComponents();
       ThrowIfCancelled();
       if (refused_) return;
       BeginPhase("checks");
@@ -153,11 +161,36 @@ class Update {
     return names;
   }
 
+  void IngestTables() {
+    if (workspace_.project().ingestion) BeginPhase("ingestion");
+    const auto finish = [&](Task& task, const std::optional<Error>& error) {
+      const std::scoped_lock lock(mutex_);
+      if (error) Fail(task, *error);
+      observer_.OnTableFinished(task.report);
+    };
+    Ingest(workspace_, options_, planner_, observer_,
+           {.stage = [&](Task& task) { return Stage(task); },
+            .release = [&](const std::vector<Task*>& ready) { Release(ready); },
+            .finish = finish,
+            .workers = Workers()});
+  }
+
+  /// What reads a table that is released alone is held back when that fails, as are its companions.
+  void HoldBackComponents() {
+    failed_components_.clear();
+    for (std::size_t i = 0; i < tasks_.size(); ++i) {
+      const bool is_chosen = tasks_[i].report.state != TableState::kExcluded;
+      if (tasks_[i].report.error || (planner_.FollowsFailure(i) && is_chosen))
+        failed_components_.insert(tasks_[i].component);
+    }
+  }
+
   void RunTask(std::size_t i) {
     Task& task = tasks_[i];
     {
       const std::scoped_lock lock(mutex_);
-      if (planner_.FollowsFailure(i) || task.report.state != TableState::kPending || refused_ ||
+      const bool is_refused = refused_ && (!task.releases_alone || checks_.Awaits(i));
+      if (planner_.FollowsFailure(i) || task.report.state != TableState::kPending || is_refused ||
           failed_components_.contains(task.component) || CancelRequested()) {
         return;
       }
@@ -169,8 +202,8 @@ class Update {
     if (!task.update->reports().empty()) task.report.flows = task.update->reports();
     task.report.duration = clock_() - start;
     task.report.state = task.staged ? TableState::kStaged : TableState::kUnchanged;
-    if (task.staged && !error && workspace_.project().publish_each_table && !checks_.Awaits(i) &&
-        !CancelRequested()) {
+    const bool is_alone = workspace_.project().publish_each_table || task.releases_alone;
+    if (task.staged && !error && is_alone && !checks_.Awaits(i) && !CancelRequested()) {
       error = Attempt([&] { Release({&task}); });
     }
     if (error) Fail(task, *error);
@@ -342,10 +375,16 @@ class Update {
       return;
     }
     // Every table that is running meets these at once.
-    const auto is_same = [&](const Error& other) { return other.code() == error.code(); };
     const bool is_shared = error.Is(codes::kTimedOut) || error.Is(codes::kDiskFull);
-    if (!is_shared || std::ranges::none_of(report_.errors, is_same))
-      report_.errors.push_back(error);
+    const bool is_of_source = error.Is(codes::kSourceRefused) ||
+                              error.Is(codes::kSourceUnavailable) ||
+                              error.Is(codes::kUnknownSecret) || error.Is(codes::kInvalidProject) ||
+                              error.Is(codes::kInvalidOption);
+    const auto is_same = [&](const Error& other) {
+      return other.code() == error.code() &&
+             (is_shared || (is_of_source && other.cause() == error.cause()));
+    };
+    if (std::ranges::none_of(report_.errors, is_same)) report_.errors.push_back(error);
   }
 
   /// Gives the tables that neither finished nor failed their final state.
@@ -383,7 +422,8 @@ class Update {
         recorder_->Pass(name, task.report, clock_());
         continue;
       }
-      recorder_->Record(name, task.report, task.report.error ? task.report.error->cause() : reason,
+      const std::string& cause = task.waits.empty() ? reason : task.waits;
+      recorder_->Record(name, task.report, task.report.error ? task.report.error->cause() : cause,
                         is_kept ? &*task.staged : nullptr, clock_());
     }
     if (!tasks_.empty()) recorder_->ForgetAllBut(defined);

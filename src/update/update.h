@@ -51,6 +51,8 @@ struct TableReport {
   std::string name;
   std::string kind;
   bool full_refresh = false;
+  bool is_ingested = false;
+  bool is_copying = false;  ///< A cycle has left its snapshot for the next.
   TableState state = TableState::kPending;
   std::optional<Error> error;
   Schema schema;
@@ -107,6 +109,14 @@ struct UpdateReport {
   [[nodiscard]] bool Succeeded() const { return errors.empty() && !cancelled; }
 };
 
+/// How far the snapshot of an ingested table has come.
+struct CopyProgress {
+  std::string label;
+  std::int64_t rows = 0;  ///< With those of earlier updates.
+  std::optional<std::int64_t> estimate;
+  bool has_paused = false;  ///< It is done, or stops for now.
+};
+
 /// Told of an update's progress, from any thread but one call at a time.
 class Observer {
  public:
@@ -116,6 +126,7 @@ class Observer {
   /// The table begins to change. `rows` counts its progress until OnTableFinished.
   virtual void OnTableStarted(const std::string& /*label*/,
                               const std::atomic<std::int64_t>& /*rows*/) {}
+  virtual void OnCopying(const CopyProgress& /*progress*/) {}
   virtual void OnTableFinished(const TableReport& /*table*/) {}
 };
 

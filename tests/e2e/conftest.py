@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "shop")
+pytest.register_assert_rewrite("harness", "postgres_copy", "shop")
 
 import postgres_server  # noqa: E402
 from harness import ROOT, Project  # noqa: E402
+from postgres_copy import Copy, copying  # noqa: E402
 
 sys.path.append(str(ROOT / "benchmark"))
 
@@ -35,6 +36,13 @@ def project(tmp_path: Path) -> Project:
 def postgres() -> Iterator[postgres_server.Server]:
     with postgres_server.running() as server:
         yield server
+
+
+@pytest.fixture
+def pg(postgres: postgres_server.Server, project: Project) -> Iterator[Copy]:
+    """An empty database, and a project that copies from it."""
+    with copying(postgres, project) as copy:
+        yield copy
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -78,6 +78,10 @@ class Server:
             self.process.wait()
             self.process = None
 
+    def restart(self, crash: bool = False) -> None:
+        self.stop(crash)
+        self.start()
+
     def psql(self, database: str = "postgres") -> list[str]:
         """The command for a session as the superuser."""
         address = f"postgresql://postgres:{PASSWORD}@127.0.0.1:{self.port}/{database}"
@@ -100,6 +104,32 @@ class Server:
         text = self.run(f"SELECT json_agg(q) FROM ({query}) q", database)
         rows: list[dict[str, Any]] = json.loads(text) if text else []
         return rows
+
+    @contextmanager
+    def session(self, database: str = "postgres") -> Iterator[Callable[[str], None]]:
+        """Gives a function that runs statements in one session, whose transaction may stay open."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(self.psql(database), text=True, **pipes) as psql:  # type: ignore[call-overload]
+
+            def run(statements: str) -> None:
+                psql.stdin.write(f"{statements};\n\\echo done\n")
+                psql.stdin.flush()
+                assert "done\n" in iter(psql.stdout.readline, ""), statements
+
+            yield run
+
+    def wait_for(self, condition: str, database: str = "postgres") -> None:
+        deadline = time.monotonic() + 60
+        while self.run(f"SELECT {condition}", database) != "t":
+            assert time.monotonic() < deadline, condition
+            time.sleep(0.05)
+
+    def put(self, name: str, content: bytes) -> None:
+        """Writes a file in the data folder that only the server may read."""
+        path = self.folder / "data" / name
+        path.write_bytes(content)
+        path.chmod(0o600)
+        os.chown(path, path.parent.stat().st_uid, path.parent.stat().st_gid)
 
 
 @contextmanager

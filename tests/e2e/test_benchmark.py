@@ -194,3 +194,19 @@ def test_whole_rows_are_compared_in_any_types(
         db.from_arrow(rows).select("*, 5 AS _dbt_files").create("t")
     for result in ("delta", "dbt.duckdb"):
         assert (compare.difference(tmp_path / result / "t", answer) is None) == equal, result
+
+
+def test_ingestion_is_measured_and_a_wrong_copy_fails(tmp_path: Path) -> None:
+    small = ["--rows=2000", "--changes=500", "--runs=1", f"--folder={tmp_path}"]
+    done = run_script("ingestion.py", *small, f"--weir={WEIR}")
+    assert done.returncode == 0, done.stderr
+    assert cells(done.stdout)["100,000 changes"][0].startswith("500 in")
+
+    wrapper = tmp_path / "weir"
+    erase = "DELETE FROM orders WHERE order_id = 2001"
+    wrapper.write_text(
+        f"#!/bin/bash\n'{WEIR}' \"$@\" || exit\n[[ $2 != --json ]] || '{WEIR}' sql '{erase}'"
+    )
+    wrapper.chmod(0o755)
+    done = run_script("ingestion.py", *small, f"--weir={wrapper}")
+    assert done.returncode == 1 and "differs in rows" in done.stderr

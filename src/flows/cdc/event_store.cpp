@@ -212,7 +212,7 @@ void EventStore::Apply(FlowReport& report) {
     events = WithoutTies(WithoutTruncated(Scan(all), Scan(all)), fresh, report);
   } else {
     scope.keys = withdrawn_ ? plan::MakeUnion({fresh, withdrawn_}) : fresh;
-    scope.ranges = KeyRanges(scope.keys);
+    scope.ranges = KeyRanges(target_.engine(), history_, scope.keys);
     const PlanPtr earlier = InternalQuery(
         "SELECT * FROM earlier SEMI JOIN keys ON " + history_.SameKey("earlier", "keys"),
         {{"earlier", Scan(EarlierFiles(scope.ranges))}, {"keys", scope.keys}});
@@ -310,24 +310,6 @@ void EventStore::FailOnNullSequence(const FlowPlan& flow, const PlanPtr& events,
                             Count(count, "event"), target_.dataset.label,
                             history_.ShowKey(Collect(target_.engine(), example).at(0))),
        .remedy = "correct the input, or drop such events with an expectation"});
-}
-
-std::vector<delta::ColumnRange> EventStore::KeyRanges(const PlanPtr& fresh) const {
-  const std::string bounds = Each(history_.keys(), "min({0}), max({0}), count({0}) < count(*)");
-  const Row row = Collect(target_.engine(),
-                          InternalQuery("SELECT " + bounds + " FROM fresh", {{"fresh", fresh}}))
-                      .at(0);
-  std::vector<delta::ColumnRange> ranges;
-  for (std::size_t i = 0; i < history_.keys().size(); ++i) {
-    const Field& key = history_.columns().keys[i];
-    if (key.type.IsNested() || key.type.IsFloating()) continue;
-    ranges.push_back({.column = key.name,
-                      .min = row[3 * i],
-                      .max = row[(3 * i) + 1],
-                      .wants_null = row[(3 * i) + 2].AsBool(),
-                      .wants_values = !row[3 * i].IsNull()});
-  }
-  return ranges;
 }
 
 PlanPtr EventStore::WithoutTies(const PlanPtr& events, const PlanPtr& fresh,

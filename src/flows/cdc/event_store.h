@@ -61,7 +61,6 @@ class EventStore {
                                                const plan::PlanPtr& everything) const;
   [[noreturn]] void FailOnNullSequence(const FlowPlan& flow, const plan::PlanPtr& events,
                                        std::int64_t count) const;
-  [[nodiscard]] std::vector<delta::ColumnRange> KeyRanges(const plan::PlanPtr& fresh) const;
   /// `events` without those that lose a tie. Reports the ties that `fresh` events are in.
   [[nodiscard]] plan::PlanPtr WithoutTies(const plan::PlanPtr& events, const plan::PlanPtr& fresh,
                                           FlowReport& report) const;

@@ -121,6 +121,24 @@ class Comparison {
 
 }  // namespace
 
+std::vector<delta::ColumnRange> KeyRanges(engine::Engine& engine, const History& history,
+                                          const PlanPtr& keys) {
+  const std::string bounds = Each(history.keys(), "min({0}), max({0}), count({0}) < count(*)");
+  const Row row =
+      Collect(engine, InternalQuery("SELECT " + bounds + " FROM keys", {{"keys", keys}})).at(0);
+  std::vector<delta::ColumnRange> ranges;
+  for (std::size_t i = 0; i < history.keys().size(); ++i) {
+    const Field& key = history.columns().keys[i];
+    if (key.type.IsNested() || key.type.IsFloating()) continue;
+    ranges.push_back({.column = key.name,
+                      .min = row[3 * i],
+                      .max = row[(3 * i) + 1],
+                      .wants_null = row[(3 * i) + 2].AsBool(),
+                      .wants_values = !row[3 * i].IsNull()});
+  }
+  return ranges;
+}
+
 std::int64_t Merge(PartWriter& table, engine::Engine& engine, const History& history,
                    const PlanPtr& rows, const Scope& scope) {
   const std::vector<delta::DataFile> files = table.KeptFiles(scope.ranges);

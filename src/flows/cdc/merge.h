@@ -18,6 +18,10 @@ struct Scope {
   plan::PlanPtr expected;
 };
 
+/// Scope::ranges, for Scope::keys.
+std::vector<delta::ColumnRange> KeyRanges(engine::Engine& engine, const History& history,
+                                          const plan::PlanPtr& keys);
+
 /// Makes the rows in `scope` equal to `rows`, which are as Arrange gives them. Only files with a
 /// row that differs are rewritten, or get a deletion vector. Writes the change feed if it is on.
 /// Returns the number of new and changed rows.

@@ -42,7 +42,10 @@ class SnapshotRun {
       const Appended appended =
           store_.Append(flow_, Differences(before.plan, now.plan, query), report_, kIsInsertColumn);
       RequireAllRead(appended.deletes, report_.counts.malformed - malformed_earlier, query);
-      RequireFewDeletes(appended.deletes, before.rows, query);
+      if (!target_.context.force) {
+        RequireFewDeletes(target_.dataset, appended.deletes, before.rows, Describe(query),
+                          "it may be only half loaded", flow_.flow->body.location);
+      }
 
       known = now;
       if (IsShared() || report_.counts.dropped > dropped_earlier || LacksColumns(query))
@@ -165,21 +168,6 @@ class SnapshotRun {
          .remedy = "correct the file, or run once with --force to delete them all the same"});
   }
 
-  void RequireFewDeletes(std::int64_t deletes, std::int64_t live, const FlowQuery& query) const {
-    const double most = target_.dataset.properties.max_delete_fraction;
-    if (target_.context.force || live < kFewestGuardedKeys ||
-        static_cast<double>(deletes) <= most * static_cast<double>(live)) {
-      return;
-    }
-    throw Error(
-        codes::kWouldLoseData, flow_.flow->body.location,
-        {.cause = fmt::format("{} would delete {} of {}; it may be only half loaded",
-                              Describe(query), WithThousands(deletes), Count(live, "live key")),
-         .remedy = fmt::format("if it is complete, run once with --force, or raise the table "
-                               "property weir.snapshot.maxDeleteFraction from {}",
-                               most)});
-  }
-
   [[nodiscard]] std::string Describe(const FlowQuery& query) const {
     const std::string& table = target_.dataset.label;
     if (!std::get<sql::SnapshotFlow>(flow_.flow->body.work).version)
@@ -197,6 +185,19 @@ class SnapshotRun {
 };
 
 }  // namespace
+
+void RequireFewDeletes(const pipeline::Dataset& dataset, std::int64_t deletes, std::int64_t live,
+                       const std::string& subject, const char* doubt, const Location& location) {
+  const double most = dataset.properties.max_delete_fraction;
+  if (live < kFewestGuardedKeys || static_cast<double>(deletes) <= most * static_cast<double>(live))
+    return;
+  throw Error(codes::kWouldLoseData, location,
+              {.cause = fmt::format("{} would delete {} of {}; {}", subject, WithThousands(deletes),
+                                    Count(live, "live key"), doubt),
+               .remedy = fmt::format("if it is complete, run once with --force, or raise the table "
+                                     "property weir.snapshot.maxDeleteFraction from {}",
+                                     most)});
+}
 
 void RunSnapshotFlow(const FlowPlan& flow, const FlowTarget& target, EventStore& store,
                      FlowReport& report) {

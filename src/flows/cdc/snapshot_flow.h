@@ -10,4 +10,8 @@ namespace weir::flows::cdc {
 void RunSnapshotFlow(const FlowPlan& flow, const FlowTarget& target, EventStore& store,
                      FlowReport& report);
 
+/// Throws kWouldLoseData, saying that `subject` would delete too many keys, and then the `doubt`.
+void RequireFewDeletes(const pipeline::Dataset& dataset, std::int64_t deletes, std::int64_t live,
+                       const std::string& subject, const char* doubt, const Location& location);
+
 }  // namespace weir::flows::cdc

@@ -1,0 +1,63 @@
+#include "flows/ingest/link.h"
+
+#include <utility>
+
+namespace weir::flows::ingest {
+
+Link::Link(const pipeline::Project& project, const warehouse::Warehouse& warehouse,
+           std::function<void(const Notice&)> notify)
+    : project_(project), warehouse_(warehouse), notify_(std::move(notify)) {}
+
+connectors::Connector& Link::connector() {
+  const std::scoped_lock lock(mutex_);
+  if (!connector_) {
+    connectors::SourceRequest request = project_.ingestion.value().source;
+    request.notify = notify_;
+    connector_ = OpenConnector(request);
+  }
+  return *connector_;
+}
+
+Marks& Link::marks() {
+  const std::scoped_lock lock(mutex_);
+  if (!marks_) saved_marks_ = EncodeMarks(marks_.emplace(ReadMarks(warehouse_, project_.name)));
+  return *marks_;
+}
+
+void Link::SaveMarks() {
+  std::string text = EncodeMarks(marks());
+  if (text == saved_marks_) return;
+  WriteMarks(warehouse_, project_.name, marks());
+  saved_marks_ = std::move(text);
+}
+
+std::vector<connectors::TableId> Link::ListTables(const connectors::TableId& schema) {
+  std::vector<connectors::TableId> tables = connector().ListTables(schema);
+  std::vector<std::string>& names = marks().schemas[schema.schema];
+  names.clear();
+  for (const connectors::TableId& table : tables) names.push_back(table.name);
+  return tables;
+}
+
+std::vector<connectors::TableId> Link::LastListed(const connectors::TableId& schema) {
+  std::vector<connectors::TableId> tables;
+  for (const std::string& name : marks().schemas[schema.schema])
+    tables.emplace_back(schema).name = name;
+  return tables;
+}
+
+connectors::SourceTable Link::Describe(const connectors::TableRequest& request,
+                                       const connectors::SourceTable* earlier) {
+  if (const std::scoped_lock lock(mutex_); shared_fault_) throw Error(*shared_fault_);
+  try {
+    return connector().Describe(request, earlier);
+  } catch (const Error& error) {
+    if (!error.Is(codes::kSourceRefused) && !error.Is(codes::kSourceUnavailable)) throw;
+    const std::scoped_lock lock(mutex_);
+    if (faults_.try_emplace(error.cause(), request.id).first->second != request.id)
+      shared_fault_ = error;
+    throw;
+  }
+}
+
+}  // namespace weir::flows::ingest
