@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 from growth import Line, multiple
-from measure import BUILD, HERE, Cost, markdown, measure, median, progress, script
+from measure import BUILD, HERE, Cost, markdown, measure, median, progress
 
 sys.path.append(str(HERE.parent / "tests/e2e"))
 
@@ -72,12 +72,15 @@ class Benchmark:
         server.run(f"""CREATE TABLE orders ({COLUMNS}); INSERT INTO orders {orders};
             ALTER TABLE orders ADD PRIMARY KEY (order_id); VACUUM ANALYZE orders; CHECKPOINT""")
 
+    def measure(self, *command: str | Path) -> tuple[Cost, str]:
+        return measure(*command, cwd=self.folder, beside_server=True)
+
     def weir(self, *args: str) -> tuple[Cost, str]:
-        return measure(self.options.weir, *args, cwd=self.folder)
+        return self.measure(self.options.weir, *args)
 
     def copy(self, how: str = "") -> Cost:
         command = f"\\copy orders TO 'orders.txt' {how}"
-        return measure(*self.server.psql(), "-c", command, cwd=self.folder)[0]
+        return self.measure(*self.server.psql(), "-c", command)[0]
 
     def first_load(self) -> Cost:
         self.weir("connection", "drop", "db", "--force")
@@ -102,8 +105,8 @@ class Benchmark:
         answers = self.folder / "answers"
         answers.mkdir(exist_ok=True)
         paths = self.folder / "orders.txt", answers / "orders.parquet"
-        measure(sys.executable, "-c", TO_PARQUET, COLUMNS, *paths)
-        script("compare.py", self.folder / "warehouse/main/default", answers)
+        self.measure(sys.executable, "-c", TO_PARQUET, COLUMNS, *paths)
+        self.measure(sys.executable, HERE / "compare.py", "warehouse/main/default", answers)
 
     def run(self) -> list[Line]:
         copies, loads = [], []

@@ -27,9 +27,15 @@ class Cost:
 
 
 def measure(
-    *command: str | Path, cwd: Path | None = None, env: Mapping[str, str] | None = None
+    *command: str | Path,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    beside_server: bool = False,
 ) -> tuple[Cost, str]:
-    """Runs a command that must succeed, and gives what it cost and what it printed."""
+    """Runs a command that must succeed, and gives what it cost and what it printed.
+
+    It waits for all children of this process, unless it runs `beside_server`, which is one.
+    """
     # Spark does not wait for the JVM that does its work. So adopt orphans, and count them too.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     start = time.perf_counter()
@@ -45,7 +51,7 @@ def measure(
         sys.exit(f"{' '.join(map(str, command))} failed:\n{output}")
     usages = [usage]
     with suppress(ChildProcessError):
-        while True:
+        while not beside_server:
             usages.append(os.wait3(0)[2])
     cpu_seconds = sum(usage.ru_utime + usage.ru_stime for usage in usages)
     return Cost(wall_seconds, cpu_seconds, max(usage.ru_maxrss for usage in usages) / 1024), output
