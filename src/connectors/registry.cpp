@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "connectors/connector.h"
 #include "connectors/postgres/postgres.h"
+#include "connectors/sqlserver/sqlserver.h"
 
 namespace weir::connectors {
 namespace {
@@ -15,6 +16,7 @@ const std::map<std::string, Opener>& Openers() {
   static const std::map<std::string, Opener> kOpeners = {
       // One line for each type.
       {"postgresql", postgres::Open},
+      {"sqlserver", sqlserver::Open},
   };
   return kOpeners;
 }

@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("harness", "postgres_copy", "shop")
 
 import postgres_server  # noqa: E402
+import sqlserver_source  # noqa: E402
 from harness import ROOT, Project  # noqa: E402
 from postgres_copy import Copy, copying  # noqa: E402
 
@@ -43,6 +44,14 @@ def pg(postgres: postgres_server.Server, project: Project) -> Iterator[Copy]:
     """An empty database, and a project that copies from it."""
     with copying(postgres, project) as copy:
         yield copy
+
+
+@pytest.fixture
+def mssql(project: Project, tmp_path_factory) -> Iterator[sqlserver_source.Source]:
+    authority, certificate = sqlserver_source.certificates(tmp_path_factory.getbasetemp())
+    server = None if sqlserver_source.REAL_HOST else sqlserver_source.StandIn(certificate)
+    with sqlserver_source.opened(project, server, authority) as source:
+        yield source
 
 
 @pytest.fixture(scope="session")

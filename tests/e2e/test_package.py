@@ -57,20 +57,34 @@ def unpacked(tmp_path_factory) -> Path:
     config = WEIR.parent.parent / "CPackConfig.cmake"
     subprocess.run([ROOT / ".deps/build/bin/cpack", "--config", config, "-B", dist], check=True)
     [archive] = dist.glob("weir-*.tar.gz")
-    elsewhere = tmp_path_factory.mktemp("some where else")
+    elsewhere = tmp_path_factory.mktemp("some where else ☃")
     subprocess.run(["tar", "-xf", archive, "-C", elsewhere, "--strip-components=1"], check=True)
     return elsewhere.resolve()
 
 
-def test_loads_nothing_from_the_checkout(unpacked, tmp_path):
+def own_libraries(log: str, folder: Path) -> set[str]:
+    """The names of those that LD_DEBUG=libs shows, which must all be from `folder`."""
+    assert ".deps" not in log, "the loader searched the build environment"
+    loaded = [Path(path) for path in re.findall(r"calling init: (.+)", log)]
+    own = [path for path in loaded if not GLIBC.match(path.name)]
+    # A folder whose name is not ASCII is given to unixODBC by its number.
+    assert {path.resolve().parent for path in own if path.parts[1] != "proc"} == {folder}
+    return {path.name for path in own}
+
+
+def assert_copies_with_its_own_driver(mssql, folder: Path) -> None:
+    mssql.create("tracked", "id int PRIMARY KEY", "(1)")
+    mssql.define("tracked")
+    assert "libtdsodbc.so" in own_libraries(mssql.sync(env={"LD_DEBUG": "libs"}), folder)
+    assert mssql.rows("tracked") == [(1,)]
+
+
+def test_loads_nothing_from_the_checkout_and_no_client_before_it_is_needed(unpacked, tmp_path):
     project = Project(tmp_path, unpacked / "bin/weir")
     log = project.weir("--version", env={"LD_DEBUG": "libs"}).stderr
-
-    loaded = [Path(path) for path in re.findall(r"calling init: (.+)", log)]
-    own = [path.resolve() for path in loaded if not GLIBC.match(path.name)]
-    assert any(path.name.startswith("libduckdb") for path in own)
-    assert {path.parent for path in own} == {unpacked / "lib/weir"}
-    assert ".deps" not in log, "the loader searched the build environment"
+    names = {name.split(".")[0] for name in own_libraries(log, unpacked / "lib/weir")}
+    assert "libduckdb" in names
+    assert not names & {"libcurl", "libodbc", "libpq", "librdkafka"}
 
 
 def test_no_library_names_the_build_environment(unpacked):
@@ -83,6 +97,11 @@ def test_runs_a_pipeline_with_an_empty_environment(unpacked, tmp_path):
     project.write({"transformations/a.sql": "CREATE MATERIALIZED VIEW a AS SELECT upper('é') AS e"})
     project.weir("run", env={})
     assert project.table("a") == [{"e": "É"}]
+
+
+def test_copies_from_sql_server_with_the_driver_that_it_brings(unpacked, mssql):
+    mssql.project.program = unpacked / "bin/weir"
+    assert_copies_with_its_own_driver(mssql, unpacked / "lib/weir")
 
 
 def test_python_side_comes_whole_and_without_an_interpreter(unpacked):

@@ -23,7 +23,7 @@ import pytest
 
 import build_backend
 from harness import ROOT, WEIR, Project
-from test_package import GLIBC
+from test_package import assert_copies_with_its_own_driver, own_libraries
 
 pytestmark = pytest.mark.xdist_group("package")
 
@@ -98,11 +98,12 @@ def test_needs_no_newer_glibc_than_its_tag_says(wheel, venv):
 def test_is_the_native_program_and_loads_just_the_libraries_that_it_brings(venv, linked):
     assert (venv / "bin/weir").read_bytes().startswith(b"\x7fELF")
     log = linked.weir("sql", "SELECT exp(1)", env={"LD_DEBUG": "libs"}).stderr
+    assert "libopenlibm.so.4" in own_libraries(log, venv / "lib/weir")
 
-    loaded = [Path(path) for path in re.findall(r"calling init: (.+)", log)]
-    own = {path.resolve() for path in loaded if not GLIBC.match(path.name)}
-    assert own <= set((venv / "lib/weir").iterdir())
-    assert ".deps" not in log, "the loader searched the build environment"
+
+def test_copies_from_sql_server_with_the_driver_that_it_brings(venv, mssql):
+    mssql.project.program = venv / "bin/weir"
+    assert_copies_with_its_own_driver(mssql, venv / "lib/weir")
 
 
 def test_runs_a_sql_pipeline_without_the_extra(linked):

@@ -1,12 +1,10 @@
 #include "connectors/odbc/link.h"
 
-#include <dlfcn.h>
 #include <sql.h>
 #include <sqlext.h>
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <limits>
 
 #include "connectors/odbc/wide.h"
@@ -58,14 +56,6 @@ SQLRETURN BindParameter(SQLHSTMT statement, SQLUSMALLINT number, Parameter& valu
 }
 
 }  // namespace
-
-std::string LibraryFolder() {
-  Dl_info found{};
-  void* library = dlopen("libodbc.so.2", RTLD_LAZY);
-  void* function = library != nullptr ? dlsym(library, "SQLDriverConnectW") : nullptr;
-  Require(function != nullptr && dladdr(function, &found) != 0, "unixODBC is a shared library");
-  return std::filesystem::path(found.dli_fname).parent_path();
-}
 
 void Check(int result, int kind, void* handle) {
   if (result == SQL_SUCCESS || (result == SQL_SUCCESS_WITH_INFO && kind != SQL_HANDLE_STMT)) return;

@@ -24,9 +24,6 @@ using Attributes = std::vector<std::pair<std::string, std::string>>;
 /// No value can end itself or add a key. Requires that none has a NUL.
 std::string ConnectionString(const Attributes& attributes);
 
-/// The folder of the unixODBC that this process has loaded.
-std::string LibraryFolder();
-
 struct Diagnostic {
   std::string state;  ///< The SQLSTATE.
   int native = 0;     ///< The server's or the driver's own number.
