@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <set>
 #include <utility>
 
@@ -20,6 +21,18 @@ class CycleDisplay : public update::Observer {
  public:
   void OnNotice(const Notice& notice) override { Show(FormatNotice(notice)); }
 
+  void OnCopying(const update::CopyProgress& progress) override {
+    copied_[progress.label] = progress;
+  }
+
+  void ShowSnapshot(const std::string& label) {
+    const update::CopyProgress& progress = copied_[label];
+    const std::string whole = progress.estimate > progress.rows
+                                  ? " of about " + WithThousands(progress.estimate.value_or(0))
+                                  : "";
+    Show(fmt::format("{}: copied {}{} so far\n", label, Count(progress.rows, "row"), whole));
+  }
+
   void Show(const std::string& text) {
     if (shown_.insert(text).second && !shown_before_.contains(text)) PrintToStderr(text);
   }
@@ -27,6 +40,7 @@ class CycleDisplay : public update::Observer {
   void EndUpdate() { shown_before_ = std::exchange(shown_, {}); }
 
  private:
+  std::map<std::string, update::CopyProgress> copied_;
   std::set<std::string> shown_;
   std::set<std::string> shown_before_;
 };
@@ -47,7 +61,10 @@ int RunContinuously(storage::Storage& storage, const pipeline::Project& project,
                     const update::UpdateOptions& options, bool json) {
   CycleDisplay display;
   const auto show = [&](const update::UpdateReport& report) {
-    for (const update::TableReport& table : report.tables) display.Show(NoticesOf(table));
+    for (const update::TableReport& table : report.tables) {
+      display.Show(NoticesOf(table));
+      if (table.is_copying) display.ShowSnapshot(table.label);
+    }
     for (const Error& error : report.errors) display.Show(fmt::format("{}\n", error.what()));
     display.EndUpdate();
     if (json) return Print(ToJson(report));

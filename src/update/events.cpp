@@ -197,6 +197,12 @@ void LogTableEnd(warehouse::EventWriter& events, const TableReport& table, Micro
   }
 }
 
+void LogNotice(warehouse::EventWriter& events, const Notice& notice, Micros time) {
+  Event event{.type = "notice", .message = notice.message, .details = "{}"};
+  if (notice.level == Notice::Level::kWarning) event.level = "WARN";
+  events.Add(event, time);
+}
+
 void LogCheck(warehouse::EventWriter& events, const CheckReport& check, Micros time) {
   if (check.state == CheckState::kUnchanged) return;
   const std::string status = ToUpper(StateName(check.state));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -134,6 +135,13 @@ class Ingesting {
     const auto forecast = job.copy.Plan(planner_.tables());
     job.is_planned = true;
     Prepare(job, forecast);
+    if (job.copy.plan().discards_snapshot && job.copy.IsCopying()) {
+      observer_.OnNotice(
+          {Notice::Level::kWarning,
+           fmt::format("{}: its snapshot starts again, as the rows that were copied can "
+                       "no longer be brought up to date",
+                       job.task.report.label)});
+    }
     job.turn = job.copy.IsCopying() ? Turn::kCopy : Turn::kDeliver;
     if (!job.copy.plan().IsPutOff()) return;
     job.turn = Turn::kEnded;
@@ -204,11 +212,12 @@ class Ingesting {
       if (job->task.staged) staged.push_back(&job->task);
     }
     if (!staged.empty()) steps_.release(staged);
+    std::vector<std::string> spent;
     for (CopyJob* job : jobs) {
       Task& task = job->task;
       const bool was_snapshot = job->copy.plan().takes_snapshot;
       job->copy.Settle(*job->delivery, task.staged && task.report.flows.front().ran);
-      if (was_snapshot) delivered_.insert(task.dataset);
+      if (was_snapshot) spent.push_back(FolderOf(*task.dataset));
       const bool has_changes = job->delivery->next.table.capture != connectors::Capture::kNone;
       job->turn = has_changes ? Turn::kRest : Turn::kEnded;
       job->delivered_at = Now();
@@ -217,8 +226,7 @@ class Ingesting {
       job->reports.push_back(task.report.flows.front());
     }
     context_.link->SaveMarks();
-    for (const pipeline::Dataset* dataset : std::exchange(delivered_, {}))
-      ingest::RemoveSnapshot(warehouse_.storage(), FolderOf(*dataset));
+    for (const std::string& folder : spent) ingest::RemoveSnapshot(warehouse_.storage(), folder);
     if (!staged.empty()) planner_.PinLatest();
     if (!Having(Turn::kCopy).empty()) Acknowledge();
   }
@@ -315,7 +323,6 @@ class Ingesting {
   const TaskSteps& steps_;
   ingest::Throttle throttle_;
   std::list<CopyJob> jobs_;
-  std::set<const pipeline::Dataset*> delivered_;
 };
 
 }  // namespace

@@ -52,10 +52,16 @@ Planner::Planner(const Workspace& workspace, const UpdateOptions& options,
       author_(author),
       observer_(observer),
       link_(workspace.project(), workspace.warehouse(),
-            [&options, &observer](const Notice& notice) {
-              // A continuous run tells of its source once a minute.
-              if (options.cycle == nullptr || !options.cycle->only_news) observer.OnNotice(notice);
-            }) {}
+            [this](const Notice& notice) { TellOfSource(notice); }) {}
+
+void Planner::TellOfSource(const Notice& notice) {
+  // A continuous run repeats a warning once a minute.
+  const bool is_warning = notice.level == Notice::Level::kWarning;
+  if (is_warning && options_.cycle != nullptr && options_.cycle->only_news) return;
+  observer_.OnNotice(notice);
+  const std::scoped_lock lock(notices_mutex_);
+  source_notices_.push_back(notice);
+}
 
 void Planner::Load() {
   const pipeline::Project& project = workspace_.project();
@@ -239,6 +245,9 @@ void Planner::AddTask(const pipeline::Dataset& dataset,
     task.update = std::make_unique<flows::TableUpdate>(*context_, dataset, *refresh);
   } else {
     task.report.state = TableState::kExcluded;
+    // It rests between the cycles in which its first load fails or waits.
+    task.input_failed = options_.cycle != nullptr && dataset.source &&
+                        tables_->release().Find(dataset.stored_name) == nullptr;
   }
   std::set<std::size_t> inputs;
   for (const auto& dependency : dataset.dependencies) inputs.insert(index_.at(dependency.dataset));

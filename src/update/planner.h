@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -64,6 +65,8 @@ class Planner {
   [[nodiscard]] warehouse::Tables& tables() { return *tables_; }
   /// The tables with the columns that they will have. Requires Prepare.
   [[nodiscard]] warehouse::Tables& preview() { return *preview_; }
+  /// What the connector has told the observer. Requires that no table is being ingested.
+  [[nodiscard]] const std::vector<Notice>& source_notices() const { return source_notices_; }
   /// In dependency order.
   [[nodiscard]] std::vector<Task>& tasks() { return tasks_; }
   /// For each task, those that it reads.
@@ -76,6 +79,7 @@ class Planner {
   void PutOff(Task& task, const std::string& reason);
   void ExplainRefusals();
   void FormComponents();
+  void TellOfSource(const Notice& notice);
   void RequireReplayedFilesKnown() const;
 
   const Workspace& workspace_;
@@ -83,6 +87,8 @@ class Planner {
   const warehouse::Author& author_;
   Observer& observer_;
 
+  std::mutex notices_mutex_;
+  std::vector<Notice> source_notices_;
   flows::ingest::Link link_;
   std::shared_ptr<const pipeline::Graph> graph_;
   std::optional<pipeline::Dataset> inactive_;  ///< An edited table that has left the code.

@@ -405,6 +405,8 @@ class Update {
     const std::string reason = report_.errors.empty() ? "" : report_.errors.front().cause();
     if (!planner_.HasGraph() && !report_.cancelled && !options_.repair) recorder_->FailAll(reason);
     LogRetries();
+    for (const Notice& notice : planner_.source_notices())
+      LogNotice(recorder_->events(), notice, clock_());
     // A repair that a guard turned down leaves every table as fresh as it was.
     const bool is_declined = options_.repair && !report_.release && !report_.errors.empty() &&
                              report_.errors.front().Is(codes::kWouldLoseData);

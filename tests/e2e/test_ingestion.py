@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from postgres_copy import APPEND_ONLY, SCD2
+from postgres_copy import APPEND_ONLY, LARGE_TEXT, SCD2
 
 ORDERS = """
 CREATE TABLE orders (id int PRIMARY KEY, city text, amount int, card text);
@@ -365,3 +365,19 @@ def test_the_slot_is_dropped_only_by_force_while_tables_follow_it(pg):
     assert pg.slot() == ""
     assert "needs a new snapshot" in pg.run(status=1).text
     pg.assert_equal("orders")
+
+
+def test_a_large_value_is_looked_up_only_for_a_row_that_needs_it(pg):
+    pg.sql(f"""CREATE TABLE t (id int PRIMARY KEY, v int, big text);
+               INSERT INTO t VALUES (1, 0, {LARGE_TEXT}), (2, 1, {LARGE_TEXT})""")
+    pg.take(t=APPEND_ONLY | {"row_filter": "v > 0", "exclude_columns": ["big"]})
+    pg.run()
+    pg.take(t=APPEND_ONLY | {"row_filter": "v > 0"})
+    pg.sql("UPDATE t SET v = -1 WHERE id = 1")
+    assert not pg.run().copies
+    pg.sql("UPDATE t SET v = 2 WHERE id = 2")
+    pg.run()
+    assert pg.rows("t", "v, big") == [(1, None), (2, pg.sql("SELECT big FROM t WHERE id = 2"))]
+    notices = "SELECT message FROM event_log(TABLE(t)) WHERE event_type = 'notice'"
+    logged = " ".join(row["message"] for row in pg.project.sql(notices))
+    assert "'big' is newly selected" in logged

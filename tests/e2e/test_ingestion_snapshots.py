@@ -9,6 +9,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from postgres_copy import SCD2
+from test_ingestion import with_code
 
 
 def create(name, rows):
@@ -64,7 +65,7 @@ def test_a_snapshot_starts_again_if_the_rows_that_it_has_were_rewritten(pg):
     pg.sql("ALTER TABLE big ALTER v TYPE bigint USING v + 1")
     del pg.definition["snapshot"]
     pg.save()
-    pg.run()
+    assert "its snapshot starts again" in pg.run().text
     pg.assert_equal("big")
 
 
@@ -141,3 +142,21 @@ def test_a_continuous_run_outlives_a_table_that_fails(pg):
         finally:
             process.kill()
     pg.assert_equal("a")
+
+
+def test_a_continuous_run_goes_on_while_a_first_load_waits(pg):
+    pg.sql(create("a", 2) + create("b", 2))
+    pg.take("a")
+    pg.run()
+    pg.definition["full_refresh_window"] = closed_window()
+    pg.take("a", "b")
+    with_code(pg, "CREATE MATERIALIZED VIEW n AS SELECT count(*) AS n FROM b")
+    with pg.project.start("run", "--continuous", "--json") as process:
+        try:
+            reports = map(json.loads, process.stdout)
+            states = [table["state"] for table in next(reports)["tables"]]
+            assert states == ["unchanged", "skipped", "skipped"]
+            pg.sql("UPDATE a SET v = 0")
+            assert next(reports)["release"] == 2
+        finally:
+            process.kill()

@@ -94,7 +94,10 @@ class CopyPlanner {
                      SnapshotFolder(context_, tables_.warehouse(), dataset_), plan_.standing.base);
     if (!plan_.staged) return;
     is_wanted_ = is_wanted_ || plan_.staged->state.wants_refresh;
-    if (!MayGoOn(*plan_.staged)) plan_.staged.reset();
+    if (MayGoOn(*plan_.staged)) return;
+    plan_.discards_snapshot =
+        plan_.staged->Rows() > 0 && plan_.survey.next.table.capture != Capture::kNone;
+    plan_.staged.reset();
   }
 
   /// Whether the rows that it has still hold, once the changes are replayed over them.

@@ -38,6 +38,7 @@ struct CopyPlan {
   /// Only a snapshot can follow, so the source need not keep those changes.
   bool forsakes_position = false;
   std::optional<StagedSnapshot> staged;  ///< The snapshot that goes on.
+  bool discards_snapshot = false;        ///< There is one that cannot.
   /// If the window keeps a snapshot from starting, a clause that says so. Unless it
   /// `reads_changes`, the table stays as it is.
   std::string waits;

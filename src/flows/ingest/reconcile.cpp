@@ -172,7 +172,7 @@ class Reconciler {
     const Spooled& replay = fetched_.replay;
     PlanPtr rows = SnapshotRows();
     if (replay.rows == 0) return work_.Conditioned(OnePerKey(rows, false));
-    PlanPtr changes = Whole(replay, {.rows = rows, .has_all = true, .may_be_ahead = true});
+    PlanPtr changes = Whole(replay, {.rows = rows, .may_be_ahead = true});
     if (!is_log_ && !source_.keys_are_unique) {
       const PlanPtr later = InternalQuery(
           fmt::format("SELECT {}L + 1 AS time, * EXCEPT (time) FROM changes", fetched_.time),
@@ -314,8 +314,7 @@ class Reconciler {
     if (!is_log_ || fetched_.snapshot) {
       PlanPtr rows = fetched_.snapshot ? SnapshotRows() : Upserts(AsEvents(fetched_.changes.files));
       if (fetched_.replay.rows > 0) {
-        PlanPtr later =
-            Upserts(Whole(fetched_.replay, {.rows = rows, .has_all = true, .may_be_ahead = true}));
+        PlanPtr later = Upserts(Whole(fetched_.replay, {.rows = rows, .may_be_ahead = true}));
         // Without keys, a log's snapshot is exactly at its position.
         if (!is_log_ || !work_.keys.empty()) later = NotHeld(later, rows, work_.active);
         rows = plan::MakeUnion({rows, later});

@@ -17,8 +17,6 @@ namespace {
 
 using plan::PlanPtr;
 
-constexpr int kEarlierRow = -1;  ///< Its `keeps`.
-
 /// The events of one row are a *lineage*, and those that it had under one key a *segment*. That
 /// which begins with a key's earlier row has a negative number, and any other the time of a move.
 class ValueFinder {
@@ -29,10 +27,6 @@ class ValueFinder {
     for (const auto& [positions, number] : changes.unchanged) {
       for (const std::size_t i : positions)
         left_out_[work.all[i]].push_back(std::to_string(number));
-    }
-    for (auto& [name, numbers] : left_out_) {
-      if (!earlier.has_all && std::ranges::count(work.stored, name) == 0)
-        numbers.push_back(std::to_string(kEarlierRow));
     }
   }
 
@@ -46,7 +40,8 @@ class ValueFinder {
       values.push_back(Each(
           {name}, is_boxed ? "if(boxed.{0} IS NULL, found.{0}, boxed.{0}.v) AS {0}" : "boxed.{0}"));
     }
-    const std::string lacks_value = fmt::format("({}) AND {}", Join(absent, " OR "), IsUpsert());
+    const std::string lacks_value =
+        fmt::format("({}) AND act = {}", Join(absent, " OR "), cdc::kUpsert);
     const PlanPtr wanted = InternalQuery(
         fmt::format("SELECT {0}, lineage FROM boxed "
                     "SEMI JOIN (SELECT lineage FROM boxed WHERE {1}) lacking USING (lineage) "
@@ -61,19 +56,24 @@ class ValueFinder {
         {{"wanted", wanted},
          {"present", work_.Scan(keys.empty() ? Spool::Files() : lookup(keys))}});
     const std::string sql = fmt::format(
-        "SELECT time, if({} AND NOT ({} AND found_for IS NULL), {}, {}) AS act, {} "
+        "SELECT time, if({} AND found_for IS NULL, {}, act) AS act, {} "
         "FROM boxed LEFT JOIN found ON lineage = found_for",
-        IsUpsert(), lacks_value, cdc::kUpsert, cdc::kDelete, Join(values, ", "));
+        lacks_value, cdc::kDelete, Join(values, ", "));
     return Materialize(engine_, InternalQuery(sql, {{"boxed", boxed}, {"found", found}})).plan;
   }
 
  private:
   /// The changes and their keys' earlier rows, each with its `lineage`.
   [[nodiscard]] PlanPtr Lineages() const {
-    const PlanPtr changes =
-        InternalQuery(fmt::format("SELECT time, change, keeps, {} FROM spooled WHERE change <> {}",
-                                  work_.List(), kSpooledTruncate),
-                      {{"spooled", work_.Scan(changes_.files)}});
+    PlanPtr changes = InternalQuery(
+        fmt::format(
+            "SELECT time, change, keeps, if({}, {}, {}) AS act, {} FROM spooled WHERE change <> {}",
+            IsUpsert(), cdc::kUpsert, cdc::kDelete, work_.List(), kSpooledTruncate),
+        {{"spooled", work_.Scan(changes_.files)}});
+    // The source is not asked for the values of rows that are not wanted.
+    const auto is_left_out = [&](const std::string& name) { return left_out_.contains(name); };
+    if (std::ranges::none_of(work_.in_conditions, is_left_out))
+      changes = work_.Conditioned(changes);
     const PlanPtr segments = InternalQuery(
         fmt::format("SELECT *, coalesce(greatest("
                     "  max(if(change = {0}, time, NULL)) OVER (PARTITION BY {2} ORDER BY time "
@@ -82,9 +82,9 @@ class ValueFinder {
                     "    ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)), "
                     "  -max(time) OVER (PARTITION BY {2})) AS lineage "
                     "FROM (SELECT * FROM changes UNION ALL "
-                    "  SELECT 0L, {3}L, {4}L, {5} FROM earlier SEMI JOIN changes ON {6})",
+                    "  SELECT 0L, {3}L, 0L, {4}, {5} FROM earlier SEMI JOIN changes ON {6})",
                     kSpooledMoveIn, kSpooledMove, Join(work_.keys, ", "), kSpooledUpsert,
-                    kEarlierRow, work_.List(), work_.SameKey("earlier", "changes")),
+                    cdc::kUpsert, work_.List(), work_.SameKey("earlier", "changes")),
         {{"changes", changes}, {"earlier", earlier_.rows}});
     if (!changes_.has_moves) return segments;
     const PlanPtr kept = Materialize(engine_, segments).plan;
@@ -119,6 +119,7 @@ class ValueFinder {
 
   /// Each column that some change leaves out becomes a struct of its value, NULL if that is
   /// unknown.
+  /// No NULL is ever left out, so one in an earlier row only means that the table lacks the value.
   [[nodiscard]] PlanPtr Boxed(const PlanPtr& lineages) const {
     std::vector<std::string> columns;
     for (const std::string& name : work_.all) {
@@ -126,14 +127,16 @@ class ValueFinder {
       columns.push_back(
           sets == left_out_.end()
               ? name
-              : fmt::format("last(if({0} AND keeps NOT IN ({1}), named_struct('v', {2}), NULL), "
+              : fmt::format("last(if({0} AND keeps NOT IN ({1}) AND (time > 0 OR {2} IS NOT NULL), "
+                            "named_struct('v', {2}), NULL), "
                             "true) OVER (PARTITION BY lineage ORDER BY time "
                             "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW) AS {2}",
                             IsUpsert(), Join(sets->second, ", "), name));
     }
     return InternalQuery(
-        fmt::format("SELECT * FROM (SELECT time, change, lineage, {} FROM lineages) WHERE time > 0",
-                    Join(columns, ", ")),
+        fmt::format(
+            "SELECT * FROM (SELECT time, change, act, lineage, {} FROM lineages) WHERE time > 0",
+            Join(columns, ", ")),
         {{"lineages", lineages}});
   }
 

@@ -13,8 +13,7 @@
 namespace weir::flows::ingest {
 
 struct EarlierRows {
-  plan::PlanPtr rows;    ///< The columns, for one row of each key.
-  bool has_all = false;  ///< Else only the table's columns have their values.
+  plan::PlanPtr rows;  ///< The columns, for one row of each key.
   /// They may be later than the changes, so a row may be another than the one that left its key.
   bool may_be_ahead = false;
 };

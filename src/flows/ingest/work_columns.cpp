@@ -43,6 +43,8 @@ WorkColumns::WorkColumns(const Survey& surveyed, const pipeline::Dataset& table,
   }
   for (const std::string& id : survey.next.table.keys) keys.push_back(Positional(id));
   for (const std::string& id : survey.selection.sequence) sequence.push_back(Positional(id));
+  for (const std::string& id : survey.selection.in_conditions)
+    in_conditions.push_back(Positional(id));
   stores_sequence = !sequence.empty() && std::ranges::all_of(sequence, [&](const auto& name) {
     return std::ranges::count(active, name) > 0;
   });

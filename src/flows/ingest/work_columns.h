@@ -32,6 +32,7 @@ struct WorkColumns {
   std::vector<std::string> active;    ///< Those of them that the source still fills.
   std::vector<std::string> partial;   ///< As KeptColumn::is_partial.
   std::vector<std::string> formulas;  ///< Active ones.
+  std::vector<std::string> in_conditions;
   std::vector<std::string> sequence;
   bool stores_sequence = false;
   /// SQL: when a row says that it changed, or NULL.
