@@ -52,7 +52,13 @@ class Server:
                 self.user, self.wrapper = {}, ["unshare", f"--map-user={nobody.pw_uid}"]
             else:
                 os.chown(folder, nobody.pw_uid, nobody.pw_gid)
-        initdb = [BIN / "initdb", "data", "--username=postgres", "--pwfile=password", "--no-sync"]
+        initdb = [
+            str(BIN / "initdb"),
+            "data",
+            "--username=postgres",
+            "--pwfile=password",
+            "--no-sync",
+        ]
         initdb += ["--auth=scram-sha-256", "--encoding=UTF8", "--no-locale"]
         subprocess.run(
             [*self.wrapper, *initdb], cwd=folder, check=True, stdout=subprocess.DEVNULL, **self.user
@@ -67,7 +73,7 @@ class Server:
                 stderr=log,
                 **self.user,
             )
-        ready = [BIN / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(self.port)]
+        ready = [str(BIN / "pg_isready"), "-q", "-h", "127.0.0.1", "-p", str(self.port)]
         while subprocess.run(ready, check=False).returncode != 0:
             assert self.process.poll() is None, (self.folder / "log").read_text()
             time.sleep(0.05)
@@ -117,6 +123,9 @@ class Server:
                 assert "done\n" in iter(psql.stdout.readline, ""), statements
 
             yield run
+
+    def version(self) -> int:
+        return int(self.run("SHOW server_version_num")) // 10000
 
     def wait_for(self, condition: str, database: str = "postgres") -> None:
         deadline = time.monotonic() + 60

@@ -196,7 +196,8 @@ void ReadAttributes(Session& session, Relation& relation) {
 }  // namespace
 
 Relation FindRelation(Session& session, const TableRequest& request) {
-  session.Run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+  const bool is_on_its_own = !session.IsInTransaction();
+  if (is_on_its_own) session.Run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
   const Row found = FindRelationRow(session, request);
   Relation relation{.oid = found.Id(0),
                     .sql = found[3],
@@ -215,7 +216,7 @@ Relation FindRelation(Session& session, const TableRequest& request) {
     relation.indexes.push_back(
         {AttributeNumbers(row[0]), row.Flag(1), row.Flag(2), row.Flag(3), row[4]});
   }
-  session.Run("COMMIT");
+  if (is_on_its_own) session.Run("COMMIT");
   return relation;
 }
 

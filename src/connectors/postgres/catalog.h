@@ -82,6 +82,7 @@ inline constexpr const char* kSystemSql =
     " WHERE datname = current_database())";
 
 /// Names match exactly or, if only one then does, in any case. Throws kUnknownTable.
+/// Within a transaction, the caller's lock must keep the table from being altered.
 Relation FindRelation(Session& session, const TableRequest& request);
 
 /// Without partitions, and under the log without what has none: views and unlogged tables.

@@ -112,7 +112,6 @@ class Checkup {
   void CheckServer() {
     const std::vector<Finding> faults = LogAccessFaults(*database_.Borrow());
     findings_.insert(findings_.end(), faults.begin(), faults.end());
-    if (!faults.empty()) return;
     const Row senders = database_.Borrow()->One(
         "SELECT current_setting('max_wal_senders'), count(*) FROM pg_stat_replication");
     if (senders.Number(1) >= senders.Number(0)) {
@@ -121,6 +120,7 @@ class Checkup {
                   kRestart}));
       return;
     }
+    if (!faults.empty()) return;
     Session(settings_, Session::Kind::kReplication).Run("IDENTIFY_SYSTEM");
     Good("wal_level is logical, and the user may replicate");
   }

@@ -136,7 +136,8 @@ bool NeedsBackfill(const Attribute& attribute, const SourceColumn& now, const So
     return attribute.fills_old_rows || attribute.is_generated || upheaval.has_new_files;
   const json was = ParseMemo(earlier->memo);
   // The catalog keeps no trace of a USING clause, so any change that rewrote the rows may have one.
-  if (upheaval.has_new_files && was.value("changed_by", 0U) != attribute.changed_by) return true;
+  const bool is_altered = was.value("changed_by", 0U) != attribute.changed_by;
+  if (is_altered && (upheaval.has_new_files || attribute.is_generated)) return true;
   return !KeepsValues(was.value("type", Oid{0}), attribute.type) ||
          !std::ranges::includes(SpellingsOf(now), SpellingsOf(*earlier));
 }

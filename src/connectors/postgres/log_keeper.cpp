@@ -123,9 +123,12 @@ void LogKeeper::Acknowledge(std::span<const std::string> positions) {
     if (position->lsn >= slot->confirmed)
       least = std::min(position->lsn, least.value_or(position->lsn));
   }
-  if (!least) return;
-  if (*least > slot->confirmed) AdvanceSlot(*session, *least);
-  if (!database_.settings().makes_publications) return;
+  if (least > slot->confirmed) {
+    AdvanceSlot(*session, *least);
+  } else {
+    WarnOfRetention(database_, *slot);  // An update in which every table failed has not yet.
+  }
+  if (!least || !database_.settings().makes_publications) return;
   for (const std::string& table : PrunePublications(*session, wanted)) {
     database_.Notify(
         "pruned " + table, Notice::Level::kInfo,

@@ -44,7 +44,7 @@ std::string NextMark(Session& session, const TableReader& reader, const SourceCo
 
 std::string BeginPolling(Database& database, const Reading& reading) {
   const Database::Lease session = database.Borrow();
-  TableReader reader(database, *session, reading, /*is_in_transaction=*/false);
+  TableReader reader(*session, reading);
   std::string position =
       NextMark(*session, reader, *reading.table.Find(reading.table.cursor), kNoMark);
   reader.Commit();
@@ -55,7 +55,7 @@ void Poll(Database& database, Follower& follower) {
   const Reading& reading = *follower.reading;
   const SourceColumn& cursor = *reading.table.Find(reading.table.cursor);
   const Database::Lease session = database.Borrow();
-  TableReader reader(database, *session, reading, /*is_in_transaction=*/false);
+  TableReader reader(*session, reading);
   // The mark is taken first, so the rows include all that it covers.
   const std::string next = NextMark(*session, reader, cursor, follower.position);
   std::string condition;

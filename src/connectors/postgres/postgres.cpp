@@ -52,7 +52,7 @@ class PostgresConnector final : public Connector {
     const Database::Lease session = database_.Borrow();
     if (const auto slot = wants_log_ ? FindSlot(*session) : std::nullopt)
       WarnOfRetention(database_, *slot);
-    TableReader reader(database_, *session, reading, /*is_in_transaction=*/false);
+    TableReader reader(*session, reading);
     std::string after = bookmark.after;
     const bool has_more = reader.ReadPage(after, rows, sink);
     reader.Commit();
@@ -67,7 +67,7 @@ class PostgresConnector final : public Connector {
   void Lookup(const Reading& reading, std::span<const std::vector<std::string>> keys,
               RowSink& sink) override {
     const Database::Lease session = database_.Borrow();
-    TableReader reader(database_, *session, reading, /*is_in_transaction=*/false);
+    TableReader reader(*session, reading);
     reader.ReadKeys(keys, sink);
     reader.Commit();
   }
@@ -93,7 +93,7 @@ class PostgresConnector final : public Connector {
             "CREATE_REPLICATION_SLOT weir_snapshot_{} TEMPORARY LOGICAL pgoutput USE_SNAPSHOT",
             Sha256Hex(NewUuid()).substr(0, 16)),
         SlotDelayNotice(database_));
-    TableReader reader(database_, session, reading, /*is_in_transaction=*/true);
+    TableReader reader(session, reading, *database_.Borrow());
     reader.ReadWhere("", sink);
     reader.Commit();
     session.Run("DROP_REPLICATION_SLOT " + slot.at(0)[0]);

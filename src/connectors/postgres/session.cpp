@@ -224,6 +224,10 @@ void Session::Put(std::string_view message) {
 
 bool Session::AwaitInput(Micros limit) const { return AwaitSocket(socket_, POLLIN, limit); }
 
+bool Session::IsInTransaction() const {
+  return PQtransactionStatus(connection_.get()) == PQTRANS_INTRANS;
+}
+
 bool Session::IsReusable() const {
   // An idle server speaks only to say that it is closing the connection.
   pollfd input{.fd = socket_, .events = POLLIN};

@@ -72,6 +72,7 @@ class Session {
   /// Waits for input for at most `limit`. Another thread may use the session meanwhile.
   bool AwaitInput(Micros limit) const;
 
+  [[nodiscard]] bool IsInTransaction() const;
   /// It is outside any transaction and, as far as is known, still connected.
   [[nodiscard]] bool IsReusable() const;
   /// As 160004 for 16.4.

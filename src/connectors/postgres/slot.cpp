@@ -27,9 +27,10 @@ std::string DropSlotSql(const Settings& settings) {
 
 std::optional<Slot> FindSlot(Session& session) {
   const std::vector<Row> rows = session.Run(
-      "SELECT plugin = 'pgoutput' AND database = current_database(), wal_status,"
-      " confirmed_flush_lsn, pg_current_wal_lsn() - restart_lsn, safe_wal_size"
-      " FROM pg_replication_slots WHERE slot_name = $1",
+      "SELECT plugin = 'pgoutput' AND database = current_database()"
+      " AND to_jsonb(s) ->> 'two_phase' IS DISTINCT FROM 'true',"
+      " wal_status, confirmed_flush_lsn, pg_current_wal_lsn() - restart_lsn, safe_wal_size"
+      " FROM pg_replication_slots s WHERE slot_name = $1",
       {session.settings().slot});
   if (rows.empty()) return std::nullopt;
   const Row& row = rows.front();
@@ -67,7 +68,7 @@ void WarnOfRetention(Database& database, const Slot& slot) {
 std::optional<Finding> CheckSlot(const Settings& settings, const std::optional<Slot>& slot) {
   const std::string name = "the replication slot " + settings.slot;
   if (slot && !slot->is_suitable) {
-    return Fault(name + " does not decode this database with pgoutput",
+    return Fault(name + " is two-phase, or does not decode this database with pgoutput",
                  {"name another slot in `slot_config`"});
   }
   if (settings.makes_slot) return std::nullopt;

@@ -13,7 +13,7 @@
 namespace weir::connectors::postgres {
 
 struct Slot {
-  bool is_suitable = false;  ///< It decodes this database with pgoutput.
+  bool is_suitable = false;  ///< It decodes this database's commits with pgoutput.
   bool is_lost = false;
   bool is_expiring = false;   ///< The next checkpoint removes log that it needs.
   Lsn confirmed = 0;          ///< Nothing before it can be read. 0 while the slot is being made.

@@ -93,12 +93,15 @@ void TableFeed::Map(std::uint32_t transaction) {
   places_.clear();
   for (const SourceColumn& column : reading_.columns) places_.push_back(place_of(NumberOf(column)));
   key_places_.clear();
+  required_places_.clear();
   logs_keys_ = true;
   for (const int number : KeyNumbers(reading_.table)) {
     const int place = key_places_.emplace_back(place_of(number));
     if (place < 0) throw SchemaChanged(reading_, "was changed before it had its keys");
     // What is logged of a partition's row follows from its own identity, and not from these flags.
     logs_keys_ &= logged_[place].is_identity || relation_.IsPartitioned();
+    if (relation_.IsPartitioned() && relation_.At(number).is_required)
+      required_places_.push_back(place);
   }
   is_mapped_ = true;
 }
@@ -117,6 +120,10 @@ void TableFeed::Give(Change change, const std::vector<Cell>& row, const std::vec
   for (const int place : key_places_) {
     if (value_at(place).kind == Cell::Kind::kUnchanged)
       throw SchemaChanged(reading_, "has a key so large that the log left it out");
+  }
+  for (const int place : required_places_) {
+    if (row[place].kind == Cell::Kind::kNull)
+      throw SchemaChanged(reading_, "has a partition whose replica identity lacked its keys");
   }
   for (const auto& [column, labels] : labels_) {
     if (cells_[column].kind == Cell::Kind::kText && !labels.contains(cells_[column].text))

@@ -47,6 +47,7 @@ class TableFeed {
   bool is_mapped_ = false;
   std::vector<int> places_;  // For each of the reading's columns, its place in the log's, or -1.
   std::vector<int> key_places_;
+  std::vector<int> required_places_;  // Of a partitioned table's keys that cannot be NULL.
   bool logs_keys_ = false;
 };
 

@@ -24,18 +24,17 @@ std::string OrderName(const Relation& relation, const UniqueIndex& index) {
 
 }  // namespace
 
-TableReader::TableReader(Database& database, Session& session, const Reading& reading,
-                         bool is_in_transaction)
+TableReader::TableReader(Session& session, const Reading& reading, Session& witness)
     : session_(session), reading_(reading), fields_(reading.columns.size()) {
   try {
     // Unlike LOCK, this works on any kind of relation, and with a grant of some columns only.
     session_.Run(fmt::format("{}SELECT FROM {} LIMIT 0",
-                             is_in_transaction ? "" : "BEGIN READ ONLY;",
+                             session_.IsInTransaction() ? "" : "BEGIN READ ONLY;",
                              SqlNameOf(reading.table)));
   } catch (const ServerError& error) {
     Explain(error);
   }
-  relation_ = RequireAsDescribed(*database.Borrow(), reading);
+  relation_ = RequireAsDescribed(witness, reading);
   for (const SourceColumn& column : reading.columns) numbers_.push_back(NumberOf(column));
   // The functions that a view calls may count on it.
   if (!relation_.IsTable()) session_.Run("SET LOCAL search_path TO DEFAULT");
@@ -121,18 +120,12 @@ std::string TableReader::ColumnList(const std::vector<int>& numbers) const {
 }
 
 std::int64_t TableReader::Read(const std::string& tail, RowSink& sink) {
-  // A column that the table has lost is NULL.
-  std::vector<std::string> names;
-  for (const SourceColumn& column : reading_.columns) {
-    const SourceColumn* present = reading_.table.Find(column.id);
-    names.push_back(present == nullptr ? "NULL" : Identifier(present->name));
-  }
   CellDecoder decoder(reading_.columns);
   std::vector<Cell> cells;
   std::int64_t rows = 0;
   try {
     session_.StartCopy(
-        fmt::format("COPY (SELECT {} FROM {} {}) TO STDOUT", Join(names, ", "), From(), tail));
+        fmt::format("COPY (SELECT {} FROM {} {}) TO STDOUT", ColumnList(numbers_), From(), tail));
     for (; session_.Next(line_); ++rows) {
       Require(SplitCopyLine(line_.bytes(), fields_), "a line of COPY has a field for each column");
       cells = fields_;

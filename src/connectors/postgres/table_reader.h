@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "connectors/postgres/database.h"
 #include "connectors/postgres/description.h"
 
 namespace weir::connectors::postgres {
@@ -12,9 +11,10 @@ namespace weir::connectors::postgres {
 /// Reads rows with COPY, in one transaction whose lock keeps the table as it was described.
 class TableReader {
  public:
-  /// `session` is in no transaction, or in one whose snapshot the rows are to be read with.
-  /// Throws kSourceSchemaChanged.
-  TableReader(Database& database, Session& session, const Reading& reading, bool is_in_transaction);
+  /// Begins the transaction. Throws kSourceSchemaChanged.
+  TableReader(Session& session, const Reading& reading) : TableReader(session, reading, session) {}
+  /// For a `session` that has begun one, with a snapshot. `witness` sees the catalog of now.
+  TableReader(Session& session, const Reading& reading, Session& witness);
 
   /// Gives up to `rows` rows from `after`, and moves that. False once there are no more. Without a
   /// unique index on its keys the whole table is one page.
