@@ -50,7 +50,7 @@ def test_d2_changes_that_are_cleaned_up_during_a_read_are_not_skipped(synced):
     synced.both("INSERT INTO {t} VALUES (2, 0)")
     synced.standin.before(f"{TRACKED_ROWS}|{CAPTURED_ROWS}", synced.state.clean_up)
     said = synced.sync(status=1)
-    assert "POSITION_LOST" in said
+    assert said.count("POSITION_LOST") == said.count("needs a new snapshot") == 2
     assert "Change Tracking has cleaned up" in said
     assert "CDC has cleaned up" in said
     assert_both(synced, [(1, 0)])

@@ -212,6 +212,8 @@ bool TableCopy::Recover(const Error& error) {
   } else if (is_snapshot_at_fault_) {
     circumstances_.restarts = true;
   } else {
+    // The second time, it is the plan's own refusal.
+    if (!circumstances_.lost.empty()) return false;
     circumstances_.lost = error.cause();
   }
   return true;
