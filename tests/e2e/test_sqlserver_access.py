@@ -214,6 +214,9 @@ def test_tables_that_cannot_be_followed_are_refused_and_risks_are_named(mssql):
         ),
         "no capture instance 'x'": table("captured", {"capture_instance": "x"}, "d"),
         "capture_mode": table("tracked", {"capture_mode": "cdc"}, "e"),
+        "has a cursor": table(
+            "tracked", to="f", query_based_connector_config={"cursor_column": "id"}
+        ),
         "for only 30 minutes": "tracked",
         "may garble what is not ASCII in word": "captured",
     }

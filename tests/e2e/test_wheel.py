@@ -97,8 +97,12 @@ def test_needs_no_newer_glibc_than_its_tag_says(wheel, venv):
 
 def test_is_the_native_program_and_loads_just_the_libraries_that_it_brings(venv, linked):
     assert (venv / "bin/weir").read_bytes().startswith(b"\x7fELF")
-    log = linked.weir("sql", "SELECT exp(1)", env={"LD_DEBUG": "libs"}).stderr
-    assert "libopenlibm.so.4" in own_libraries(log, venv / "lib/weir")
+    # Only a connection would load these.
+    clients = "libcurl.so.4 libodbc.so.2 libpq.so.5 librdkafka.so.1 libtdsodbc.so"
+    log = linked.weir(
+        "sql", "SELECT exp(1)", env={"LD_DEBUG": "libs", "LD_PRELOAD": clients}
+    ).stderr
+    assert own_libraries(log, venv / "lib/weir") == set(os.listdir(venv / "lib/weir"))
 
 
 def test_copies_from_sql_server_with_the_driver_that_it_brings(venv, mssql):

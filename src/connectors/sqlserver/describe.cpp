@@ -29,6 +29,11 @@ Wishes ReadWishes(const TableRequest& request, bool wants_log) {
     formats::OptionReader::Fail(request.options.front(), "has no effect on queries",
                                 "add `connector_type: CDC` to the ingestion_definition");
   }
+  if (wants_log && !request.cursor.empty()) {
+    throw Error(codes::kInvalidOption, request.location,
+                {.cause = request.id.ToString() + " has a cursor, but the connector_type is CDC",
+                 .remedy = "remove the cursor, or read the table in a QUERY_BASED pipeline"});
+  }
   if (wishes.instance && choice == 0) {
     formats::OptionReader::Fail(*reader.Find("sqlserver_options.capture_instance"),
                                 "has no effect on Change Tracking", "remove it, or `capture`");
