@@ -19,7 +19,7 @@ weir_module(storage ON base)
 weir_module(formats ON storage USES simdjson::simdjson LibXml2::LibXml2 ICU::i18n ICU::uc
             ZLIB::ZLIB zstd bzip2 snappy libzip)
 weir_module(connectors ON formats USES libcurl libpq odbc rdkafka nlohmann_json::nlohmann_json
-            simdjson::simdjson)
+            simdjson::simdjson OpenSSL::Crypto)
 weir_module(sql ON base)
 weir_module(plan ON sql formats)
 weir_module(engine ON plan USES duckdb zstd simdjson::simdjson OpenSSL::Crypto ZLIB::ZLIB ICU::uc)

@@ -497,7 +497,7 @@ def create_auto_cdc_from_snapshot_flow(
 
 
 def create_sink(name: str, format: str, options: Settings | None = None) -> None:
-    """A Delta table outside the pipeline, by the option `tableName` or `path`."""
+    """A Delta table outside the pipeline, by the option `tableName` or `path`, or Kafka."""
     _registry.declare(
         "sink",
         name=_registry.text("name", name) or "",

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "connectors/connector.h"
+#include "connectors/kafka/kafka_connector.h"
 #include "connectors/postgres/postgres.h"
 #include "connectors/sqlserver/sqlserver.h"
 
@@ -17,6 +18,7 @@ const std::map<std::string, Opener>& Openers() {
       // One line for each type.
       {"postgresql", postgres::Open},
       {"sqlserver", sqlserver::Open},
+      {"kafka", kafka::OpenKafkaConnector},
   };
   return kOpeners;
 }

@@ -33,6 +33,7 @@ struct Context {
   mutable KnownPositions positions;
   bool is_loading = false;       ///< The functions that define flows have only just run.
   ingest::Link* link = nullptr;  ///< Null where no source is to be asked.
+  bool is_offline = false;       ///< Only columns are wanted, so no broker is asked what is new.
 
   [[nodiscard]] plan::Session SessionIn(const pipeline::Defaults& defaults) const {
     return {.now = now,

@@ -176,6 +176,8 @@ PlanPtr Inputs::CallTableFunction(const plan::TableFunctionRequest& written) {
       return ReadFiles(ToFileRequest(request));
     case TableFunction::kTable:
       return FindTable(ToTableRequest(request)).plan;
+    case TableFunction::kKafka:
+      return ReadKafka(request);
     case TableFunction::kListing:
       return ListFiles(request);
     case TableFunction::kSnapshotVersion:

@@ -38,6 +38,7 @@ struct Progress {
   std::map<std::string, Input> listed;
   /// Likewise, what the function of a snapshot flow gave after each version.
   std::map<std::string, std::optional<sql::FrameSnapshot>> snapshots;
+  bool fetches_later = false;  ///< Its owner calls the Batch::fetch of what is `listed`.
 };
 
 /// Resolves one query: gives each name its rows, and records the inputs.
@@ -101,6 +102,9 @@ class Inputs : private plan::Catalog {
   // host_stream.cpp
   plan::PlanPtr ReadHostStream(const plan::TableFunctionRequest& request);
 
+  // kafka_input.cpp
+  plan::PlanPtr ReadKafka(const plan::TableFunctionRequest& call);
+
   plan::PlanPtr ReadView(const plan::TableRequest& request,
                          const std::function<plan::PlanPtr()>& resolve);
   plan::PlanPtr ReadPath(const plan::TableRequest& request);
@@ -134,7 +138,8 @@ class Inputs : private plan::Catalog {
   plan::Table selected_from_;
   std::function<plan::PlanPtr()> batch_;
   bool is_question_ = false;
-  bool runs_functions_;  ///< Else it takes the queries that they gave when the graph was made.
+  bool wants_rows_ = false;  ///< Of a question.
+  bool runs_functions_;      ///< Else it takes the queries that they gave when the graph was made.
   /// What they gave for this query, and for those beside it.
   std::shared_ptr<std::map<const pipeline::Flow*, sql::FrameQuery>> defined_;
   std::vector<std::string> text_columns_;

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "delta/log.h"
 #include "flows/columns.h"
+#include "flows/kafka_sink.h"
 #include "flows/part_writer.h"
 #include "flows/schema_evolution.h"
 #include "formats/options.h"
@@ -245,6 +246,7 @@ void CheckDeltaOptions(const Context& context, const delta::Io& io,
 void WriteOutside(const Context& context, warehouse::Tables& tables, const plan::PlanPtr& rows,
                   const sql::WriteTarget& target) try {
   const delta::Io& io = tables.warehouse().io();
+  if (target.format == "kafka") return WriteToKafka(context.project, target, io.engine, rows);
   const std::string folder = FolderOf(context, tables, target);
   RequireStorableNames(*rows, target.location);
   if (target.format == "delta") return DeltaWrite(context, io, target).Run(folder, rows);

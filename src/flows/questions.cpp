@@ -85,6 +85,7 @@ sql::Answer Inputs::Ask(const sql::FrameQuery& question, const pipeline::Default
                         bool wants_rows) {
   Inputs aside = Aside();
   aside.is_question_ = true;
+  aside.wants_rows_ = wants_rows;
   const plan::PlanPtr rows = aside.Resolve(question.query, DefaultsOf(question, defaults));
   sql::Answer answer{.columns = VisibleSchema(*rows), .streams = IsStreaming(rows)};
   if (!wants_rows) return answer;

@@ -60,14 +60,15 @@ TableFunction FindTableFunction(const sql::Identifier& name) {
   const std::string word = ToLower(name.text);
   if (word == "read_files" || word == "cloud_files") return kFiles;
   if (word == "read_stream" || word == "table_changes") return kTable;
+  if (word == "read_kafka") return kKafka;
   if (word == "list_files") return kListing;
   if (word.ends_with("_snapshot_version")) return kSnapshotVersion;
   if (word == "quarantine") return kQuarantine;
   if (word == "event_log") return kEventLog;
 
-  const std::vector<std::string> known = {"read_files", "cloud_files", "read_stream",
-                                          "range",      "quarantine",  "table_changes",
-                                          "event_log",  "explode",     "list_files"};
+  const std::vector<std::string> known = {"read_files", "cloud_files",   "read_stream", "range",
+                                          "quarantine", "table_changes", "event_log",   "explode",
+                                          "list_files", "read_kafka"};
   throw Error(codes::kUnknownFunction, name.location,
               {.cause = fmt::format("weir has no table function '{}'", Printable(name.text)),
                .remedy = DidYouMean(word, known, "it has " + Join(known, ", "))});
@@ -126,6 +127,14 @@ plan::TableRequest ToTableRequest(const Call& call) {
                  bound.value, bound.type, bound.location));
   }
   return request;
+}
+
+Options ToKafkaOptions(const Call& call) {
+  if (!Positional(call).empty()) {
+    Misused(call, call.name.location,
+            "read_kafka(bootstrapServers => 'host:9092', subscribe => 'topic')");
+  }
+  return NamedOptions(call);
 }
 
 sql::Name TableArgument(const Call& call) {

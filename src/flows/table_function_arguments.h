@@ -12,6 +12,7 @@ namespace weir::flows {
 enum class TableFunction : std::uint8_t {
   kFiles,
   kTable,
+  kKafka,
   kListing,
   kSnapshotVersion,
   kQuarantine,
@@ -27,6 +28,9 @@ sources::FileRequest ToFileRequest(const plan::TableFunctionRequest& call);
 
 /// read_stream('t', option => value, ...) or table_changes('t', start[, end]).
 plan::TableRequest ToTableRequest(const plan::TableFunctionRequest& call);
+
+/// read_kafka(option => value, ...).
+Options ToKafkaOptions(const plan::TableFunctionRequest& call);
 
 /// The only argument: TABLE(t), or the table's name as a string.
 sql::Name TableArgument(const plan::TableFunctionRequest& call);

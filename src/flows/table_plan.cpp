@@ -187,6 +187,20 @@ TablePlan TablePlanner::Plan(warehouse::Tables& tables) {
   return plan;
 }
 
+bool TablePlanner::Fetch(const TablePlan& plan) {
+  bool has_fetched = false;
+  for (const FlowPlan& flow : plan.flows) {
+    const auto progress = progress_.find(flow.flow->name);
+    if (!flow.has_work || progress == progress_.end()) continue;
+    for (auto& [listing, input] : progress->second.listed) {
+      if (!input.batch.fetch) continue;
+      input.batch = input.batch.fetch(/*in_steps=*/flow.dataflow != nullptr);
+      has_fetched = true;
+    }
+  }
+  return has_fetched;
+}
+
 void TablePlanner::PlanFlows(TablePlan& plan, warehouse::Tables& tables) {
   const auto plan_all = [&] {
     plan.flows.clear();
@@ -350,6 +364,8 @@ Progress& TablePlanner::ProgressOf(const pipeline::Flow& flow,
   Progress& progress = slot->second;
   if (!is_new) return progress;
   progress.again = RereadingOf(flow);
+  // A snapshot flow looks at its rows while it is planned.
+  progress.fetches_later = !std::holds_alternative<sql::SnapshotFlow>(flow.body.work);
   if (state_.flows.contains(flow.name) && !refresh_.reset_flows.contains(flow.name)) {
     progress.positions = state_.flows.at(flow.name).positions;
   }

@@ -100,6 +100,9 @@ class TablePlanner {
 
   /// For the inputs as `tables` has them. Throws if a query is wrong, or a change is unsafe.
   TablePlan Plan(warehouse::Tables& tables);
+  /// Fetches the rows that `plan` must still get from a broker. If there are any, it must be
+  /// planned again before it is run.
+  [[nodiscard]] bool Fetch(const TablePlan& plan);
 
  private:
   using Resolver = std::function<plan::PlanPtr(Inputs&)>;

@@ -17,6 +17,8 @@
 #include "flows/compaction.h"
 #include "flows/edit.h"
 #include "flows/ingest/copy_flow.h"
+#include "flows/kafka_input.h"
+#include "flows/kafka_sink.h"
 #include "flows/outbox.h"
 #include "flows/outside_write.h"
 #include "flows/quarantine.h"
@@ -97,6 +99,7 @@ void TableUpdate::Prepare(warehouse::Tables& tables, warehouse::Tables& preview)
     Progress none;
     const plan::PlanPtr view = Inputs(context_, preview, none).SketchView(dataset_);
     schema_ = VisibleSchema(*view);
+    if (dataset_.Is(DatasetKind::kView)) RequireNoKafkaSecret(dataset_);
     may_change_ = dataset_.Is(DatasetKind::kView) && StageView();
     if (dataset_.Is(DatasetKind::kTemporaryView) || !IsStreaming(view)) return;
     throw Error(codes::kInvalidDefinition, dataset_.location(),
@@ -120,6 +123,8 @@ void TableUpdate::Prepare(warehouse::Tables& tables, warehouse::Tables& preview)
                                             from_scratch_ ? &former_state_ : nullptr, refresh_);
   prepared_ = Plan(preview);
   RequireNoLoss();
+  if (dataset_.sink && dataset_.sink->kafka)
+    CheckKafkaSink(context_.project, *dataset_.sink, prepared_.shape.schema);
   if (context_.repair != nullptr && !from_scratch_) CountRepaired(tables);
 
   const Parts parts = Begin(prepared_, preview);
@@ -144,6 +149,10 @@ std::optional<StagedTable> TableUpdate::Run(warehouse::Tables& tables,
 
   progress_ = 0;
   before_change();
+  while (planner_->Fetch(plan)) {
+    plan = Plan(tables);
+    parts = Begin(plan, tables);
+  }
   try {
     return Carry(plan, parts, tables);
   } catch (const Error& failure) {

@@ -12,6 +12,7 @@
 #include "delta/properties.h"
 #include "pipeline/functions.h"
 #include "pipeline/gate_rules.h"
+#include "pipeline/kafka_ingestion.h"
 #include "pipeline/linking.h"
 
 namespace weir::pipeline {
@@ -194,13 +195,16 @@ void Graph::AddFlow(const sql::CreateFlow& flow, const Scope& scope) {
 }
 
 void Graph::AddIngested(const Project& project, const IngestedTable& table) {
-  const sql::CreateDataset definition = DefinitionOf(table, project);
+  const bool is_kafka = IngestsKafka(project);
+  const sql::CreateDataset definition =
+      is_kafka ? KafkaDefinitionOf(table, project) : DefinitionOf(table, project);
   if (const Dataset* other = Find(definition.name, defaults_)) {
     throw Error(codes::kDuplicateName, table.request.location,
                 {.cause = fmt::format("two objects are copied to '{}'", other->label),
                  .remedy = "give one a `destination_table` or a `destination_schema`"});
   }
   AddDataset(project, definition, {defaults_});
+  if (is_kafka) return;
   Dataset& dataset = *declared_.back();
   dataset.source = table;
   std::map<std::string, std::string>& properties = dataset.properties.all;
@@ -250,7 +254,8 @@ Error CycleError(const std::vector<const Dataset*>& path, const Location& locati
 bool IsLocal(const Error& error) {
   return error.Is(codes::kMalformedFile) || error.Is(codes::kNoSchema) ||
          error.Is(codes::kPathNotFound) || error.Is(codes::kIo) || error.Is(codes::kCorruptTable) ||
-         error.Is(codes::kTableBlocked);
+         error.Is(codes::kTableBlocked) || error.Is(codes::kSourceUnavailable) ||
+         error.Is(codes::kSourceRefused) || error.Is(codes::kPositionLost);
 }
 
 bool IsPathName(const sql::Name& name) {

@@ -63,6 +63,9 @@ class IngestionReader : private YamlReader {
                }}});
     if (ingestion_.source.connection.name.empty())
       Fail(root, "the ingestion_definition has no `connection_name`", "name one of `connections`");
+    const Node common = root["table_configuration"];
+    if (ingestion_.source.connection.type == "kafka" && !(common && common["scd_type"]))
+      shared.scd = Scd::kAppendOnly;
     const Node objects = root["objects"];
     if (!objects || !objects.IsSequence() || objects.size() == 0) {
       Fail(root, "the ingestion_definition has no list of `objects`",

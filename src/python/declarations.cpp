@@ -77,6 +77,10 @@ class Declaration : public Speller {
 
   [[nodiscard]] Sink SinkOf() const {
     Sink sink{.name = Get("name"), .location = location};
+    if (!Has("function") && EqualsIgnoreCase(Get("format"), "kafka")) {
+      sink.kafka = LowerOptions(Part(fields_, "options"), location);
+      return sink;
+    }
     if (!Has("function")) {
       sink.table = DeltaTarget();
       return sink;
@@ -232,7 +236,7 @@ class Declaration : public Speller {
     if (!EqualsIgnoreCase(Get("format"), "delta")) {
       Fail(codes::kUnsupported,
            fmt::format("weir has no sink of the format '{}'", Printable(Get("format"))),
-           "use \"delta\", or send the rows from a foreach_batch_sink");
+           "use \"delta\" or \"kafka\", or send the rows from a foreach_batch_sink");
     }
     sql::WriteTarget target{.mode = sql::WriteTarget::Mode::kAppend, .location = location};
     for (const Option& option : LowerOptions(Part(fields_, "options"), location)) {

@@ -56,8 +56,26 @@ void RequireFileFormat(const std::string& format, const Speller& at) {
           "land the data as CSV, JSON, Parquet or Delta, or register a Python data source");
 }
 
+RelationPtr CallWithOptions(const Step& step, sql::TableFunction function, const Options& options) {
+  for (const Option& option : options) {
+    function.args.push_back(
+        step.Expr(sql::NamedArgument{{option.name, step.location}, step.Text(option.value)}));
+  }
+  return step.Relation(std::move(function));
+}
+
+RelationPtr ReadKafka(const Step& step, const Json& source, bool stream) {
+  if (!source.value("schema", "").empty() || !Part(source, "paths").empty()) {
+    step.Fail(codes::kInvalidOption, "Kafka takes neither a schema nor a path",
+              "name the topic in the option `subscribe`, and parse `value` with from_json");
+  }
+  return CallWithOptions(step, {.name = {"read_kafka", step.location}, .stream = stream},
+                         LowerOptions(Part(source, "options"), step.location));
+}
+
 RelationPtr ReadSource(const Step& step, const Json& source, bool stream) {
   const std::string format = ToLower(source.value("format", "delta"));
+  if (format == "kafka") return ReadKafka(step, source, stream);
   RequireFileFormat(format, step);
   Options options = LowerOptions(Part(source, "options"), step.location);
   std::vector<std::string> paths = source.value("paths", std::vector<std::string>());
@@ -76,12 +94,7 @@ RelationPtr ReadSource(const Step& step, const Json& source, bool stream) {
     step.Fail(codes::kInvalidQuery, "cloudFiles is a stream",
               "use spark.readStream, or read the files in their own format");
   }
-  sql::TableFunction function{{"cloud_files", step.location}, {step.Text(path)}, true};
-  for (const Option& option : options) {
-    function.args.push_back(
-        step.Expr(sql::NamedArgument{{option.name, step.location}, step.Text(option.value)}));
-  }
-  return step.Relation(std::move(function));
+  return CallWithOptions(step, {{"cloud_files", step.location}, {step.Text(path)}, true}, options);
 }
 
 RelationPtr Read(const Step& step) {

@@ -22,8 +22,9 @@ struct Sink {
   std::string name;
   sql::Name outbox;
   Location location;
-  /// One of these two is set.
+  /// One of these three is set.
   std::optional<sql::WriteTarget> table;
+  std::optional<Options> kafka;
   std::function<void(std::int64_t batch, sql::Oracle&)> handle;
 };
 

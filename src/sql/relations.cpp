@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "sql/grammar.h"
+#include "sql/secret_references.h"
 
 namespace weir::sql::grammar {
 namespace {
@@ -77,8 +78,11 @@ Relation ParseTableOrFunction(Cursor& in, bool stream) {
     return table;
   }
   const Identifier function = {weir::Join(name.parts, "."), location};
+  std::vector<ExprPtr> args = ArrangeBuiltInArguments(function, ParseArguments(in));
+  if (EqualsIgnoreCase(function.text, "read_kafka"))
+    std::ranges::transform(args, args.begin(), WithSecretReferences);
   return {TableFunction{.name = function,
-                        .args = ArrangeBuiltInArguments(function, ParseArguments(in)),
+                        .args = std::move(args),
                         .stream = stream || EqualsIgnoreCase(function.text, "cloud_files")},
           location};
 }

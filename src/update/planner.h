@@ -61,6 +61,9 @@ class Planner {
   bool FollowsFailure(std::size_t task);
 
   [[nodiscard]] bool HasGraph() const { return graph_ != nullptr; }
+  /// See flows::Context::is_offline. Requires Load.
+  void StayOffline() { context_->is_offline = true; }
+
   [[nodiscard]] const flows::Context& context() const { return *context_; }
   [[nodiscard]] warehouse::Tables& tables() { return *tables_; }
   /// The tables with the columns that they will have. Requires Prepare.

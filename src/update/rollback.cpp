@@ -8,6 +8,7 @@
 
 #include "base/cancel.h"
 #include "base/ids.h"
+#include "flows/kafka_input.h"
 #include "flows/restore.h"
 #include "flows/table_plan.h"
 #include "update/attempt.h"
@@ -102,7 +103,8 @@ class Rewinding {
       append_only_.push_back(&now);
       return std::nullopt;
     }
-    if (staged && then != nullptr) obstacle = FindSourceFault(now, *then, tables);
+    if (staged) obstacle = FindKafkaRewindFault(now, then, context_, tables);
+    if (staged && then != nullptr && !obstacle) obstacle = FindSourceFault(now, *then, tables);
     if (!obstacle) return staged;
     Warn(now, "stays as it is: " + obstacle->cause());
     return std::nullopt;

@@ -9,6 +9,7 @@
 
 #include "delta/scan.h"
 #include "flows/inputs.h"
+#include "flows/kafka_sink.h"
 #include "flows/outbox.h"
 #include "flows/outside_write.h"
 #include "pipeline/functions.h"
@@ -95,7 +96,8 @@ void Deliver(const flows::Context& context, const warehouse::Warehouse& warehous
   // number to skip what it has seen.
   bool is_shared = false;
   for (const pipeline::Dataset* other : context.graph->datasets()) {
-    if (other == &outbox || !other->sink || other->sink->name != sink.name || sink.table) continue;
+    if (other == &outbox || !other->sink || other->sink->name != sink.name || !sink.handle)
+      continue;
     const flows::SinkCursor theirs = CursorOf(context, warehouse, *other);
     is_shared = true;
     if (cursor.is_offered) continue;
@@ -113,6 +115,8 @@ void Deliver(const flows::Context& context, const warehouse::Warehouse& warehous
       target.options.push_back({"txnAppId", cursor.table});
       target.options.push_back({"txnVersion", std::to_string(number)});
       flows::WriteOutside(context, tables, batch(), target);
+    } else if (sink.kafka) {
+      flows::SendToKafka(context.project, sink, warehouse.io().engine, batch());
     } else {
       ReleasedOracle oracle(context, warehouse, outbox.defaults, batch);
       sink.handle(cursor.next_id, oracle);

@@ -91,6 +91,7 @@ class Update {
       planner_.Load();
       if (!options_.dry_run) observer_.OnPlanned(Selected().size());
       IngestTables();
+      if (options_.dry_run && !options_.repair) planner_.StayOffline();
       BeginPhase("planning");
       refused_ = !planner_.Prepare();
       report_.idle =

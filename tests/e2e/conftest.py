@@ -9,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "postgres_copy", "shop")
 
+import kafka_server  # noqa: E402
 import postgres_server  # noqa: E402
 import sqlserver_source  # noqa: E402
 from harness import ROOT, Project  # noqa: E402
@@ -22,10 +23,12 @@ if TYPE_CHECKING:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
-    """Sends every test that needs Spark to one worker, so that it starts only once."""
+    """Sends every test that needs Spark, or Kafka, to one worker, so that each starts only once."""
     for item in items:
         if "spark" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("spark"))
+        elif "kafka" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("kafka"))
 
 
 @pytest.fixture
@@ -52,6 +55,12 @@ def mssql(project: Project, tmp_path_factory) -> Iterator[sqlserver_source.Sourc
     server = None if sqlserver_source.REAL_HOST else sqlserver_source.StandIn(certificate)
     with sqlserver_source.opened(project, server, authority) as source:
         yield source
+
+
+@pytest.fixture(scope="session")
+def kafka() -> Iterator[kafka_server.Broker]:
+    with kafka_server.running() as broker:
+        yield broker
 
 
 @pytest.fixture(scope="session")

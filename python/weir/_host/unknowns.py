@@ -23,6 +23,7 @@ FORMATS = {
     "delta",
     "excel",
     "json",
+    "kafka",
     "parquet",
     "text",
     "xml",

@@ -10,7 +10,9 @@
 #include "plan/resolver.h"
 #include "sources/delta_options.h"
 #include "sources/file_options.h"
+#include "sources/kafka/spool.h"
 #include "sql/parser.h"
+#include "update/support/kafka_options.h"
 #include "update/support/stand_ins.h"
 
 namespace weir::update::support {
@@ -115,6 +117,10 @@ plan::PlanPtr OpenCatalog::CallTableFunction(const plan::TableFunctionRequest& r
   if (request.host) return NextTable(/*stream=*/true);
   const flows::TableFunction kind = flows::FindTableFunction(request.name);
   if (kind == kTable) return FindTable(flows::ToTableRequest(request)).plan;
+  if (kind == kKafka) {
+    const bool has_headers = CheckKafkaReader(request);
+    return sources::EmptyKafkaScan("kafka", request.stream, has_headers);
+  }
   if (kind == kQuarantine) flows::TableArgument(request);
   if (kind == kListing) flows::ToFileRequest(request);
   if (kind != kFiles) return NextTable(request.stream);

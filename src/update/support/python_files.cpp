@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "pipeline/functions.h"
 #include "pipeline/loading.h"
+#include "update/support/kafka_options.h"
 #include "update/support/open_catalog.h"
 #include "update/support/stand_ins.h"
 
@@ -103,6 +104,7 @@ void TryPython(const pipeline::Project& project, engine::Engine& engine,
   python::TryFiles(std::move(setup), files, StandIn(), oracle,
                    [&](const python::File& file, python::Trial trial) {
                      trial.program.statements.push_back(oracle.TakeQuestions());
+                     CheckKafkaSinks(trial);
                      std::erase_if(trial.errors,
                                    [](const Error& error) { return HasStandIn(error.cause()); });
                      DropGuessedTwins(trial.program.statements);

@@ -1,0 +1,5 @@
+name: replay
+libraries:
+  - glob: {include: replay.py}
+configuration:
+  topic: shop.public.customers
