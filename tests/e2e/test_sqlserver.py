@@ -260,6 +260,24 @@ def test_d7_cursors_read_an_overlap_again(mssql):
     assert mssql.rows("counted") == [(1,), (3,)]
 
 
+def test_d7_a_cursor_of_any_kind_reads_its_ties_again(mssql):
+    kinds = {
+        "date": ["'2024-03-01'", "'2024-03-05'", "'2024-03-06'"],
+        "decimal(4,2)": ["-0.75", "-0.5", "99.99"],
+        "varchar(9)": ["'a-c'", "'ab'", "'AC'"],
+    }
+    names = [f"t{n}" for n in range(len(kinds))]
+    for name, (kind, (_, mark, _)) in zip(names, kinds.items(), strict=True):
+        mssql.create(name, f"id int PRIMARY KEY, c {kind}", f"(1, {mark})")
+    polling = {"query_based_connector_config": {"cursor_columns": ["c"]}}
+    mssql.define(*names, connector_type="QUERY_BASED", table_configuration=polling)
+    mssql.sync()
+    for name, (lower, mark, higher) in zip(names, kinds.values(), strict=True):
+        mssql.run(f"INSERT INTO {name} VALUES (0, {lower}), (2, {mark}), (3, {higher})")
+    mssql.sync()
+    assert [mssql.rows(name, "id") for name in names] == [[(1,), (2,), (3,)]] * len(names)
+
+
 def test_d5_columns_are_added_widened_renamed_and_dropped(mssql):
     columns = "id int PRIMARY KEY, n int, price decimal(9,4), old varchar(5), gone int"
     mssql.create("tracked", columns, "(1, 1, 1.2345, 'a', 1), (2, 2, 2, 'b', 2)")
