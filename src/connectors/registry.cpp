@@ -3,9 +3,11 @@
 #include <map>
 
 #include "base/text.h"
+#include "connectors/api/api.h"
 #include "connectors/connector.h"
 #include "connectors/kafka/kafka_connector.h"
 #include "connectors/postgres/postgres.h"
+#include "connectors/salesforce/salesforce.h"
 #include "connectors/sqlserver/sqlserver.h"
 
 namespace weir::connectors {
@@ -16,9 +18,9 @@ using Opener = std::unique_ptr<Connector> (*)(const SourceRequest&);
 const std::map<std::string, Opener>& Openers() {
   static const std::map<std::string, Opener> kOpeners = {
       // One line for each type.
-      {"postgresql", postgres::Open},
-      {"sqlserver", sqlserver::Open},
-      {"kafka", kafka::OpenKafkaConnector},
+      {"postgresql", postgres::Open},       {"sqlserver", sqlserver::Open},
+      {"kafka", kafka::OpenKafkaConnector}, {"http", OpenHttpApi},
+      {"salesforce", OpenSalesforce},
   };
   return kOpeners;
 }

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "postgres_copy", "shop")
+pytest.register_assert_rewrite("harness", "postgres_copy", "shop", "web_project")
 
 import kafka_server  # noqa: E402
 import postgres_server  # noqa: E402
