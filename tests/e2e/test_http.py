@@ -321,6 +321,40 @@ def test_a_first_load_resumes(project: Project, api: Api, has_expired: bool) -> 
     assert {request.query["key"] for request in api.server.requests} == {TOKEN}
 
 
+def test_a_resumed_load_keeps_the_columns_that_it_has_learnt(project: Project, api: Api) -> None:
+    api.items = [{"id": i, "n": i} for i in range(1, 14)]
+    api.items[6] |= {"n": 0.5, "rare": "yes"}
+    ingest(project, connection(api.server, max_retries=0), items(), snapshot={"chunk_rows": 3})
+
+    def answer(request: Request) -> Reply:
+        offset = request.query.get("offset")
+        time.sleep(1.1 if offset == "3" else 0)  # The snapshot is saved before the new column.
+        if offset == "9" and offset not in failed:
+            failed.append(offset)  # It ends the look ahead.
+            return Reply(status=500)
+        time.sleep(1.1 if offset == "9" else 0)  # And after it.
+        return Reply(status=500) if offset == "12" else api.answer(request)
+
+    failed: list[str] = []
+    api.server.answer = answer
+    assert "page 5 of items" in failure(project)
+    api.server.answer = api.answer
+    api.server.requests.clear()
+    project.weir("run")
+    assert {request.query.get("offset") for request in api.server.requests} == {None, "12"}
+    rows = sorted(project.table("items"), key=lambda row: row["id"])
+    assert rows == [{"rare": None} | item for item in api.items]
+
+
+def test_columns_may_grow_many_times_in_one_load(project: Project, api: Api) -> None:
+    api.items = [{"id": i, f"f{i // PAGE}": i} for i in range(12 * PAGE)]
+    api.expired = {str(page * PAGE) for page in range(2, 12)}  # Each ends a look ahead.
+    ingest(project, connection(api.server), items())
+    project.weir("run")
+    rows = project.read_with_deltalake("items")
+    assert sorted(row[f"f{row['id'] // PAGE}"] for row in rows) == list(range(12 * PAGE))
+
+
 @pytest.mark.parametrize(
     ("settings", "header", "value"),
     [

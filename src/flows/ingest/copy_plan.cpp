@@ -44,8 +44,9 @@ class CopyPlanner {
 
   CopyPlan Plan() {
     FindStanding();
+    LoadStaged();
     SurveySource();
-    FindStaged();
+    JudgeStaged();
     Decide();
     return std::move(plan_);
   }
@@ -88,10 +89,16 @@ class CopyPlanner {
     survey.drift.push_back({"unclear", "", survey.reason});
   }
 
-  void FindStaged() {
+  void LoadStaged() {
     plan_.staged =
         LoadSnapshot(tables_.warehouse().storage(),
                      SnapshotFolder(context_, tables_.warehouse(), dataset_), plan_.standing.base);
+    // Only its rows have shown some of its columns, so the connector is reminded of them first.
+    if (plan_.staged && IsInferred(plan_.staged->state.table))
+      (void)SurveyAgainst(&plan_.staged->state);
+  }
+
+  void JudgeStaged() {
     if (!plan_.staged) return;
     is_wanted_ = is_wanted_ || plan_.staged->state.wants_refresh;
     if (MayGoOn(*plan_.staged)) return;
@@ -194,6 +201,10 @@ class CopyPlanner {
 CopyPlan PlanCopy(const Context& context, const pipeline::Dataset& dataset,
                   warehouse::Tables& tables, const Circumstances& circumstances) {
   return CopyPlanner(context, dataset, tables, circumstances).Plan();
+}
+
+bool IsInferred(const connectors::SourceTable& table) {
+  return std::ranges::any_of(table.columns, &connectors::SourceColumn::is_inferred);
 }
 
 std::string Digest(const connectors::SourceTable& table) {

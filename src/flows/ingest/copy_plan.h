@@ -55,6 +55,9 @@ CopyPlan PlanCopy(const Context& context, const pipeline::Dataset& dataset,
 /// Equal for descriptions with the same columns, keys and memos.
 std::string Digest(const connectors::SourceTable& table);
 
+/// Whether its columns follow from the rows seen so far.
+bool IsInferred(const connectors::SourceTable& table);
+
 std::string SnapshotFolder(const Context& context, const warehouse::Warehouse& warehouse,
                            const pipeline::Dataset& dataset);
 

@@ -18,6 +18,13 @@ void AddFiles(Spool::Files& files, const Spool::Files& more) {
   files.insert(files.end(), more.begin(), more.end());
 }
 
+CopyState SnapshotState(const CopyPlan& plan) {
+  CopyState state = plan.survey.next;
+  std::erase_if(state.columns, [](const auto& column) { return column.id.empty(); });
+  state.wants_refresh = plan.is_refresh;
+  return state;
+}
+
 }  // namespace
 
 TableCopy::TableCopy(const Context& context, const warehouse::Warehouse& warehouse,
@@ -56,9 +63,7 @@ connectors::Reading TableCopy::PresentReading() const {
 void TableCopy::BeginSnapshot() {
   StagedSnapshot snapshot{.folder = SnapshotFolder(context_, warehouse_, dataset_),
                           .base = plan_.standing.base,
-                          .state = plan_.survey.next};
-  std::erase_if(snapshot.state.columns, [](const auto& column) { return column.id.empty(); });
-  snapshot.state.wants_refresh = plan_.is_refresh;
+                          .state = SnapshotState(plan_)};
   if (snapshot.state.table.capture != Capture::kNone)
     snapshot.bookmark.position = connector().Begin(PresentReading());
   SaveSnapshot(warehouse_.storage(), snapshot);
@@ -70,6 +75,8 @@ void TableCopy::BeginSnapshot() {
 void TableCopy::Copy(Micros until, const std::function<void(std::int64_t)>& report) {
   is_snapshot_at_fault_ = true;
   if (!plan_.staged) BeginSnapshot();
+  // A later process may never see the rows that showed its newest columns.
+  if (IsInferred(plan_.survey.next.table)) plan_.staged->state = SnapshotState(plan_);
   CopyPace pace = Pace();
   pace.until = until;
   pace.report = report;
@@ -204,11 +211,14 @@ void TableCopy::RememberWish() {
 
 bool TableCopy::Recover(const Error& error) {
   const bool is_lost = error.Is(codes::kPositionLost);
-  if ((!is_lost && !error.Is(codes::kSourceSchemaChanged)) || ++recoveries_ > kMostRecoveries)
-    return false;
+  if (!is_lost && !error.Is(codes::kSourceSchemaChanged)) return false;
+  const std::string digest = Digest(plan_.survey.next.table);
+  // Inferred columns only grow, but may do so many times in one snapshot.
+  const bool has_grown = !is_lost && IsInferred(plan_.survey.next.table) &&
+                         std::exchange(last_unfit_, digest) != digest;
+  if (!has_grown && ++recoveries_ > kMostRecoveries) return false;
   if (!is_lost) {
-    (is_snapshot_at_fault_ ? circumstances_.unfit_snapshot : circumstances_.unfit_changes) =
-        Digest(plan_.survey.next.table);
+    (is_snapshot_at_fault_ ? circumstances_.unfit_snapshot : circumstances_.unfit_changes) = digest;
   } else if (is_snapshot_at_fault_) {
     circumstances_.restarts = true;
   } else {

@@ -67,6 +67,7 @@ class TableCopy {
   bool is_snapshot_at_fault_ = false;
   bool has_scanned_ = false;
   int recoveries_ = 0;
+  std::string last_unfit_;
 };
 
 }  // namespace weir::flows::ingest
