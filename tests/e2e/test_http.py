@@ -134,9 +134,9 @@ def test_every_page_is_read(project: Project, api: Api, paging: str) -> None:
 def test_without_a_cursor_each_update_compares(project: Project, api: Api) -> None:
     ingest(project, connection(api.server), items())
     project.weir("run")
-    api.items = [{"id": 2, "note": "new"}, {"id": 9}]
+    api.items = [{"id": 2, "": "new"}, {"id": 9}]
     project.weir("run")
-    assert project.table("items") == [{"id": 2, "note": "new"}, {"id": 9, "note": None}]
+    assert project.table("items") == [{"id": 2, "_unnamed": "new"}, {"id": 9, "_unnamed": None}]
 
 
 @pytest.mark.parametrize("paging", ["offset", "counted page"])
@@ -445,6 +445,7 @@ def endless(request: Request) -> Reply:
     return Reply({"data": [], "next": f"?n={int(request.query.get('n', 0)) + 1}"})
 
 
+COUNTED_OVERLAP = {"query_based_connector_config": {"cursor_column": "changed", "overlap": 300}}
 TWO = [{"id": 1}, {"id": 2}]
 NEXT = {"paging": {"type": "link", "next_path": "next"}}
 TOTAL = {"total_path": "total"}
@@ -500,6 +501,7 @@ def test_a_bad_reply_is_refused(project: Project, server: Server, words: str) ->
         ({}, items(paging={"parameter": "p"}), "needs a `paging.type`"),
         ({}, items(cursor_parameter="since"), "needs a cursor"),
         ({}, polled(cursor_format="yyyy-mm-dd"), "does not spell a whole date"),
+        ({}, items(COUNTED_OVERLAP, cursor_parameter="since"), "give it a unit"),
         ({}, items(column_types={"a": "money"}), "cannot be 'money'"),
     ],
 )
@@ -526,6 +528,9 @@ def test_connection_test(project: Project, api: Api) -> None:
     assert "since=" not in said
     assert "same records" in findings(items(paging=PAGINGS["page"] | {"parameter": "p"}), 1)
     assert "`paging.first` to 0" in findings(items(paging=PAGINGS["offset"] | {"first": 1}), 1)
+    assert "if it should have" in findings(
+        items(records_path="x", may_omit_records=True, paging={"type": "none"}), 0
+    )
     assert "did you mean 'id'" in findings(items({"primary_keys": ["idd"]}), 1)
 
 

@@ -102,6 +102,10 @@ void CheckEndpoint(Service& service, const TableRequest& request, const SourceTa
                                           table.cursor.empty()
                                               ? "it has no cursor, so every update reads all of it"
                                               : "its cursor is " + Printable(table.cursor))});
+  if (first.records.empty() && !has_more) {
+    findings.back().level = Finding::Level::kWarning;
+    findings.back().fixes = {"if it should have records, check `query` and `records_path`"};
+  }
   if (table.keys.empty() && !request.is_append_only) {
     findings.push_back({.level = Finding::Level::kFault,
                         .text = endpoint.name + " has no key",

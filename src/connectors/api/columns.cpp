@@ -100,7 +100,6 @@ SourceColumn NewColumn(const std::string& name) {
 void Sightings::Note(const Page& page, const Endpoint& endpoint, const TableRequest& request) {
   for (const Record& record : page.records) {
     for (const auto& [column, value] : record.fields) {
-      if (column.empty()) endpoint.Refuse("has a field with no name", "no column can take it");
       NoteValue(*value, EqualsIgnoreCase(column, request.cursor), FieldOf(column));
     }
     if (fields_.size() <= kMostFields) continue;

@@ -8,6 +8,7 @@
 
 #include "base/ids.h"
 #include "base/text.h"
+#include "connectors/web_settings.h"
 
 namespace weir::connectors::api {
 namespace {
@@ -161,6 +162,7 @@ Endpoint Endpoint::Read(const http::Url& base, const TableRequest& request) {
     }
   }
   options.RefuseUnknown();
+  if (!request.cursor.empty()) RequireFittingOverlap(request, endpoint.cursor.IsTime());
   if (!request.cursor.empty() && endpoint.cursor.parameter.empty()) {
     throw Error(codes::kInvalidOption, request.location,
                 {.cause = endpoint.name + " has a cursor, but no `cursor_parameter`",

@@ -89,7 +89,7 @@ void RefuseReportedError(const JsonNode* root, const Endpoint& endpoint) {
 void AddFields(const JsonNode* object, const std::string& path, const std::string& prefix,
                const Endpoint& endpoint, Record& record) {
   for (const JsonNode* field = object->First(); field != object->After(); field = field->After()) {
-    const std::string key(field->key);
+    const std::string key(field->key.empty() ? "_unnamed" : field->key);
     const bool is_flattened =
         !endpoint.flattened.empty() && std::ranges::count(endpoint.flattened, path + key) > 0;
     if (is_flattened && field->kind == JsonKind::kObject) {

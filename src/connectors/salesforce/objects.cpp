@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "connectors/cursor.h"
+#include "connectors/web_settings.h"
 
 namespace weir::connectors::salesforce {
 namespace {
@@ -168,6 +169,7 @@ std::vector<TableId> ListObjects(Org& org, const TableId& schema) {
 SourceTable DescribeObject(Org& org, const TableRequest& request, const SourceTable* earlier) {
   RequireSchema(request.id, request.location);
   formats::OptionReader(request.options).RefuseUnknown();
+  RequireFittingOverlap(request, /*is_time=*/true);
   if (!IsApiName(request.id.name)) ThrowUnknownObject(org, request);
   const http::Reply reply =
       org.Call({.url = org.Address("sobjects/" + request.id.name + "/describe")});
