@@ -122,7 +122,7 @@ plan::PlanPtr Inputs::ReadKafka(const plan::TableFunctionRequest& call) {
     const sources::Batch batch = OpenKafkaSource(engine, std::move(request))->Read({}, nullptr);
     return batch.fetch ? batch.fetch(/*in_steps=*/false).plan : batch.plan;
   }
-  const plan::PlanPtr none =
+  plan::PlanPtr none =
       sources::EmptyKafkaScan(request.label, call.stream, request.options.has_headers);
   if (is_question_) return none;
 

@@ -39,7 +39,7 @@ Survey::Survey(kafka::Consumer& consumer, const kafka::ReadOptions& options)
 KafkaPosition Survey::Start() {
   RequireNamedTopics({});
   KafkaPosition position{.subscription = options_.subscription.ToString()};
-  for (auto [partition, offset] : Locate(options_.start, /*is_start=*/true)) {
+  for (const auto& [partition, offset] : Locate(options_.start, /*is_start=*/true)) {
     position.topic_ids[partition.topic] = topics_.at(partition.topic).id;
     position.partitions[partition] = {offset, offset};
   }
