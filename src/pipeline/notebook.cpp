@@ -68,8 +68,8 @@ std::string LanguageOf(const json& notebook) {
   for (const char* path : {"/metadata/application~1vnd.databricks.v1+notebook/language",
                            "/metadata/kernelspec/language", "/metadata/language_info/name"}) {
     const json::json_pointer pointer(path);
-    if (notebook.contains(pointer) && notebook[pointer].is_string())
-      return ToLower(notebook[pointer].get<std::string>());
+    if (!notebook.contains(pointer) || !notebook[pointer].is_string()) continue;
+    if (const std::string name = notebook[pointer]; !name.empty()) return ToLower(name);
   }
   return "python";
 }
@@ -118,7 +118,10 @@ Code ReadNotebook(const SourceFile& file) try {
   const std::string comment = language == "sql" ? "--" : "#";
   std::vector<std::string> lines;
   for (const json& each : notebook["cells"]) {
-    if (each.at("cell_type") != "code") continue;
+    const std::string type = each.at("cell_type");
+    if (type == "markdown" || type == "raw") continue;
+    if (type != "code")
+      FailAsNotebook(file, 0, fmt::format("a cell has the unknown type '{}'", Printable(type)));
     const Cell cell = CellOf(each.at("source"));
     if (!lines.empty()) lines.push_back(comment + " COMMAND ----------");
     if (lines.size() + 1 < cell.line) lines.resize(cell.line - 1);

@@ -418,6 +418,8 @@
     - {weir: run --conf column=y, exit: 1, says: ["second.ipynb:", "return dlt.read('a').select", "no column 'y'"]}
     - write: {third.ipynb: '{"cells": [{"cell_type": "code", "sou'}
     - {weir: run, exit: 1, says: ["third.ipynb:1", not a Jupyter notebook]}
+    - write: {third.ipynb: '{"metadata": {"language_info": {"name": ""}}, "cells": [{"cell_type": "Code", "source": "x = 1"}]}'}
+    - {weir: run, exit: 1, says: [third.ipynb, "unknown type 'Code'"]}
 
 - name: a function that cannot do without its inputs' rows waits for them
   steps:
