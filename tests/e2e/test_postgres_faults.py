@@ -6,6 +6,7 @@ import signal
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import pytest
@@ -14,7 +15,7 @@ from harness import Project
 from postgres_copy import APPEND_ONLY, LARGE_TEXT, SCD2, Copy
 from postgres_server import running
 
-ROUNDS = int(os.environ.get("WEIR_POSTGRES_ROUNDS", "12"))
+ROUNDS = int(os.environ.get("WEIR_POSTGRES_ROUNDS", "4"))
 SEED = int(os.environ.get("WEIR_SEED", "1"))
 
 
@@ -116,18 +117,15 @@ def test_a_snapshot_goes_on_after_its_connection_is_cut(pg: Copy) -> None:
     pg.assert_equal("t")
 
 
-class Churn(threading.Thread):
+class Churn:
     """Writes to the tables `one` and `two` alike, and now and then alters them."""
 
     def __init__(self, pg: Copy, seed: int, alters: bool) -> None:
-        super().__init__()
         self.pg = pg
         self.random = random.Random(seed)
         self.alters = alters
         self.columns: list[str] = []
         self.made = 0
-        self.stop = threading.Event()
-        self.failure: BaseException | None = None
 
     def write(self) -> str:
         key, other, value = (self.random.randrange(400) for _ in range(3))
@@ -143,10 +141,11 @@ class Churn(threading.Thread):
             ]
         )
 
-    def alter(self) -> str:
+    def alter(self, may_rewrite: bool) -> str:
         self.made += 1
         new = f"c{self.made}"
-        kind = self.random.randrange(7) if self.columns else 0
+        kinds = range(7) if may_rewrite else [0, 0, 4, 5, 6, 6]
+        kind = self.random.choice(kinds) if self.columns else 0
         if kind < 2:
             self.columns.append(new)
             return f"ALTER TABLE @ ADD {new} int" + (f" DEFAULT {self.made}" if kind else "")
@@ -163,23 +162,21 @@ class Churn(threading.Thread):
         self.columns.append(new)
         return f"ALTER TABLE @ RENAME {old} TO {new}"
 
-    def run(self) -> None:
-        try:
-            with self.pg.session() as run:
-                while not self.stop.wait(0.02):
-                    steps = [self.write() for _ in range(self.random.randint(1, 4))]
-                    if self.alters and self.random.random() < 0.03:
-                        steps.append(self.alter())
-                    body = ";".join([*steps, "INSERT INTO log VALUES (nextval('numbers'))"])
+    def run(self, stop: threading.Event, may_rewrite: bool) -> None:
+        with self.pg.session() as run:
+            while not stop.wait(0.02):
+                steps = [self.write() for _ in range(self.random.randint(1, 4))]
+                alters = self.alters and self.random.random() < 0.05
+                if alters:
+                    steps.append(self.alter(may_rewrite))
+                body = ";".join([*steps, "INSERT INTO log VALUES (nextval('numbers'))"])
+                both = body.replace("@", "one") + ";" + body.replace("@", "two")
+                if alters:
+                    run(f"BEGIN; LOCK one, two; {both}; COMMIT")
+                else:
                     # Writers that meet give way; the next transaction is as good.
                     guard = "EXCEPTION WHEN deadlock_detected OR unique_violation THEN NULL"
-                    both = body.replace("@", "one") + ";" + body.replace("@", "two")
-                    if steps[-1].startswith(("ALTER", "TRUNCATE")):
-                        run(f"BEGIN; LOCK one, two; {both}; COMMIT")
-                    else:
-                        run(f"DO $$ BEGIN {both}; {guard}; END $$")
-        except AssertionError as failure:
-            self.failure = failure
+                    run(f"DO $$ BEGIN {both}; {guard}; END $$")
 
 
 def test_a_table_under_writes_changes_and_kills_ends_equal_to_its_source(pg: Copy) -> None:
@@ -195,31 +192,38 @@ def test_a_table_under_writes_changes_and_kills_ends_equal_to_its_source(pg: Cop
     pg.definition["snapshot"] = {"chunk_rows": 40}
     pg.take("one", two=SCD2, log=APPEND_ONLY)
     writers = [Churn(pg, SEED * 2, alters=True), Churn(pg, SEED * 2 + 1, alters=False)]
-    for writer in writers:
-        writer.start()
     kills = 0
     pace = 0.5  # About how long an update takes.
-    try:
-        for _ in range(ROUNDS):
-            start = time.monotonic()
-            with pg.project.start("run") as weir:
-                try:
-                    _, errors = weir.communicate(timeout=chance.uniform(0, 1.5 * pace))
-                    assert weir.returncode == 0 or "SOURCE_SCHEMA_CHANGED" in errors, errors
-                    pace = time.monotonic() - start
-                except subprocess.TimeoutExpired:
-                    weir.kill()
-                    kills += 1
-                    pace *= 1.2
-    finally:
-        for writer in writers:
-            writer.stop.set()
-            writer.join()
-    assert [writer.failure for writer in writers] == [None, None]
+
+    def update_or_kill() -> None:
+        nonlocal kills, pace
+        start = time.monotonic()
+        with pg.project.start("run") as weir:
+            try:
+                _, errors = weir.communicate(timeout=chance.uniform(0, 1.5 * pace))
+                assert weir.returncode == 0 or "SOURCE_SCHEMA_CHANGED" in errors, errors
+                pace = time.monotonic() - start
+            except subprocess.TimeoutExpired:
+                weir.kill()
+                kills += 1
+                pace *= 1.2
+
+    for round_number in range(ROUNDS):
+        stop = threading.Event()
+        # A backfill would mend what the log got wrong, so every other round has no need of one.
+        with ThreadPoolExecutor() as pool:
+            work = [pool.submit(writer.run, stop, round_number % 2 == 0) for writer in writers]
+            try:
+                for _ in range(3):
+                    update_or_kill()
+            finally:
+                stop.set()
+        for each in work:
+            each.result()
+        pg.run()
+        for name in ("one", "two", "log"):
+            pg.assert_equal(name)
     assert kills > 0
-    pg.run()
-    for name in ("one", "two", "log"):
-        pg.assert_equal(name)
     versions = sorted(pg.project.table("two"), key=lambda row: (row["id"], row["__START_AT"]))
     for earlier, later in pairwise(versions):
         if earlier["id"] == later["id"]:

@@ -25,6 +25,20 @@ bool AwaitSocket(int socket, int events, Micros limit) {
   return poll(&wanted, 1, static_cast<int>(limit / kMicrosPerMilli)) > 0;
 }
 
+/// Asks the server to end the connection's statement, and gives up after a second.
+void CancelStatement(PGconn* connection) {
+  const std::unique_ptr<PGcancelConn, decltype(&PQcancelFinish)> request(PQcancelCreate(connection),
+                                                                         PQcancelFinish);
+  if (!request || PQcancelStart(request.get()) == 0) return;
+  const Micros deadline = Now() + kMicrosPerSecond;
+  auto step = PGRES_POLLING_WRITING;
+  while (step != PGRES_POLLING_OK && step != PGRES_POLLING_FAILED && Now() < deadline) {
+    const short events = step == PGRES_POLLING_READING ? POLLIN : POLLOUT;
+    pollfd wanted{.fd = PQcancelSocket(request.get()), .events = events};
+    if (poll(&wanted, 1, kWaitSlice / kMicrosPerMilli) > 0) step = PQcancelPoll(request.get());
+  }
+}
+
 std::vector<Row> RowsOf(const PGresult* result) {
   std::vector<Row> rows(PQntuples(result));
   for (int row = 0; row < PQntuples(result); ++row) {
@@ -54,7 +68,12 @@ std::int64_t Row::Number(std::size_t column) const {
 
 void Packet::Free::operator()(char* data) const { PQfreemem(data); }
 
-void Session::Finish::operator()(pg_conn* connection) const { PQfinish(connection); }
+void Session::Finish::operator()(pg_conn* connection) const {
+  // A statement that waits would else go on, and might yet make a slot that nobody reads.
+  if (CancelRequested() && PQtransactionStatus(connection) == PQTRANS_ACTIVE)
+    CancelStatement(connection);
+  PQfinish(connection);
+}
 
 Session::Session(const Settings& settings, Kind kind) : settings_(settings) {
   Connect(kind);
@@ -113,7 +132,7 @@ void Session::Pin() {
     sql += "SET client_encoding = SQL_ASCII;";
   Run(sql);
   try {
-    // A statement that waits for a lock then ends when weir does.
+    // A statement that waits for a lock then ends even when weir is killed.
     if (version() >= 140000) Run("SET client_connection_check_interval = '1s'");
   } catch (const ServerError& error) {
     if (!error.Has("22023")) throw;  // Not on every operating system.
