@@ -43,6 +43,9 @@ std::string OptionsDigest(const TableRequest& request) {
   return Sha256Hex(text).substr(0, 16);
 }
 
+/// Bookmarks are stored, so a link with a secret in it is no place to stop.
+bool MayStopAt(const std::string& after) { return !after.empty() && Redact(after) == after; }
+
 class HttpApi final : public Connector {
  public:
   explicit HttpApi(const SourceRequest& request) : service_(request) {}
@@ -123,6 +126,12 @@ class HttpApi final : public Connector {
     do {
       const Page page = walk.Next();
       if (!Fits(page, reading, endpoint)) {
+        // The pages so far are a piece of their own, which the driver can keep.
+        if (MayStopAt(after)) {
+          memory.pages.TakeBack();
+          memory.bookmark = bookmark.after = after;
+          return;
+        }
         LookAhead(walk, reading, endpoint);
         ThrowNews(reading, endpoint, /*is_of_load=*/HasCursor(reading));
       }
@@ -132,8 +141,7 @@ class HttpApi final : public Connector {
       saved = walk.Save();
       saved.insert({{"options", digest}, {"progress", progress.Position(walk)}});
       after = http::ToJson(saved);
-      // A link with a secret in it is no place to stop, as bookmarks are stored.
-    } while (!walk.is_done() && (rows > 0 || Redact(after) != after));
+    } while (!walk.is_done() && (rows > 0 || !MayStopAt(after)));
 
     bookmark.is_done = walk.is_done();
     memory.bookmark = bookmark.after = bookmark.is_done ? "{}" : after;

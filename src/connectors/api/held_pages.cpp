@@ -28,6 +28,13 @@ http::Reply HeldPages::Get(Service& service, const http::Url& url) {
   return reply;
 }
 
+void HeldPages::TakeBack() {
+  if (given_.empty()) return;
+  bytes_held_ -= HeldSize(given_.back().reply);
+  ahead_.push_front(std::move(given_.back()));
+  given_.pop_back();
+}
+
 void HeldPages::Rewind() {
   std::ranges::move(ahead_, std::back_inserter(given_));
   ahead_ = std::exchange(given_, {});

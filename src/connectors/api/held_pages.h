@@ -17,6 +17,8 @@ class HeldPages {
   /// order. No held reply follows a new one, which would mix two states of the list.
   http::Reply Get(Service& service, const http::Url& url);
   void Rewind();
+  /// Rewinds by one reply.
+  void TakeBack();
 
   /// The size of all replies so far.
   [[nodiscard]] std::size_t bytes_given() const { return bytes_given_; }

@@ -71,7 +71,6 @@ class Salesforce final : public Connector {
     }
     RestQuery query(org_, selection, selection.LiveCondition(), after["id"]);
     if (bookmark.after.empty() && selection.SuitsBulk() && IsLarge(query)) {
-      // The job is a piece of its own, so that another process can wait for it too.
       if (const auto place = StartBulkJob(org_, selection)) return MoveTo(*place, bookmark);
     }
     do {
