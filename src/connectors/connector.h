@@ -177,6 +177,10 @@ class Connector {
   /// kSourceRefused if the table's changes cannot be captured as the request wants.
   virtual SourceTable Describe(const TableRequest& request, const SourceTable* earlier) = 0;
 
+  /// Called before a warehouse first calls Begin. Throws kSourceRefused if the source keeps a log
+  /// for this pipeline already, since two readers would take each other's changes.
+  virtual void RequireUnclaimed() {}
+
   /// Makes the source keep the table's changes, and gives a position such that every change that a
   /// later Copy may miss comes after it. Not called with Capture::kNone.
   virtual std::string Begin(const Reading& reading) = 0;

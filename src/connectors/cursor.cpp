@@ -25,6 +25,15 @@ const SourceColumn& RequireColumn(const SourceTable& table, const TableRequest& 
                .remedy = DidYouMean(name, names, "it has " + ListNames(names))});
 }
 
+void RequireFittingOverlap(const TableRequest& request, bool is_time) {
+  const Overlap& overlap = request.overlap;
+  if (is_time ? overlap.count == 0 : overlap.time == 0 || overlap.time == Overlap().time) return;
+  throw Error(codes::kInvalidOption, request.location,
+              {.cause = fmt::format("the cursor of {} is a {}, and its `overlap` is not",
+                                    request.id.ToString(), is_time ? "time" : "number"),
+               .remedy = is_time ? "give it a unit, as in `10 minutes`" : "give a whole number"});
+}
+
 std::string LowerBound(std::string_view mark, const DataType& type, const Overlap& overlap) {
   if (type.IsTimestamp() || type.Is(TypeKind::kDate)) {
     const std::optional<Micros> time = ParseSparkTimestamp(mark);
@@ -32,10 +41,15 @@ std::string LowerBound(std::string_view mark, const DataType& type, const Overla
     const Micros bound = std::max(*time - overlap.time, DaysFromCivil({1, 1, 1}) * kMicrosPerDay);
     return type.IsTimestamp() ? FormatTimestamp(bound) : FormatDate(FloorDiv(bound, kMicrosPerDay));
   }
-  const auto number = type.IsNumeric() ? ParseInteger(mark) : std::nullopt;
-  if (!number || *number < std::numeric_limits<std::int64_t>::min() + overlap.count)
+  if (!type.IsNumeric() || overlap.count == 0 || mark.find_first_of("eE") != std::string_view::npos)
     return std::string(mark);
-  return std::to_string(*number - overlap.count);
+  // Cutting off the fraction raises a negative number.
+  const std::string_view whole = mark.substr(0, mark.find('.'));
+  const std::int64_t step = overlap.count + (whole != mark && mark.starts_with('-') ? 1 : 0);
+  const auto number = ParseInteger(whole);
+  if (!number || *number < std::numeric_limits<std::int64_t>::min() + step)
+    return std::string(mark);
+  return std::to_string(*number - step);
 }
 
 }  // namespace weir::connectors

@@ -49,15 +49,6 @@ http::ClientOptions TakeClientOptions(ConnectionSettings& settings, const Source
   return options;
 }
 
-void RequireFittingOverlap(const TableRequest& request, bool is_time) {
-  const Overlap& overlap = request.overlap;
-  if (is_time ? overlap.count == 0 : overlap.time == 0 || overlap.time == Overlap().time) return;
-  throw Error(codes::kInvalidOption, request.location,
-              {.cause = fmt::format("the cursor of {} is a {}, and its `overlap` is not",
-                                    request.id.ToString(), is_time ? "time" : "number"),
-               .remedy = is_time ? "give it a unit, as in `10 minutes`" : "give a whole number"});
-}
-
 Finding FaultOf(const Error& error) {
   if (error.Is(codes::kCancelled)) throw error;
   Finding finding{.level = Finding::Level::kFault, .text = error.cause()};

@@ -16,9 +16,6 @@ http::Url TakeAddress(ConnectionSettings& settings, std::string_view name, std::
 /// that nothing has asked for, and what only a database has, such as a log.
 http::ClientOptions TakeClientOptions(ConnectionSettings& settings, const SourceRequest& request);
 
-/// Throws kInvalidOption if the request's overlap is a count and its cursor a time, or the reverse.
-void RequireFittingOverlap(const TableRequest& request, bool is_time);
-
 /// A fault for `weir connection test`. Throws `error` if it is kCancelled.
 Finding FaultOf(const Error& error);
 

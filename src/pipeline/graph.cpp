@@ -200,7 +200,9 @@ void Graph::AddIngested(const Project& project, const IngestedTable& table) {
       is_kafka ? KafkaDefinitionOf(table, project) : DefinitionOf(table, project);
   if (const Dataset* other = Find(definition.name, defaults_)) {
     throw Error(codes::kDuplicateName, table.request.location,
-                {.cause = fmt::format("two objects are copied to '{}'", other->label),
+                {.cause = fmt::format("{} and {} are both copied to '{}'",
+                                      other->source->request.id.ToString(),
+                                      table.request.id.ToString(), other->label),
                  .remedy = "give one a `destination_table` or a `destination_schema`"});
   }
   AddDataset(project, definition, {defaults_});

@@ -17,7 +17,8 @@ bool MatchesAny(const std::vector<std::string>& patterns, const std::string& nam
   });
 }
 
-/// A source may allow in a name what a table's cannot have.
+}  // namespace
+
 std::string AsTableName(std::string name) {
   const auto is_unfit = [](unsigned char c) {
     return c <= ' ' || std::string_view("./\\`").find(static_cast<char>(c)) != std::string::npos;
@@ -26,7 +27,13 @@ std::string AsTableName(std::string name) {
   return name;
 }
 
-}  // namespace
+bool IsNamed(const Ingestion& ingestion, const connectors::TableId& table) {
+  return std::ranges::any_of(ingestion.objects, [&](const IngestedTable& object) {
+    const connectors::TableId& named = object.request.id;
+    return named.name == table.name &&
+           (named.schema.empty() || EqualsIgnoreCase(named.schema, table.schema));
+  });
+}
 
 std::string ScdName(Scd scd) {
   constexpr std::array kNames = {"SCD_TYPE_1", "SCD_TYPE_2", "APPEND_ONLY"};

@@ -82,6 +82,12 @@ using TableLister = std::function<std::vector<connectors::TableId>(const connect
 /// The objects, with each schema replaced by those of its tables that no other object names.
 std::vector<IngestedTable> ExpandSchemas(const Ingestion& ingestion, const TableLister& list);
 
+/// Whether a `table` object has exactly this name.
+bool IsNamed(const Ingestion& ingestion, const connectors::TableId& table);
+
+/// A source may allow in a name what a table's cannot have.
+std::string AsTableName(std::string name);
+
 /// The streaming table that `table` is copied to.
 sql::CreateDataset DefinitionOf(const IngestedTable& table, const Project& project);
 

@@ -72,8 +72,12 @@ class IngestionReader : private YamlReader {
            "write `objects: [{table: {source_schema: public, source_table: orders}}]`");
     }
     for (const Node& item : objects) {
-      Dispatch(item, {{"table", [&](const Node& node) { Object(node, shared, true); }},
-                      {"schema", [&](const Node& node) { Object(node, shared, false); }},
+      if (item.IsMap() && item["schema"] && !item["schema"].IsNull())
+        Object(item["schema"], shared, false);
+    }
+    for (const Node& item : objects) {
+      Dispatch(item, {{"table", [&](const Node& node) { Object(node, Above(node, shared), true); }},
+                      {"schema", later},
                       {"report", Refusal("weir has no Workday connector",
                                          "read the report through an `http` connection")}});
     }
@@ -175,6 +179,19 @@ class IngestionReader : private YamlReader {
                    {"days_of_week", days},
                    {"time_zone_id", zone}});
     if (!map["start_hour"]) Fail(map, "the window has no `start_hour`", "give one from 0 to 23");
+  }
+
+  /// What a table starts from: the object of its schema, or else what all objects share.
+  [[nodiscard]] IngestedTable Above(const Node& table, const IngestedTable& shared) const {
+    const bool names_schema =
+        table.IsMap() && table["source_schema"] && table["source_schema"].IsScalar();
+    const std::string schema = names_schema ? table["source_schema"].Scalar() : "";
+    const auto holds_it = [&](const IngestedTable& object) {
+      const connectors::TableId& id = object.request.id;
+      return id.name.empty() && (schema.empty() || EqualsIgnoreCase(id.schema, schema));
+    };
+    const auto found = std::ranges::find_if(ingestion_.objects, holds_it);
+    return found == ingestion_.objects.end() ? shared : *found;
   }
 
   void Object(const Node& map, IngestedTable table, bool is_table) {

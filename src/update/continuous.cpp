@@ -79,15 +79,19 @@ class Pacer {
     return cycle;
   }
 
-  /// A snapshot goes on at once, and an ingested table that has failed rests for a heartbeat.
-  void End(const UpdateReport& report) {
-    for (auto& [dataset, timer] : timers_) {
+  /// A snapshot goes on at once. If the update's faults `are_excused`, the tables that they stopped
+  /// rest for a heartbeat.
+  void End(const UpdateReport& report, bool are_excused) {
+    for (const pipeline::Dataset* dataset : graph_->datasets()) {
       const auto table =
           std::ranges::find(report.tables, dataset->name.ToString(), &TableReport::name);
-      if (table == report.tables.end() || !table->is_ingested) continue;
-      if (table->is_copying) timer.due = 0;
-      if (table->error && storage::Classify(*table->error) == storage::RetryLevel::kNever)
-        timer.due = std::max(timer.due, Uptime() + kHeartbeat);
+      if (table == report.tables.end()) continue;
+      const TableState state = table->state;
+      const bool was_stopped = state == TableState::kFailed || state == TableState::kHeldBack ||
+                               (state == TableState::kSkipped && !table->is_ingested);
+      if (table->is_copying) timers_[dataset].due = 0;
+      if (are_excused && was_stopped)
+        timers_[dataset].due = std::max(timers_[dataset].due, Uptime() + kHeartbeat);
     }
   }
 
@@ -115,17 +119,16 @@ bool IsOneOff(const UpdateOptions& options) {
 
 bool AwaitsFirstFile(const Error& error) { return error.Is(codes::kNoSchema); }
 
-/// Takes out the lasting faults of ingested tables, as long as some other table works.
-void ExcuseIngestedTables(UpdateReport& report) {
+/// A lasting fault does not end a run that still ingests a table, whose source would not wait.
+bool AreExcused(const UpdateReport& report, const pipeline::Project& project,
+                const UpdateOptions& options) {
   const auto is_sound = [](const TableReport& table) { return table.is_ingested && !table.error; };
-  if (std::ranges::none_of(report.tables, is_sound)) return;
-  for (const TableReport& table : report.tables) {
-    if (!table.is_ingested || !table.error) continue;
-    std::erase_if(report.errors, [&](const Error& error) {
-      return error.cause() == table.error->cause() &&
-             storage::Classify(error) == storage::RetryLevel::kNever;
-    });
-  }
+  const auto is_lasting = [](const Error& error) {
+    return storage::Classify(error) == storage::RetryLevel::kNever && !AwaitsFirstFile(error);
+  };
+  return !options.development && !project.development && !IsOneOff(options) &&
+         std::ranges::any_of(report.tables, is_sound) &&
+         std::ranges::any_of(report.errors, is_lasting);
 }
 
 /// Has the code, which is read again only when a schema that is ingested gains or loses a table.
@@ -198,9 +201,9 @@ bool RunContinuously(storage::Storage& storage, const pipeline::Project& project
       on_update(report);
       malloc_trim(0);
     }
-    pacer.End(report);
-    if (!options.development && !project.development && !IsOneOff(options))
-      ExcuseIngestedTables(report);
+    const bool are_excused = AreExcused(report, project, options);
+    pacer.End(report, are_excused);
+    if (are_excused) report.errors.clear();
     if (!report.errors.empty() && !MayGoOn(report, project, options)) return false;
 
     whole = !std::ranges::all_of(report.errors, AwaitsFirstFile);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/cancel.h"
+#include "base/text.h"
 #include "flows/ingest/link.h"
 #include "flows/ingest/table_copy.h"
 #include "storage/storage.h"
@@ -77,7 +78,9 @@ class Ingesting {
         Each(Turn::kPlan, ingestion_.limits.parallel_tables, [&](CopyJob& job) { Plan(job); });
         Deliver();
       } while (!Having(Turn::kPlan).empty());
+      if (!has_copied) WarnOfUnknownExclusions();
       if (Having(Turn::kCopy).empty() || (is_cycle_ && has_copied)) break;
+      ClaimSource();
       const Micros until = Now() + (is_cycle_ ? kCycleSlice : kSlice);
       Each(Turn::kCopy, ingestion_.limits.parallel_tables, [&](CopyJob& job) { Copy(job, until); });
       for (CopyJob* job : Having(Turn::kRest)) {
@@ -112,7 +115,9 @@ class Ingesting {
       job.task.report.duration = job.time += Now() - start;
       if (!error) return;
       job.turn = job.is_planned && job.copy.Recover(*error) ? Turn::kPlan : Turn::kEnded;
-      if (job.turn == Turn::kEnded) steps_.finish(job.task, error);
+      if (job.turn != Turn::kEnded) return;
+      Attempt([&] { job.copy.GiveUp(*error); });
+      steps_.finish(job.task, error);
     });
     ThrowIfCancelled();
   }
@@ -147,6 +152,47 @@ class Ingesting {
     job.turn = Turn::kEnded;
     job.task.waits = job.copy.plan().waits;
     steps_.finish(job.task, std::nullopt);
+  }
+
+  /// Before the first snapshot, makes sure that no other warehouse reads the same log.
+  void ClaimSource() {
+    ingest::Marks& marks = context_.link->marks();
+    if (marks.has_begun) return;
+    const auto has_state = [](const CopyJob& job) {
+      return job.copy.plan().standing.state || job.copy.plan().staged;
+    };
+    const auto error = Attempt([&] {
+      if (std::ranges::none_of(jobs_, has_state)) context_.link->connector().RequireUnclaimed();
+    });
+    if (error) return Each(Turn::kCopy, 1, [&](CopyJob&) { throw Error(*error); });
+    marks.has_begun = true;
+    context_.link->SaveMarks();
+  }
+
+  /// A list that many tables share may name a column that only some have, but a slip must show.
+  void WarnOfUnknownExclusions() const {
+    const auto is_copy = [](const pipeline::Dataset* dataset) {
+      return dataset->source.has_value();
+    };
+    if (std::ranges::count(jobs_, true, &CopyJob::is_planned) <
+        std::ranges::count_if(context_.graph->datasets(), is_copy)) {
+      return;
+    }
+    std::set<std::string> unknown;
+    for (const CopyJob& job : jobs_) {
+      for (const std::string& name : job.task.dataset->source->exclude_columns)
+        unknown.insert(ToLower(name));
+    }
+    for (const CopyJob& job : jobs_) {
+      const ingest::CopyState& state = job.copy.plan().survey.next;
+      for (const auto& column : state.table.columns) unknown.erase(ToLower(column.name));
+      for (const auto& [name, id] : state.former_names) unknown.erase(name);
+    }
+    for (const std::string& name : unknown) {
+      context_.link->Notify(
+          {Notice::Level::kWarning,
+           fmt::format("`exclude_columns` names '{}', which no table has", Printable(name))});
+    }
   }
 
   void Copy(CopyJob& job, Micros until) {

@@ -25,9 +25,6 @@ bool MayComeOfRows(const Error& error) {
          !error.Is(codes::kPythonCrashed);
 }
 
-}  // namespace
-namespace {
-
 /// Whether a source has moved since the table last read it.
 bool HasNewInput(const warehouse::Warehouse& warehouse, const flows::TableUpdate& update) {
   if (!update.may_change()) return false;

@@ -146,7 +146,7 @@ Selection Select(const pipeline::Graph& graph, const pipeline::Project& project,
   for (const std::string& name : options.full_refresh) {
     const sql::Name table = NameIn(name);
     const Dataset& dataset = Named(graph, project.defaults, table);
-    if (!MayReset(dataset)) {
+    if (!MayReset(dataset) && !dataset.source) {
       throw Error(codes::kWouldLoseData, dataset.location(),
                   {.cause = fmt::format("'{}' has pipelines.reset.allowed = false", dataset.label),
                    .remedy = "remove that property if its rows may really be replaced"});

@@ -17,11 +17,11 @@ def create(name, rows):
         INSERT INTO {name} SELECT n, n FROM generate_series(1, {rows}) n; ANALYZE {name};"""
 
 
-def await_saved_rows(pg):
+def await_saved_rows(pg, but=()):
     deadline = time.monotonic() + 60
     while True:
         for path in pg.project.path.rglob("bookmark.json"):
-            if json.loads(path.read_text())["files"]:
+            if any(name not in but for name, *_ in json.loads(path.read_text())["files"]):
                 return
         assert time.monotonic() < deadline
         time.sleep(0.05)

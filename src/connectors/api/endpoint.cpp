@@ -8,6 +8,7 @@
 
 #include "base/ids.h"
 #include "base/text.h"
+#include "connectors/cursor.h"
 #include "connectors/web_settings.h"
 
 namespace weir::connectors::api {

@@ -42,6 +42,20 @@ void RunAsOwner(Session& session, const std::string& sql) {
 
 }  // namespace
 
+void LogKeeper::RequireUnclaimed() {
+  const Settings& settings = database_.settings();
+  if (!settings.makes_slot || !FindSlot(*database_.Borrow())) return;
+  throw Error(
+      codes::kSourceRefused,
+      {.cause =
+           fmt::format("the replication slot {} is that of another warehouse of this pipeline, "
+                       "which would lose its changes",
+                       settings.slot),
+       .remedy = fmt::format("give this copy another pipeline `name`; or, if that warehouse is "
+                             "gone, run `weir connection drop {}`",
+                             Printable(settings.connection))});
+}
+
 std::string LogKeeper::Begin(const Reading& reading) {
   const Database::Lease session = database_.Borrow();
   RequireLogAccess(*session);
@@ -132,7 +146,7 @@ void LogKeeper::Acknowledge(std::span<const std::string> positions) {
   for (const std::string& table : PrunePublications(*session, wanted)) {
     database_.Notify(
         "pruned " + table, Notice::Level::kInfo,
-        Printable(table) + " is no longer copied, and was taken out of the publication");
+        Printable(table) + " was taken out of the publication, as no copy follows its changes");
   }
 }
 

@@ -17,6 +17,7 @@ class LogKeeper {
  public:
   explicit LogKeeper(Database& database) : database_(database) {}
 
+  void RequireUnclaimed();
   std::string Begin(const Reading& reading);
   void Acknowledge(std::span<const std::string> positions);
   std::vector<std::string> Drop();

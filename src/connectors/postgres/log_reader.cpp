@@ -14,6 +14,7 @@
 #include "connectors/postgres/slot.h"
 #include "connectors/postgres/stream.h"
 #include "connectors/postgres/table_feed.h"
+#include "connectors/postgres/table_reader.h"
 
 namespace weir::connectors::postgres {
 namespace {
@@ -59,6 +60,7 @@ class LogReader {
       LoseAll("a publication did not exist when they were made");
     }
     for (Tap& tap : taps_) {
+      ForFollower(tap.follower, [&] { ReadDoubtfulKeys(tap); });
       if (tap.follower.error) continue;
       tap.position.lsn = end_.lsn;
       tap.position.timeline = end_.timeline;
@@ -94,6 +96,15 @@ class LogReader {
     const Oid table = relation.oid;
     taps_.push_back({follower, *position, {reading, std::move(relation), *follower.sink}});
     by_table_[table].push_back(&taps_.back());
+  }
+
+  void ReadDoubtfulKeys(const Tap& tap) {
+    const std::vector<std::vector<std::string>> keys = tap.feed.DoubtfulKeys();
+    if (keys.empty()) return;
+    const Database::Lease session = database_.Borrow();
+    TableReader reader(*session, *tap.follower.reading);
+    reader.ReadKeys(keys, *tap.follower.sink);
+    reader.Commit();
   }
 
   bool IsOnThisTimeline(const LogPosition& position) {

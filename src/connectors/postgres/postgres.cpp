@@ -34,13 +34,20 @@ class PostgresConnector final : public Connector {
     if (!wants_log_) return table;
     if (const auto fault = CheckCapture(*session, relation, table))
       throw Refusal(*fault, request.location);
-    if (earlier == nullptr || !table.broken.empty() || earlier->keys.empty() != table.keys.empty())
+    if (earlier == nullptr || !table.broken.empty()) return table;
+    if (earlier->keys.empty() != table.keys.empty()) {
+      table.broken = table.keys.empty() ? "it has lost its key" : "it has gained a key";
       return table;
+    }
     const Membership membership = FindMembership(*session, relation, table);
     if (membership.fault) throw Refusal(*membership.fault, request.location);
     if (membership.id.empty())
       table.broken = "it is no longer in the publication " + Printable(membership.publication);
     return table;
+  }
+
+  void RequireUnclaimed() override {
+    if (wants_log_) keeper_.RequireUnclaimed();
   }
 
   std::string Begin(const Reading& reading) override {

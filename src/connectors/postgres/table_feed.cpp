@@ -75,11 +75,34 @@ void TableFeed::Apply(const LogMessage& message, Oid partition) {
   }
   if (message.kind != Kind::kInsert && !logs_keys_)
     throw SchemaChanged(reading_, "was changed while its replica identity lacked its keys");
-  if (message.kind == Kind::kDelete)
-    return Give(Change::kDelete, message.old_row, {}, message.time);
-  if (!message.old_row.empty() && MovesKey(message))
-    Give(Change::kMove, message.old_row, {}, message.time);
+  const bool is_delete = message.kind == Kind::kDelete;
+  const bool moves = !is_delete && !message.old_row.empty() && MovesKey(message);
+  if (is_delete || moves) {
+    Give(is_delete ? Change::kDelete : Change::kMove, message.old_row, {}, message.time);
+    Track(/*arrives=*/false, message.transaction);
+  }
+  if (is_delete) return;
   Give(Change::kUpsert, message.row, message.old_row, message.time);
+  if (moves || message.kind == Kind::kInsert) Track(/*arrives=*/true, message.transaction);
+}
+
+void TableFeed::Track(bool arrives, std::uint32_t transaction) {
+  if (reading_.table.keys_are_unique || reading_.request.is_append_only) return;
+  if (std::exchange(transaction_, transaction) != transaction) arrived_.clear();
+  std::vector<std::string> key;
+  bool has_null = false;
+  for (const std::string& id : reading_.table.keys) {
+    const auto column = std::ranges::find(reading_.columns, id, &SourceColumn::id);
+    const Cell& cell = cells_[column - reading_.columns.begin()];
+    key.emplace_back(cell.text);
+    has_null = has_null || cell.kind != Cell::Kind::kText;
+  }
+  if (arrives) {
+    arrived_.insert(std::move(key));
+  } else if (arrived_.contains(key)) {
+    if (has_null) throw SchemaChanged(reading_, "may have had two rows with a NULL key");
+    doubtful_.insert(std::move(key));
+  }
 }
 
 void TableFeed::Map(std::uint32_t transaction) {

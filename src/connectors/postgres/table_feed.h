@@ -26,11 +26,19 @@ class TableFeed {
   /// where it happened, if the log has just said so, and else 0.
   void Apply(const LogMessage& message, Oid partition);
 
+  /// Where no index keeps the keys unique, a transaction may give a key to one row before it takes
+  /// it from another. These keys were given and then taken, so a row may still have them.
+  [[nodiscard]] std::vector<std::vector<std::string>> DoubtfulKeys() const {
+    return {doubtful_.begin(), doubtful_.end()};
+  }
+
  private:
   void Map(std::uint32_t transaction);
   /// Values that `row` leaves out are taken from `fallback`, which may be empty.
   void Give(Change change, const std::vector<Cell>& row, const std::vector<Cell>& fallback,
             Micros time);
+  /// Notes that the row in `cells_` has taken its key, or has left it.
+  void Track(bool arrives, std::uint32_t transaction);
   [[nodiscard]] bool MovesKey(const LogMessage& update) const;
 
   const Reading& reading_;
@@ -49,6 +57,10 @@ class TableFeed {
   std::vector<int> key_places_;
   std::vector<int> required_places_;  // Of a partitioned table's keys that cannot be NULL.
   bool logs_keys_ = false;
+
+  std::uint32_t transaction_ = 0;
+  std::set<std::vector<std::string>> arrived_;  // In that transaction.
+  std::set<std::vector<std::string>> doubtful_;
 };
 
 }  // namespace weir::connectors::postgres

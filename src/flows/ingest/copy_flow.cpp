@@ -49,7 +49,7 @@ class CopyRun {
         target_(target),
         work_(delivery.plan.survey, target.dataset, target.context),
         keys_(Join(work_.keys, ", ")),
-        origin_(target.context.origins++) {}
+        origin_(target.context.origins.fetch_add(IsAppendOnly() ? delivery.rows_read + 1 : 1)) {}
 
   /// Returns the number of new and changed rows.
   std::int64_t Apply() {
@@ -58,9 +58,10 @@ class CopyRun {
     if (events.are_additions) {
       const std::string period =
           keeps_history ? fmt::format("coalesce({}, time) AS start_at,", work_.stamp) : "";
-      return target_.rows.Append(work_.ToTable(InternalQuery(
-          fmt::format("SELECT {}, {} {}L AS origin FROM events", work_.List(), period, origin_),
-          {{"events", events.plan}})));
+      return target_.rows.Append(work_.ToTable(
+          InternalQuery(fmt::format("SELECT {}, {} {}L {} AS origin FROM events", work_.List(),
+                                    period, origin_, IsAppendOnly() ? "+ time" : ""),
+                        {{"events", events.plan}})));
     }
     const cdc::History history = HistoryOf(work_);
     const cdc::Scope scope{.keys = KeysOf(work_, events.plan),
@@ -82,6 +83,9 @@ class CopyRun {
   }
 
  private:
+  /// Its rows' origins are then in the order of each key's changes.
+  [[nodiscard]] bool IsAppendOnly() const { return delivery_.next.scd == Scd::kAppendOnly; }
+
   [[nodiscard]] PlanPtr LatestRows() const {
     const Events& events = delivery_.events;
     return InternalQuery(
@@ -101,27 +105,40 @@ class CopyRun {
                                                     {{"stored", table}, {"events", events}}))
             .plan;
     const std::string window = fmt::format("WINDOW w AS (PARTITION BY {} ORDER BY time)", keys_);
+    // The row of a delete in a log is as it was before.
+    const bool is_log = delivery_.next.table.capture == connectors::Capture::kLog;
+    const std::string stamp =
+        is_log ? fmt::format("if(act = {}, {}, NULL)", cdc::kUpsert, work_.stamp) : work_.stamp;
     const PlanPtr chain = InternalQuery(
-        fmt::format(
-            "SELECT time, act, {0}, {1}L AS origin, "
-            "  if(stamp > last OR last IS NULL, coalesce(stamp, time), greatest(time, last + 1)) "
-            "  AS start_at "
-            "FROM (SELECT *, {2} AS stamp FROM events) events LEFT JOIN ("
-            "  SELECT {3}, max(coalesce(end_at, start_at)) AS last FROM stored GROUP BY {3}"
-            ") ends ON {4} "
-            "UNION ALL SELECT 0L, {5}, {6}, origin, start_at FROM stored WHERE end_at IS NULL",
-            work_.List("events.{0}"), origin_, work_.stamp, keys_, work_.SameKey("events", "ends"),
-            cdc::kUpsert, work_.List()),
+        fmt::format("SELECT time, act, {0}, {1}L AS origin, greatest(time, last + 1) AS usual, "
+                    "  if(stamp <= last, NULL, stamp) AS stamp "
+                    "FROM (SELECT *, {2} AS stamp FROM events) events LEFT JOIN ("
+                    "  SELECT {3}, max(coalesce(end_at, start_at)) AS last FROM stored GROUP BY {3}"
+                    ") ends ON {4} "
+                    "UNION ALL SELECT 0L, {5}, {6}, origin, start_at, NULL FROM stored WHERE "
+                    "end_at IS NULL",
+                    work_.List("events.{0}"), origin_, stamp, keys_,
+                    work_.SameKey("events", "ends"), cdc::kUpsert, work_.List()),
         {{"events", events}, {"stored", stored}});
-    const PlanPtr changes =
+    PlanPtr changes =
         InternalQuery(fmt::format("SELECT * FROM chain {0} QUALIFY act <> lag(act, 1, {1}) OVER w "
                                   "OR (act <> {1} AND NOT ({2}))",
                                   window, cdc::kDelete, work_.NoNews("{0}", "lag({0}) OVER w")),
                       {{"chain", chain}});
+    // A stamp that loses gives way to a later time, to which further stamps may lose.
+    for (int pass = 0; pass < 2 && !work_.sequence.empty(); ++pass) {
+      changes = InternalQuery(
+          fmt::format(
+              "SELECT * EXCEPT (stamp), if(stamp <= max(coalesce(stamp, usual)) OVER ("
+              "PARTITION BY {} ORDER BY time ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"
+              "), NULL, stamp) AS stamp FROM changes",
+              keys_),
+          {{"changes", changes}});
+    }
     const std::string sql = fmt::format(
         "SELECT {0}, origin, start_at, end_at FROM stored WHERE end_at IS NOT NULL UNION ALL "
         "SELECT {0}, origin, rising, lead(rising) OVER w FROM ("
-        "  SELECT *, n + max(start_at - n) OVER w AS rising FROM ("
+        "  SELECT *, n + max(coalesce(stamp, usual) - n) OVER w AS rising FROM ("
         "    SELECT *, row_number() OVER w AS n FROM changes {1}) {1}) {1} QUALIFY act = {2}",
         work_.List(), window, cdc::kUpsert);
     return InternalQuery(sql, {{"stored", stored}, {"changes", changes}});

@@ -63,7 +63,7 @@ class CopyPlanner {
     }
     if (circumstances_.is_blocked) plan_.standing = {.is_other_table = true};
     const std::optional<CopyState>& state = plan_.standing.state;
-    is_wanted_ = circumstances_.is_asked || (state && state->wants_refresh);
+    plan_.is_wanted = circumstances_.is_asked || (state && state->wants_refresh);
   }
 
   Survey SurveyAgainst(const CopyState* earlier, const std::string& lost = "") const {
@@ -100,7 +100,7 @@ class CopyPlanner {
 
   void JudgeStaged() {
     if (!plan_.staged) return;
-    is_wanted_ = is_wanted_ || plan_.staged->state.wants_refresh;
+    plan_.is_wanted = plan_.is_wanted || plan_.staged->state.wants_refresh;
     if (MayGoOn(*plan_.staged)) return;
     plan_.discards_snapshot =
         plan_.staged->Rows() > 0 && plan_.survey.next.table.capture != Capture::kNone;
@@ -116,8 +116,8 @@ class CopyPlanner {
     const auto is_rewritten = &connectors::SourceColumn::needs_backfill;
     return since.need == Need::kChanges && HaveSameColumns(since.next.table, table) &&
            std::ranges::none_of(since.reading.columns, is_rewritten) &&
-           !HasDrift(since, "selected") && !HasDrift(since, "retyped") &&
-           !HasDrift(since, "redefined");
+           !HasDrift(since, "selected") && !HasDrift(since, "deselected") &&
+           !HasDrift(since, "retyped") && !HasDrift(since, "redefined");
   }
 
   void Decide() {
@@ -125,12 +125,12 @@ class CopyPlanner {
     const Need need = survey.need;
     const Capture capture = survey.next.table.capture;
     if (need == Need::kRebuild && !plan_.staged) plan_.refusal = RefuseRebuild();
-    if (need == Need::kRefresh && !is_wanted_) plan_.refusal = RefuseRefresh();
+    if (need == Need::kRefresh && !plan_.is_wanted) plan_.refusal = RefuseRefresh();
     plan_.takes_snapshot =
-        plan_.staged || is_wanted_ || need > Need::kChanges || capture == Capture::kNone;
-    plan_.is_refresh = need != Need::kFirstLoad && (is_wanted_ || need >= Need::kRefresh);
+        plan_.staged || plan_.is_wanted || need > Need::kChanges || capture == Capture::kNone;
+    plan_.is_refresh = need != Need::kFirstLoad && (plan_.is_wanted || need >= Need::kRefresh);
     // A log's backfill may well find that the table was truncated.
-    plan_.is_guarded = !is_wanted_ && !survey.changes_conditions && !context_.force &&
+    plan_.is_guarded = !plan_.is_wanted && !survey.changes_conditions && !context_.force &&
                        (capture != Capture::kLog || need == Need::kRefresh);
 
     const bool is_routine = capture == Capture::kNone && need < Need::kRefresh;
@@ -138,7 +138,7 @@ class CopyPlanner {
     if (plan_.takes_snapshot && !plan_.staged && !is_routine && !context_.force && window &&
         !window->IsOpen(Now())) {
       plan_.takes_snapshot = false;
-      plan_.survey.next.wants_refresh = is_wanted_;
+      plan_.survey.next.wants_refresh = plan_.is_wanted;
       plan_.waits = fmt::format(
           "its snapshot waits for the full_refresh_window, which opens at {}; --force starts it "
           "now",
@@ -157,7 +157,14 @@ class CopyPlanner {
   [[nodiscard]] std::optional<Error> RefuseRebuild() const {
     const std::optional<CopyState>& state = plan_.standing.state;
     const bool loses = !state || state->scd != Scd::kType1;
-    if (circumstances_.is_asked && (!loses || context_.force)) return std::nullopt;
+    if (!dataset_.properties.reset_allowed) {
+      return Error(codes::kWouldLoseData, dataset_.location(),
+                   {.cause = fmt::format(
+                        "'{}' has pipelines.reset.allowed = false, and cannot keep its rows: {}",
+                        dataset_.label, plan_.survey.reason),
+                    .remedy = "undo the change, or copy it to another `destination_table`"});
+    }
+    if (loses ? circumstances_.is_asked && context_.force : plan_.is_wanted) return std::nullopt;
     return Error(
         circumstances_.is_asked ? codes::kWouldLoseData : codes::kNeedsFullRefresh,
         dataset_.location(),
@@ -193,7 +200,6 @@ class CopyPlanner {
   const Circumstances& circumstances_;
   const std::string origin_;
   CopyPlan plan_;
-  bool is_wanted_ = false;  ///< A refresh was allowed, now or earlier, and is still to be made.
 };
 
 }  // namespace

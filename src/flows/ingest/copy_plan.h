@@ -31,6 +31,7 @@ struct CopyPlan {
   Standing standing;
   bool takes_snapshot = false;
   bool is_refresh = false;   ///< The snapshot is one that the user or the policy had to allow.
+  bool is_wanted = false;    ///< The user has asked for it, now or earlier.
   bool is_guarded = false;   ///< It may not delete most of the rows.
   bool is_in_doubt = false;  ///< As in Circumstances.
   /// The changes since its position are read, be there a snapshot or not.

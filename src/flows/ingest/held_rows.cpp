@@ -19,7 +19,7 @@ plan::PlanPtr NotHeld(const plan::PlanPtr& rows, const plan::PlanPtr& held,
   };
   const std::string sql = fmt::format(
       "SELECT numbered.* EXCEPT (copy) FROM ("
-      "  SELECT *, row_number() OVER (PARTITION BY {0} ORDER BY time) AS copy FROM rows"
+      "  SELECT *, row_number() OVER (PARTITION BY {0} ORDER BY {0}) AS copy FROM rows"
       ") numbered LEFT JOIN ("
       "  SELECT {0}, count(*) AS copies FROM held SEMI JOIN rows ON {1} GROUP BY {0}"
       ") counted ON {2} WHERE copy > coalesce(copies, 0)",
@@ -37,7 +37,7 @@ plan::PlanPtr NotInTable(const WorkColumns& work, const plan::PlanPtr& rows,
   const plan::PlanPtr earlier =
       InternalQuery("SELECT * FROM stored WHERE " + Each(work.partial, "{0} IS NULL", " OR "),
                     {{"stored", stored}});
-  return NotHeld(unmatched, earlier, whole);
+  return NotHeld(unmatched, NotHeld(earlier, rows, work.active), whole);
 }
 
 }  // namespace weir::flows::ingest

@@ -1,6 +1,12 @@
 #include "flows/ingest/link.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
 #include <utility>
+
+#include "base/text.h"
 
 namespace weir::flows::ingest {
 
@@ -32,11 +38,31 @@ void Link::SaveMarks() {
 }
 
 std::vector<connectors::TableId> Link::ListTables(const connectors::TableId& schema) {
-  std::vector<connectors::TableId> tables = connector().ListTables(schema);
   std::vector<std::string>& names = marks().schemas[schema.schema];
+  std::vector<connectors::TableId> tables;
+  try {
+    tables = connector().ListTables(schema);
+  } catch (const Error& error) {
+    if (!error.Is(codes::kUnknownTable) || names.empty()) throw;
+    return LastListed(schema);
+  }
+  const std::set<std::string> known(names.begin(), names.end());
+  std::ranges::stable_partition(tables,
+                                [&](const auto& table) { return known.contains(table.name); });
+  std::map<std::string, std::string> taken;
   names.clear();
-  for (const connectors::TableId& table : tables) names.push_back(table.name);
-  return tables;
+  for (const connectors::TableId& table : tables) {
+    const auto [first, is_new] =
+        taken.emplace(ToLower(pipeline::AsTableName(table.name)), table.name);
+    if (is_new) {
+      names.push_back(table.name);
+    } else if (!pipeline::IsNamed(*project_.ingestion, table)) {
+      Notify({Notice::Level::kWarning, fmt::format("{} is not copied, as '{}' takes its name; list "
+                                                   "it as a `table`, with a `destination_table`",
+                                                   table.ToString(), Printable(first->second))});
+    }
+  }
+  return LastListed(schema);
 }
 
 std::vector<connectors::TableId> Link::LastListed(const connectors::TableId& schema) {

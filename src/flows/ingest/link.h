@@ -25,7 +25,10 @@ class Link {
   /// Writes the marks if they have changed.
   void SaveMarks();
 
-  /// Asks the source, and notes the answer in the marks.
+  void Notify(const Notice& notice) const { notify_(notice); }
+
+  /// Asks the source, and notes the answer in the marks. Of tables that would be copied to one
+  /// name, it gives the first to have come. Of a schema that is gone, it gives those that it had.
   std::vector<connectors::TableId> ListTables(const connectors::TableId& schema);
   /// As the last update found them.
   std::vector<connectors::TableId> LastListed(const connectors::TableId& schema);

@@ -26,6 +26,7 @@ Marks ReadMarks(const warehouse::Warehouse& warehouse, const std::string& pipeli
       for (const auto& [name, table] : object.at("tables").items())
         marks.tables[name] = {table.at("base"), CopyStateFromJson(table.at("state"))};
       object.at("schemas").get_to(marks.schemas);
+      marks.has_begun = object.at("begun");
     });
   } catch (const Error& error) {
     if (!error.Is(codes::kCorruptWarehouse)) throw;
@@ -38,7 +39,8 @@ std::string EncodeMarks(const Marks& marks) {
   nlohmann::json tables = nlohmann::json::object();
   for (const auto& [name, table] : marks.tables)
     tables[name] = {{"base", table.base}, {"state", ToJson(table.state)}};
-  return warehouse::EncodeStateFile({{"tables", tables}, {"schemas", marks.schemas}});
+  return warehouse::EncodeStateFile(
+      {{"tables", tables}, {"schemas", marks.schemas}, {"begun", marks.has_begun}});
 }
 
 void WriteMarks(const warehouse::Warehouse& warehouse, const std::string& pipeline,

@@ -19,8 +19,9 @@ struct Marks {
     std::string base;  ///< Names the released state that this one follows.
     CopyState state;
   };
-  std::map<std::string, Table> tables;  ///< By stored name.
-  std::map<std::string, std::vector<std::string>> schemas;
+  std::map<std::string, Table> tables;                      ///< By stored name.
+  std::map<std::string, std::vector<std::string>> schemas;  ///< Each in order of arrival.
+  bool has_begun = false;  ///< What weir has made at the source is this warehouse's.
 };
 
 Marks ReadMarks(const warehouse::Warehouse& warehouse, const std::string& pipeline);

@@ -136,12 +136,11 @@ class Reconciler {
     EarlierRows earlier{.may_be_ahead = plan_.survey.next.is_ahead};
     if (!changes.unchanged.empty()) earlier.rows = Live(AsEvents(changes.files));
     if (earlier.rows && scd_ == Scd::kAppendOnly) {
-      // The rows of one update are in no order.
-      earlier.rows = InternalQuery(
-          fmt::format("SELECT * FROM (SELECT * FROM held QUALIFY origin = max(origin) OVER "
-                      "(PARTITION BY {0})) QUALIFY count(*) OVER (PARTITION BY {0}) = 1",
-                      keys_),
-          {{"held", Joined(earlier.rows, "SEMI", AsEvents(changes.files))}});
+      earlier.rows =
+          InternalQuery(fmt::format("SELECT * FROM held QUALIFY row_number() OVER (PARTITION BY {} "
+                                    "ORDER BY origin DESC) = 1",
+                                    keys_),
+                        {{"held", Joined(earlier.rows, "SEMI", AsEvents(changes.files))}});
     }
     const PlanPtr events = work_.Conditioned(Whole(changes, earlier));
     if (changes.truncates.empty() || scd_ == Scd::kAppendOnly) return events;
@@ -161,16 +160,16 @@ class Reconciler {
     return Materialize(io_.engine, InternalQuery(sql, relations)).plan;
   }
 
-  [[nodiscard]] PlanPtr SnapshotRows() const {
-    return InternalQuery(fmt::format("SELECT {}L AS time, {} AS act, {} FROM spooled",
-                                     fetched_.time, kUpsert, work_.List()),
-                         {{"spooled", work_.Scan(*fetched_.snapshot)}});
+  [[nodiscard]] PlanPtr SnapshotRows(Micros time) const {
+    return InternalQuery(
+        fmt::format("SELECT {}L AS time, {} AS act, {} FROM spooled", time, kUpsert, work_.List()),
+        {{"spooled", work_.Scan(*fetched_.snapshot)}});
   }
 
   /// The snapshot with the changes replayed over it: the source as it is now.
   [[nodiscard]] PlanPtr Present() const {
     const Spooled& replay = fetched_.replay;
-    PlanPtr rows = SnapshotRows();
+    PlanPtr rows = SnapshotRows(fetched_.time);
     if (replay.rows == 0) return work_.Conditioned(OnePerKey(rows, false));
     PlanPtr changes = Whole(replay, {.rows = rows, .may_be_ahead = true});
     if (!is_log_ && !source_.keys_are_unique) {
@@ -236,8 +235,10 @@ class Reconciler {
     };
     // Where the key is not unique, a row that comes again may be older than the table's.
     if (!fetched_.snapshot && !source_.keys_are_unique && work_.stores_sequence) {
-      is_news += fmt::format(" AND NOT (is_live <=> true AND {} IS NOT NULL AND {})",
-                             "now." + work_.sequence.front(), is_later("was.{0}", "now.{0}"));
+      // The source's own deletes have no sequence.
+      is_news +=
+          fmt::format(" AND NOT (is_live <=> true AND (act = {} OR now.{} IS NOT NULL) AND {})",
+                      kUpsert, work_.sequence.front(), is_later("was.{0}", "now.{0}"));
     }
     PlanPtr now = present;
     PlanPtr was = Live(touching);
@@ -307,19 +308,39 @@ class Reconciler {
         {{"live", changed ? Joined(Live(), "ANTI", changed) : Live()}, {"scanned", scanned}}));
   }
 
+  /// `events`, with times that count each key's from `first`.
+  [[nodiscard]] PlanPtr Ranked(const PlanPtr& events, std::int64_t first) const {
+    const std::string rank =
+        is_log_ && !keys_.empty()
+            ? fmt::format("row_number() OVER (PARTITION BY {} ORDER BY time) - 1", keys_)
+            : "0";
+    return InternalQuery(
+        fmt::format("SELECT {}L + {} AS time, * EXCEPT (time) FROM events", first, rank),
+        {{"events", events}});
+  }
+
+  /// The snapshot's rows, and then the upserts of the replay, with each row once.
+  [[nodiscard]] PlanPtr SnapshotToAppend() const {
+    const std::int64_t first = is_log_ ? fetched_.changes.rows : 0;
+    const PlanPtr rows = SnapshotRows(first);
+    if (fetched_.replay.rows == 0) return rows;
+    const PlanPtr later =
+        Ranked(Upserts(Whole(fetched_.replay, {.rows = rows, .may_be_ahead = true})),
+               is_log_ ? first + 1 : 0);
+    if (!is_log_) return plan::MakeUnion({rows, NotHeld(later, rows, work_.active)});
+    // Without keys, a log's snapshot is exactly at its position.
+    if (keys_.empty()) return plan::MakeUnion({rows, later});
+    return plan::MakeUnion({Joined(rows, "ANTI", later),
+                            NotHeld(Joined(rows, "SEMI", later), later, work_.active), later});
+  }
+
   /// Every upsert of a log, and of other rows those that the table does not hold yet.
   [[nodiscard]] Events Appended() const {
     std::vector<PlanPtr> parts;
-    if (is_log_ && fetched_.changes.rows > 0) parts.push_back(Upserts(Logged()));
+    if (is_log_ && fetched_.changes.rows > 0) parts.push_back(Ranked(Upserts(Logged()), 0));
     if (!is_log_ || fetched_.snapshot) {
-      PlanPtr rows = fetched_.snapshot ? SnapshotRows() : Upserts(AsEvents(fetched_.changes.files));
-      if (fetched_.replay.rows > 0) {
-        PlanPtr later = Upserts(Whole(fetched_.replay, {.rows = rows, .may_be_ahead = true}));
-        // Without keys, a log's snapshot is exactly at its position.
-        if (!is_log_ || !work_.keys.empty()) later = NotHeld(later, rows, work_.active);
-        rows = plan::MakeUnion({rows, later});
-      }
-      rows = Upserts(work_.Conditioned(rows));
+      PlanPtr rows = Upserts(work_.Conditioned(
+          fetched_.snapshot ? SnapshotToAppend() : Ranked(AsEvents(fetched_.changes.files), 0)));
       if (!parts.empty()) rows = NotHeld(rows, parts.front(), work_.active);
       parts.push_back(is_empty_ ? rows : NotInTable(work_, rows, Stored()));
     }

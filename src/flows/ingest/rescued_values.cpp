@@ -23,15 +23,20 @@ std::vector<Row> RescuedByColumn(engine::Engine& engine, const PlanPtr& rows) {
                                {{"rows", rows}}));
 }
 
-void RequireKeysFit(const WorkColumns& work, const std::vector<Row>& by_column) {
-  for (const KeptColumn& column : work.survey.next.columns) {
+void RequireDecidingValuesFit(const WorkColumns& work, const std::vector<Row>& by_column) {
+  const bool has_keys = work.survey.next.scd != pipeline::Scd::kAppendOnly;
+  for (std::size_t i = 0; i < work.columns.size(); ++i) {
+    const connectors::SourceColumn& column = work.columns[i];
+    const bool is_key = has_keys && std::ranges::count(work.keys, work.all[i]) > 0;
+    if (!is_key && std::ranges::count(work.in_conditions, work.all[i]) == 0) continue;
     const auto is_of_column = [&](const Row& row) { return row[0].AsString() == column.name; };
     const auto found = std::ranges::find_if(by_column, is_of_column);
-    if (!column.is_key || found == by_column.end()) continue;
+    if (found == by_column.end()) continue;
     throw Error(codes::kSchemaMismatch, work.dataset.location(),
-                {.cause = fmt::format("the key '{}' of '{}' has a value that a {} cannot hold: {}",
-                                      Printable(column.name), work.dataset.label,
-                                      column.type.ToString(), Printable((*found)[2].AsString())),
+                {.cause = fmt::format(
+                     "'{}', which {} of '{}', has a value that a {} cannot hold: {}",
+                     Printable(column.name), is_key ? "is a key" : "chooses the rows",
+                     work.dataset.label, column.type.ToString(), Printable((*found)[2].AsString())),
                  .remedy = "list the column in `string_columns`, which keeps the source's text"});
   }
 }
@@ -47,8 +52,7 @@ Rescued FindRescued(const WorkColumns& work, const Spool::Files& files, const de
           IsUpsert(), cdc::kUpsert, cdc::kDelete, work.List()),
       {{"spooled", work.Scan(files)}});
   if (CountRows(io.engine, all) == 0) return {};
-  if (work.survey.next.scd != pipeline::Scd::kAppendOnly)
-    RequireKeysFit(work, RescuedByColumn(io.engine, all));
+  RequireDecidingValuesFit(work, RescuedByColumn(io.engine, all));
 
   // A row that the table's conditions rule out may not be kept in its quarantine either.
   const std::string same =

@@ -16,7 +16,7 @@ struct Rescued {
 };
 
 /// Those in `files` that the table's `quarantine` does not have yet. Throws kSchemaMismatch if the
-/// value is a key's, since rows would then be taken for each other.
+/// value is a key's or a condition's, since rows would then be lost.
 Rescued FindRescued(const WorkColumns& work, const Spool::Files& files, const delta::Io& io,
                     const delta::Snapshot& quarantine);
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "connectors/cursor.h"
+#include "delta/properties.h"
 #include "flows/cdc/target.h"
 #include "flows/quarantine.h"
 #include "sql/references.h"
@@ -28,6 +29,7 @@ class Selector {
              "APPEND_ONLY");
     }
     FindSequence();
+    CheckOverlap();
     FindConditionColumns();
     const std::set<std::string> included = Ids(spec_.include_columns, "include_columns");
     const std::set<std::string> excluded = Ids(spec_.exclude_columns, "exclude_columns");
@@ -39,6 +41,12 @@ class Selector {
                              Lists(selection_.in_conditions, column);
       if (is_key && excluded.contains(column.id))
         Refuse(fmt::format("has the key '{}'", Printable(column.name)), "do not exclude it");
+      // Without it, a row that comes again could not be told from a new one with the same values.
+      const bool tells_rows_apart =
+          column.id == table_.cursor && spec_.scd == pipeline::Scd::kAppendOnly;
+      if (tells_rows_apart && excluded.contains(column.id))
+        Refuse(fmt::format("has the cursor '{}'", Printable(column.name)),
+               "do not exclude it from an APPEND_ONLY table");
       if (!column.unreadable.empty() && (is_needed || included.contains(column.id))) {
         Refuse(fmt::format("cannot give '{}': {}", Printable(column.name), column.unreadable),
                "leave the column out of the table_configuration");
@@ -47,7 +55,7 @@ class Selector {
       const bool is_usual = spec_.include_columns.empty() && !excluded.contains(column.id) &&
                             column.unreadable.empty() &&
                             (spec_.includes_formulas || !column.is_formula);
-      if (is_key || is_usual || included.contains(column.id)) {
+      if (is_key || tells_rows_apart || is_usual || included.contains(column.id)) {
         RequireStorable(column);
         selection_.kept.push_back(std::move(column));
       } else if (is_needed) {
@@ -100,6 +108,16 @@ class Selector {
       selection_.sequence.push_back(table_.cursor);
   }
 
+  void CheckOverlap() const {
+    const SourceColumn* cursor = table_.Find(table_.cursor);
+    if (cursor == nullptr || cursor->is_inferred) return;
+    const bool is_time = cursor->type.IsTimestamp() || cursor->type.Is(TypeKind::kDate);
+    connectors::RequireFittingOverlap(spec_.request, is_time);
+    if (!is_time && !cursor->type.IsNumeric() && spec_.request.overlap.count > 0)
+      Refuse("has a cursor that is neither a time nor a number, so it has no `overlap`",
+             "leave that out");
+  }
+
   void FindConditionColumns() {
     for (const auto& [setting, condition] :
          {std::pair{"row_filter", spec_.row_filter.expr},
@@ -120,11 +138,20 @@ class Selector {
     }
   }
 
+  [[nodiscard]] bool HasFeed() const {
+    const auto set = std::ranges::find(spec_.properties, delta::kChangeFeedProperty, &Option::name);
+    return set == spec_.properties.end() ? spec_.scd != pipeline::Scd::kAppendOnly
+                                         : EqualsIgnoreCase(set->value, "true");
+  }
+
   void RequireStorable(const SourceColumn& column) const {
     const std::string name = ToLower(column.name);
     const auto is_twin = [&](const auto& other) { return EqualsIgnoreCase(other.name, name); };
+    const bool is_of_feed =
+        name == "_change_type" || name == "_commit_version" || name == "_commit_timestamp";
     const bool is_period = name == ToLower(cdc::kStartColumn) || name == ToLower(cdc::kEndColumn);
-    const bool is_reserved = name.starts_with("_weir_") || name == kQuarantineDetailsColumn ||
+    const bool is_reserved = name.starts_with("_weir_") || (is_of_feed && HasFeed()) ||
+                             name == kQuarantineDetailsColumn ||
                              (is_period && spec_.scd == pipeline::Scd::kType2);
     if (!is_reserved && std::ranges::none_of(selection_.kept, is_twin)) return;
     Refuse(fmt::format(is_reserved ? fmt::runtime("has a column '{}', a name that weir keeps")

@@ -128,7 +128,6 @@ class Surveyor {
     const bool is_asked = was != nullptr && was->type == next_.table.Find(source.id)->type;
     Take(index, source, is_asked ? Need::kBackfill : Need::kRefresh);
     if (source.needs_backfill) {
-      next_.columns[index].is_partial = true;
       Note("rewritten", source.name,
            fmt::format("the values of '{}' may have been rewritten", Printable(source.name)),
            Need::kBackfill);
@@ -152,10 +151,16 @@ class Surveyor {
       columns.push_back({.type = source.type});
       survey_.from.emplace_back();
     }
+    const bool succeeds = !is_new && !earlier_->columns[index].id.empty();
     Take(index, source, Need::kBackfill);
-    columns[index].is_partial = true;
+    columns[index].is_partial |= !succeeds;
     const std::string name = Printable(source.name);
-    if (earlier_->table.Find(source.id) != nullptr) {
+    const auto survives = [&](const SourceColumn& old) {
+      return next_.table.Find(old.id) != nullptr;
+    };
+    if (succeeds && std::ranges::none_of(earlier_->table.columns, survives)) {
+      if (spec_.scd != Scd::kAppendOnly) Raise(Need::kBackfill, "it was made again");
+    } else if (earlier_->table.Find(source.id) != nullptr) {
       Note("selected", source.name, fmt::format("'{}' is newly selected", name), Need::kBackfill);
     } else if (!is_new) {
       Note("added", source.name, fmt::format("'{}' was added anew", name), Need::kBackfill);
@@ -186,7 +191,10 @@ class Surveyor {
     if (wide) return;
     survey_.moves_values = true;
     const bool may_lose = !column.type.Is(TypeKind::kString) && !source.is_inferred;
-    if (!may_lose || column.is_key || spec_.scd == Scd::kType1) return;
+    if (!may_lose || spec_.scd == Scd::kType1) return;
+    if (column.is_key && spec_.scd == Scd::kType2)
+      return Raise(Need::kRebuild,
+                   fmt::format("its key '{}' has another type", Printable(source.name)));
     next_.columns.push_back({.name = old.name, .type = old.type});
     survey_.from.push_back(survey_.from[index]);
   }

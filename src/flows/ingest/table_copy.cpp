@@ -21,7 +21,7 @@ void AddFiles(Spool::Files& files, const Spool::Files& more) {
 CopyState SnapshotState(const CopyPlan& plan) {
   CopyState state = plan.survey.next;
   std::erase_if(state.columns, [](const auto& column) { return column.id.empty(); });
-  state.wants_refresh = plan.is_refresh;
+  state.wants_refresh = plan.is_wanted;
   return state;
 }
 
@@ -209,9 +209,18 @@ void TableCopy::RememberWish() {
   mark.state.wants_refresh = true;
 }
 
+void TableCopy::GiveUp(const Error& error) {
+  // A log's replay brings back the rows that a half-loaded source lacked.
+  const bool may_stay_short =
+      error.Is(codes::kWouldLoseData) && plan_.survey.next.table.capture != Capture::kLog;
+  const bool is_unfit = error.Is(codes::kDuplicateKey) || error.Is(codes::kSchemaMismatch);
+  if (plan_.staged && plan_.staged->bookmark.is_done && (may_stay_short || is_unfit))
+    RemoveSnapshot(warehouse_.storage(), plan_.staged->folder);
+}
+
 bool TableCopy::Recover(const Error& error) {
   const bool is_lost = error.Is(codes::kPositionLost);
-  if (!is_lost && !error.Is(codes::kSourceSchemaChanged)) return false;
+  if (plan_.refusal || (!is_lost && !error.Is(codes::kSourceSchemaChanged))) return false;
   const std::string digest = Digest(plan_.survey.next.table);
   // Inferred columns only grow, but may do so many times in one snapshot.
   const bool has_grown = !is_lost && IsInferred(plan_.survey.next.table) &&
@@ -222,8 +231,6 @@ bool TableCopy::Recover(const Error& error) {
   } else if (is_snapshot_at_fault_) {
     circumstances_.restarts = true;
   } else {
-    // The second time, it is the plan's own refusal.
-    if (!circumstances_.lost.empty()) return false;
     circumstances_.lost = error.cause();
   }
   return true;

@@ -43,6 +43,8 @@ class TableCopy {
 
   /// Whether planning again may get past `error`, which one of the calls above threw.
   bool Recover(const Error& error);
+  /// Else: throws the snapshot away if its rows are at fault, since the source may be corrected.
+  void GiveUp(const Error& error);
 
  private:
   [[nodiscard]] connectors::Connector& connector() const;

@@ -67,6 +67,11 @@ void WorkColumns::ResolveConditions(const Context& context) {
     named_.push_back(plan::NewColumn(column.name, column.type));
     if (survey.next.table.Find(column.id) != nullptr) present.push_back(named_.back());
   }
+  // No condition names these, but a message about a wrong name lists them.
+  for (const connectors::SourceColumn& column : survey.next.table.columns) {
+    if (std::ranges::count(columns, column.id, &connectors::SourceColumn::id) == 0)
+      present.push_back(plan::NewColumn(column.name, column.type));
+  }
   const auto add = [&](const sql::ExprPtr& written, const char* setting, bool keeps) {
     if (!written) return;
     const plan::ExprPtr condition =
