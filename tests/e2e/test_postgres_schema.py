@@ -96,6 +96,18 @@ def test_a_rename_keeps_the_history_and_a_dropped_column_its_last_values(pg: Cop
     ]
 
 
+def test_a_change_deep_in_a_columns_type_is_backfilled(pg: Copy) -> None:
+    pg.sql("""CREATE TYPE mood AS ENUM ('glad'); CREATE TYPE pair AS (n int, m mood);
+              CREATE DOMAIN pairs AS pair[]; CREATE TABLE t (id int PRIMARY KEY, v pairs);
+              INSERT INTO t VALUES (1, ARRAY[ROW(1, 'glad')::pair])""")
+    pg.take("t")
+    pg.run()
+    for change in ("mood RENAME VALUE 'glad' TO 'happy'", "pair ADD ATTRIBUTE more int"):
+        pg.sql(f"ALTER TYPE {change}")
+        pg.run()
+        pg.assert_equal("t", "(SELECT id, v::text FROM t) q")
+
+
 def test_a_generated_column_is_left_out_until_it_is_a_plain_one(pg: Copy) -> None:
     pg.sql("""CREATE TABLE t (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) STORED, v text);
               INSERT INTO t (id, v) VALUES (1, 'a')""")

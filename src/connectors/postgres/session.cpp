@@ -164,7 +164,7 @@ std::vector<Row> Session::Collect(std::function<void()> on_delay) {
     while (PQisBusy(connection) != 0) {
       AwaitInput(kWaitSlice);
       if (PQconsumeInput(connection) == 0) {
-        if (failure) throw *failure;
+        if (failure) throw ServerError(*failure);
         FailAsLost();
       }
       if (on_delay && Now() - start > kNotableDelay) std::exchange(on_delay, nullptr)();
@@ -182,7 +182,7 @@ std::vector<Row> Session::Collect(std::function<void()> on_delay) {
                       message == nullptr ? PQresultErrorMessage(result.get()) : message);
     }
   }
-  if (failure) throw *failure;
+  if (failure) throw ServerError(*failure);
   return rows;
 }
 
