@@ -35,6 +35,12 @@ struct Context {
   ingest::Link* link = nullptr;  ///< Null where no source is to be asked.
   bool is_offline = false;       ///< Only columns are wanted, so no broker is asked what is new.
 
+  /// For rows that a full refresh would give another origin. It rises from update to update, as a
+  /// file's does, but is below sources::kFirstFileOrigin.
+  [[nodiscard]] std::int64_t NextFleetingOrigin() const {
+    return (now / 4) + (origins++ - (now * 1000));
+  }
+
   [[nodiscard]] plan::Session SessionIn(const pipeline::Defaults& defaults) const {
     return {.now = now,
             .catalog = defaults.catalog,

@@ -75,7 +75,7 @@ PlanPtr Inputs::ReadHostStream(const plan::TableFunctionRequest& request) {
     const auto files = CallSource(engine, request.host->Bind({}, defaults_.settings.time_zone),
                                   since.empty() ? Value{} : Value{since}, request.name.location);
     const PlanPtr end = Having(engine::ScanWritten(files, result), 1);
-    input.batch = {.plan = AsStream(files, result, label, context_.origins++),
+    input.batch = {.plan = AsStream(files, result, label, context_.NextFleetingOrigin()),
                    .has_rows = files.size() > 1 || files.at(0).rows > 1,
                    .position = {Collect(engine, end).at(0).at(1).AsString()}};
     if (progress_.former_positions.contains(input.key))

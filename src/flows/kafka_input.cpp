@@ -39,13 +39,6 @@ void FillInSecrets(const pipeline::Project& project, Option& option) try {
   throw error.OrAt(option.location);
 }
 
-/// It rises from update to update, as a file's does, but is not taken for one: a full refresh gives
-/// a file's rows the same origin again, and a record's another.
-std::int64_t NextKafkaOrigin(const Context& context) {
-  constexpr std::int64_t kOriginsPerMicro = 1000;
-  return (context.now / 4) + (context.origins++ - (context.now * kOriginsPerMicro));
-}
-
 using StreamName = std::pair<std::string, std::string>;  ///< A flow, and the key of its input.
 
 std::set<StreamName> KafkaStreamsMoved(const TableState& now, const TableState& then) {
@@ -138,7 +131,7 @@ plan::PlanPtr Inputs::ReadKafka(const plan::TableFunctionRequest& call) {
   const std::string listing = input.key + " " + Sha256Hex(reading);
   if (!progress_.listed.contains(listing)) {
     request.again = RereadingOf(input);
-    request.origin = NextKafkaOrigin(context_);
+    request.origin = context_.NextFleetingOrigin();
     Read(*OpenKafkaSource(engine, std::move(request)), input);
     if (input.batch.fetch && !progress_.fetches_later)
       input.batch = input.batch.fetch(/*in_steps=*/false);

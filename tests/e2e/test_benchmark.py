@@ -209,4 +209,5 @@ def test_ingestion_is_measured_and_a_wrong_copy_fails(tmp_path: Path) -> None:
     )
     wrapper.chmod(0o755)
     done = run_script("ingestion.py", *small, f"--weir={wrapper}")
-    assert done.returncode == 1 and "differs in rows" in done.stderr
+    assert done.returncode == 1
+    assert "differs in rows" in done.stderr

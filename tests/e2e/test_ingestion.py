@@ -77,13 +77,15 @@ def test_a_schema_brings_its_tables_and_later_ones(pg):
     ]
     pg.sql('CREATE TABLE later (id int PRIMARY KEY); DROP TABLE "Line Items"')
     drift = pg.weir("drift", status=1)
-    assert "bronze.later" in drift and "the source no longer has it" in drift
+    assert "bronze.later" in drift
+    assert "the source no longer has it" in drift
     assert states(pg) == {"orders": "unchanged", "later": "published"}
     # With no source to ask.
     pg.connection["port"] = 1
     pg.save()
     status = pg.weir("status")
-    assert "bronze.later" in status and "inactive" in status
+    assert "bronze.later" in status
+    assert "inactive" in status
 
 
 def test_a_column_that_is_selected_later_is_backfilled_and_an_excluded_one_stays_out(pg):
@@ -133,7 +135,8 @@ def test_a_mistake_is_named_before_anything_is_made_at_the_source(pg, how, expec
     pg.sql(ORDERS)
     pg.take(orders=how)
     for text in pg.weir("dry-run", status=1), pg.run(status=1).text:
-        assert expected.lower() in text.lower() and "weir.yml:" in text
+        assert expected.lower() in text.lower()
+        assert "weir.yml:" in text
     assert pg.slot() == ""
 
 
@@ -361,7 +364,8 @@ def test_the_slot_is_dropped_only_by_force_while_tables_follow_it(pg):
     pg.run()
     assert "--force" in pg.weir("connection", "drop", "db", status=1)
     slot = pg.slot()
-    assert slot and slot in pg.weir("connection", "drop", "db", "--force")
+    assert slot
+    assert slot in pg.weir("connection", "drop", "db", "--force")
     assert pg.slot() == ""
     assert "needs a new snapshot" in pg.run(status=1).text
     pg.assert_equal("orders")

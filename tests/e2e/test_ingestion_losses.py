@@ -150,7 +150,8 @@ def test_a_version_whose_stamp_did_not_move_starts_at_its_commit(pg):
     pg.run()
     first, second, third, deleted = pg.history("t", "id, __START_AT, __END_AT")
     assert first[1] == deleted[1] == datetime(2020, 1, 1, tzinfo=UTC)
-    assert before <= first[2] == second[1] < third[1] and before <= deleted[2]
+    assert before <= first[2] == second[1] < third[1]
+    assert before <= deleted[2]
 
 
 def test_an_overlap_is_obeyed_or_refused(pg):
@@ -219,3 +220,16 @@ def test_a_continuous_run_goes_on_copying_when_a_query_breaks(pg):
         finally:
             process.kill()
     assert pg.project.sql("SELECT sum(cents) AS cents FROM orders") == [{"cents": 0}]
+
+
+def test_a_shielded_reader_does_not_take_a_rebuilt_copy_for_new_rows(pg):
+    pg.sql(ORDERS)
+    kept = """CREATE STREAMING TABLE kept TBLPROPERTIES (pipelines.reset.allowed = false)
+              AS SELECT id FROM STREAM orders"""
+    pg.take("orders")
+    with_code(pg, kept)
+    pg.run()
+    pg.take(orders=APPEND_ONLY)
+    with_code(pg, kept)
+    assert "SOURCE_ROWS_CHANGED" in pg.run("--full-refresh-all", status=1).text
+    assert len(pg.project.table("kept")) == 3

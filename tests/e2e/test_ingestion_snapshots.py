@@ -81,7 +81,8 @@ def test_the_throttle_is_shared_and_tables_take_turns(pg):
     copies = pg.run().copies
     assert time.monotonic() - start > 1.7
     tables = [re.search(r'FROM (?:ONLY )?"?public"?\."?(\w)', copy)[1] for copy in copies]
-    assert tables == sorted(tables) and tables.count("a") >= 4
+    assert tables == sorted(tables)
+    assert tables.count("a") >= 4
 
 
 def test_a_terminal_shows_a_bar(pg):
@@ -121,7 +122,8 @@ def test_snapshots_wait_for_their_window_while_changes_flow(pg):
         copied = " ".join(pg.run().copies)
         if datetime.now(UTC).hour == hour or copied:
             break
-    assert re.search(r'\."?a\b', copied) and re.search(r'\."?b\b', copied)
+    assert re.search(r'\."?a\b', copied)
+    assert re.search(r'\."?b\b', copied)
     assert not pg.run().copies
 
 

@@ -362,6 +362,13 @@
     - {table: streamed, columns: [line], rows: [a, b, c]}
     - {table: whole, columns: [line], rows: [x, y, c]}
     - {weir: run --full-refresh streamed, exit: 1, says: [WOULD_LOSE_DATA]}
+    - write:
+        transformations/b.sql: |
+          CREATE STREAMING TABLE kept TBLPROPERTIES (pipelines.reset.allowed = false)
+          AS SELECT * FROM STREAM streamed
+    - weir: run
+    - {weir: run --full-refresh-all --force, exit: 1, says: [SOURCE_ROWS_CHANGED]}
+    - {table: kept, columns: [line], rows: [a, b, c]}
 
 - name: dropDuplicates on a stream remembers keys for as long as a watermark says
   steps:

@@ -49,7 +49,7 @@ class CopyRun {
         target_(target),
         work_(delivery.plan.survey, target.dataset, target.context),
         keys_(Join(work_.keys, ", ")),
-        origin_(target.context.origins.fetch_add(IsAppendOnly() ? delivery.rows_read + 1 : 1)) {}
+        origin_(target.context.NextFleetingOrigin()) {}
 
   /// Returns the number of new and changed rows.
   std::int64_t Apply() {

@@ -23,7 +23,7 @@ struct Fetched {
 struct Events {
   plan::PlanPtr plan;  ///< Null if there are none.
   /// They are upserts of different keys for a table that has no rows, or rows to append. The `time`
-  /// of a row to append is its rank among its key's, at most the number of rows that were read.
+  /// of a row to append is its rank among its key's.
   bool are_additions = false;
   bool repeat_keys = false;
   std::int64_t upserts = 0;  ///< These two are 0 for additions, which are counted as written.
