@@ -1,12 +1,13 @@
 """A warehouse of each format version opens, whole, and goes on.
 
-Each archive in tests/fixtures is a project after two updates. Never write one again: add a new one
+Each archive in tests/fixtures is a project, or its warehouse, after some updates. Never write one again: add a new one
 with the next format.
 """
 
 import tarfile
 
 from harness import ROOT
+from postgres_copy import SCD2
 
 
 def test_format_1(project):
@@ -33,3 +34,16 @@ def test_format_1(project):
     ]
     assert rows("SELECT id, __START_AT, __END_AT FROM dumped") == [(7, 1, 3), (8, 2, None)]
     assert project.table("total") == [{"n": 4}]
+
+
+def test_format_1_of_an_ingested_table(pg):
+    """Its server is gone, so it goes on from a snapshot of this one."""
+    with tarfile.open(ROOT / "tests/fixtures/warehouse-v1-ingested.tar.gz") as archive:
+        archive.extractall(pg.project.path, filter="data")
+    pg.sql("CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'd'), (2, 'b')")
+    pg.take(t=SCD2)
+    assert "needs a new snapshot" in pg.run(status=1).text
+    pg.run("--full-refresh", "t")
+    assert pg.history("t", "id, v, gone") == [
+        (1, "a", 7, False), (1, "c", 7, False), (1, "d", None, True), (2, "b", 8, True),
+    ]  # fmt: skip

@@ -147,3 +147,9 @@ def test_a_dry_run_finds_a_wrong_sink(
     define(project, SINK.format(options, step))
     project.write({"landing/1.json": "{}"})
     assert cause in project.weir("dry-run", "--conf", "servers=broker.invalid:1", status=1).stderr
+
+
+def test_a_sink_passes_over_the_options_of_a_reader(project: Project) -> None:
+    options = {"kafka.bootstrap.servers": "127.0.0.1:1", "topic": "t", "failOnDataLoss": "false"}
+    project.write({"a.py": f"import dlt\ndlt.create_sink('out', 'kafka', {options})"})
+    assert "supports 1 of 1" in project.weir("check", "a.py").stdout

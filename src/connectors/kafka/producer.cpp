@@ -55,7 +55,9 @@ WriteOptions ParseWriteOptions(const WrittenOptions& given) {
     options.topic = Trim(topic->value);
     RequireTopicName(options.topic, *topic);
   }
-  reader.Ignore({"includeHeaders", "checkpointLocation"});
+  // One set of options often serves a reader too.
+  reader.Ignore({"includeHeaders", "checkpointLocation", "failOnDataLoss", "startingOffsets",
+                 "maxOffsetsPerTrigger", "minPartitions"});
   reader.RefuseUnknown();
   return options;
 }
