@@ -37,6 +37,17 @@ std::string Referenced(std::string_view reference, const Option& option,
                                      : "a relative path starts at the project's folder"});
 }
 
+/// Some APIs take their key in the path. So `part` is a secret if it follows the host of an address
+/// that begins with `before`.
+void HideIfPastHost(std::string_view before, std::string_view part) {
+  const std::string start = ToLower(Trim(before));
+  if (!start.starts_with("http://") && !start.starts_with("https://")) return;
+  const std::string rest = start.substr(start.find("//") + 2) + std::string(part.substr(0, 1));
+  if (rest.find_first_of("/?") == std::string::npos) return;
+  HideSecret(Trim(part));
+  HideSecret(PercentEncode(Trim(part), ":/?#[]@!$&'()*+,;=%"));  // As a request spells it.
+}
+
 Connection Resolved(Connection connection) {
   for (Option& option : connection.options) {
     std::string value;
@@ -45,7 +56,10 @@ Connection Resolved(Connection connection) {
       const std::size_t end = rest.find('}', start);
       if (end == std::string_view::npos) break;
       value += rest.substr(0, start);
-      value += Referenced(rest.substr(start + 2, end - start - 2), option, connection.folder);
+      const std::string part =
+          Referenced(rest.substr(start + 2, end - start - 2), option, connection.folder);
+      HideIfPastHost(value, part);
+      value += part;
       rest.remove_prefix(end + 1);
     }
     option.value = value.append(rest);

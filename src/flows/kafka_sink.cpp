@@ -63,14 +63,17 @@ NullableBytes BytesOfValue(const Value& value) {
   return value.IsNull() ? std::nullopt : NullableBytes(value.AsString());
 }
 
+/// A row that waits for its sink is offered again until the waiting rows are made anew.
+std::string WayPastRecord(const python::Sink& sink) {
+  if (sink.outbox.parts.empty()) return "leave such rows out";
+  return fmt::format("correct the flow, and make its rows anew with `weir run --full-refresh {}`",
+                     Join(sink.outbox.parts, "."));
+}
+
 [[noreturn]] void RefuseRecord(const python::Sink& sink, const std::string& what) {
-  const std::string outbox = Join(sink.outbox.parts, ".");
-  throw Error(codes::kInvalidValue, sink.outbox.location,
-              {.cause = fmt::format("a row for Kafka has {}", what),
-               .remedy = outbox.empty() ? "leave such rows out"
-                                        : fmt::format("correct the flow, and make its rows anew "
-                                                      "with `weir run --full-refresh {}`",
-                                                      outbox)});
+  throw Error(
+      codes::kInvalidValue, sink.outbox.location,
+      {.cause = fmt::format("a row for Kafka has {}", what), .remedy = WayPastRecord(sink)});
 }
 
 void SendRow(const python::Sink& sink, const WriteOptions& options, const Row& row,
@@ -113,7 +116,7 @@ void SendToKafka(const pipeline::Project& project, const python::Sink& sink, eng
     const auto index = FindField(columns, name);
     parts.push_back({name, index ? Ref(rows->output[*index]) : plan::NullOf(TypeKind::kString)});
   }
-  connectors::kafka::Producer producer(options.client);
+  connectors::kafka::Producer producer(options.client, WayPastRecord(sink));
   engine.Query(plan::MakeProject(rows, parts), [&](const std::vector<Row>& some) {
     for (const Row& row : some) SendRow(sink, options, row, producer);
   });

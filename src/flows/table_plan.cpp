@@ -17,6 +17,7 @@
 #include "flows/redo.h"
 #include "flows/shape.h"
 #include "flows/stateful/guards.h"
+#include "flows/stream_positions.h"
 #include "flows/streaming.h"
 #include "flows/views/view_plan.h"
 #include "plan/fingerprint.h"
@@ -172,6 +173,11 @@ TablePlan TablePlanner::Plan(warehouse::Tables& tables) {
   plan.replaces_rows = former_ != nullptr || std::ranges::any_of(plan.flows, is_recomputed);
   PlanShape(plan, tables);
   if (former_ != nullptr) FindLosses(plan, *former_, dataset_, context_, tables);
+  if (former_ != nullptr && state_.flows.empty()) {
+    FindUnclaimedLosses(plan, *former_, [&](const TableState& former) {
+      return TablePlanner(context_, dataset_, state_, &former, refresh_).Plan(tables);
+    });
+  }
   if (context_.repair != nullptr) WarnOfUnreachedRows(plan, dataset_, *context_.repair);
   if (rebuild_) stateful::RequireRebuildable(plan, state_, dataset_, context_);
   if (plan.redo.IsSet() && !context_.force) RequireRedoable(plan, dataset_, state_, tables);
@@ -399,6 +405,7 @@ sql::ExprPtr TablePlanner::Backfill() const {
 
 void TablePlanner::PlanStream(FlowPlan& plan, const FlowState& before) const {
   RequireSameStreams(dataset_, plan, before);
+  RequireSameReads(dataset_, plan, before);
   const bool once = plan.flow->body.once;
   plan.next.finished = once;
   plan.window = Backfill();

@@ -466,6 +466,17 @@ BAD_REPLIES: dict[str, tuple[Any, dict[str, Any]]] = {
     "correct `paging.next_path`": (Reply({"data": TWO, "next_url": "/2"}), NEXT),
     "a token for its next page": (Reply({"data": TWO, "next": "abc"}), NEXT),
     "where the list is: result.rows": (Reply({"result": {"rows": TWO}}), {}),
+    'error: {"success":false': (Reply({"success": False, "message": "busy", "data": None}), {}),
+    'error: {"ok":false': (Reply({"ok": False, "data": []}), {}),
+    'error: {"status":"FAILED"': (Reply({"status": "FAILED", "data": None}), {}),
+    "by its 'total'": (Reply({"data": TWO, "total": 4}), {"paging": PAGINGS["token"]}),
+    "by its 'meta.after_cursor'": (Reply({"data": TWO, "meta": {"after_cursor": "x"}}), {}),
+    "by its 'after_url'": (Reply({"data": TWO, "after_url": "/2"}), NEXT),
+    "by its 'offset'": (Reply({"data": TWO, "offset": "itr/rec"}), {}),
+    "by its 'total_pages'": (Reply({"data": TWO, "total_pages": 2}), {}),
+    "by its 'last_page'": (Reply({"data": TWO, "last_page": 2}), {"paging": PAGINGS["header"]}),
+    "by its 'X-Total-Count'": (Reply({"data": TWO}, headers={"X-Total-Count": "3"}), {}),
+    "by its 'X-WP-TotalPages'": (Reply({"data": TWO}, headers={"X-WP-TotalPages": "2"}), {}),
     'as an error: "expired"': (Reply({"data": [], "error": "expired"}), {}),
     "a record with no 'id'": (Reply({"data": [*TWO, {"id": None}]}), {}),
     "no JSON object": (Reply({"data": [1]}), {}),
@@ -486,6 +497,62 @@ def test_a_bad_reply_is_refused(project: Project, server: Server, words: str) ->
     ingest(project, connection(server, max_reply_megabytes=1), items(**options))
     assert words in failure(project)
     assert not (project.table_path("items") / "_delta_log").exists()
+
+
+def test_an_only_page_is_taken(project: Project, server: Server) -> None:
+    meta = {"has_more": False, "after_cursor": "x", "offset": "0", "page_count": 1, "total": 2}
+    server.answer = lambda _: Reply({"data": TWO, "meta": meta}, headers={"X-Total": "2"})
+    ingest(project, connection(server), items())
+    project.weir("run")
+    assert ids(project) == [1, 2]
+
+
+def test_a_reply_that_is_no_page_deletes_nothing(project: Project, api: Api) -> None:
+    ingest(project, connection(api.server), items(paging=PAGINGS["last id"]))
+    project.weir("run")
+    busy = Reply({"message": "busy", "data": None})
+    api.server.answer = lambda request: busy if "after" in request.query else api.answer(request)
+    assert "page 2 of items has neither a list nor 'has_more'" in failure(project)
+    assert len(ids(project)) == 8
+
+
+@pytest.mark.parametrize("paging", ["offset", "page"])
+@pytest.mark.parametrize("more", [{}, {"more_path": "has_more"}])
+def test_a_total_ends_no_list_that_says_it_has_more(
+    project: Project, api: Api, paging: str, more: dict[str, str]
+) -> None:
+    def answer(request: Request) -> Reply:
+        body = api.answer(request).body
+        return Reply(body | {"total": len(body["data"])})
+
+    api.items.append({"id": 9})
+    api.server.answer = answer
+    ingest(project, connection(api.server), items(paging=PAGINGS[paging] | TOTAL | more))
+    project.weir("run")
+    assert ids(project) == list(range(1, 10))
+
+
+@pytest.mark.parametrize("paging", ["offset", "page"])
+def test_a_later_version_may_start_the_next_page(project: Project, api: Api, paging: str) -> None:
+    filter_by_time(api)
+    keys = [1, 2, 3, 3, 4, 5]
+    api.items = [{"id": key, "n": n, "changed": stamp(n * 60)} for n, key in enumerate(keys)]
+    ingest(project, connection(api.server), polled(paging=PAGINGS[paging]))
+    project.weir("run")
+    assert column(project, "items", "n") == [0, 1, 3, 4, 5]
+
+
+def test_a_reference_in_the_path_is_a_secret(
+    project: Project, server: Server, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("API_HOST", server.url)
+    monkeypatch.setenv("API_KEY", "12:sup3r s3cret")
+    server.answer = lambda request: Reply({"message": "Cannot GET " + request.target}, 404)
+    ingest(project, connection(server, base_url="${env.API_HOST}/bot${env.API_KEY}/v1"), items())
+    said = failure(project)
+    assert f"{server.url} did not give" in said
+    assert "/bot[REDACTED]/v1" in said
+    assert b"sup3r" not in said.encode() + stored_bytes(project)
 
 
 @pytest.mark.parametrize(

@@ -233,6 +233,76 @@ def test_topics_may_be_added_but_not_exchanged(project: Project, kafka: Broker) 
     assert values(project) == ["a", "c", "d"]
 
 
+@pytest.mark.parametrize("how", ["subscribe", "assign"])
+def test_a_deleted_topic_stops_no_other(project: Project, kafka: Broker, how: str) -> None:
+    gone, kept = kafka.create(), kafka.create()
+
+    def follow(*topics: str) -> None:
+        names = ",".join(topics) if how == "subscribe" else json.dumps({t: [0] for t in topics})
+        define(project, kafka, failOnDataLoss="false", **{how: names})
+
+    follow(gone, kept)
+    kafka.send(gone, "a")
+    project.weir("run")
+    kafka.delete(gone)
+    for value, warning in [("b", "was deleted"), ("c", "any more")]:
+        kafka.send(kept, value)
+        assert warning in project.weir("run").stderr
+    follow(gone, kept, "misspelt")
+    assert "Kafka has no topic 'misspelt'" in project.weir("run", status=1).stderr
+    follow(gone, kept)
+    kafka.send(kafka.create(name=gone), "d")
+    project.weir("run")
+    assert values(project) == list("abcd")
+
+
+def test_the_branches_over_a_topic_keep_their_offsets(project: Project, kafka: Broker) -> None:
+    topic, other = kafka.create(), kafka.create()
+    kafka.send(topic, "abc")
+    kafka.send(other, "d")
+
+    def run(branches: str, *more: str, status: int = 0) -> str:
+        query = " UNION ALL ".join(
+            f"SELECT {PLAIN} FROM STREAM "
+            + reader(kafka.address, subscribe=other if v == "d" else topic, startingTimestamp=0)
+            + f" WHERE string(value) = '{v}'"
+            for v in branches
+        )
+        project.write({"transformations/p.sql": f"CREATE STREAMING TABLE raw AS {query}"})
+        return project.weir("run", *more, status=status).stderr
+
+    run("ab")
+    for branches in ["cab", "b"]:
+        assert "number or order of its streams from kafka:" in run(branches, status=1)
+    run("abd")
+    run("ab")
+    assert values(project) == list("abd")
+    run("cab", "--reset-checkpoint", "main.default.raw")
+    assert values(project) == list("aabbcd")
+
+
+def test_a_full_refresh_minds_what_former_flows_read(project: Project, kafka: Broker) -> None:
+    topic = kafka.create()
+    kafka.send(topic, "ab")
+    source = reader(kafka.address, subscribe=topic, startingOffsets="earliest")
+
+    def refresh(flow: str, query: str, *more: str, status: int = 0) -> str:
+        code = f"CREATE STREAMING TABLE raw; CREATE FLOW {flow} AS INSERT INTO raw BY NAME {query}"
+        project.write({"transformations/p.sql": code, "landing/1.json": '{"v": "f"}'})
+        return project.weir("run", "--full-refresh", "raw", *more, status=status).stderr
+
+    records = f"SELECT {PLAIN} FROM STREAM {source}"
+    files = "SELECT v FROM STREAM read_files('landing', format => 'json')"
+    refresh("first", records)
+    refresh("second", records)
+    kafka.expire(topic, before=1)
+    assert "can no longer be read from Kafka" in refresh("third", records, status=1)
+    assert "which it no longer reads" in refresh("second", files, status=1)
+    assert values(project) == ["a", "b"]
+    refresh("second", files, "--force")
+    assert values(project) == ["f"]
+
+
 def test_old_records_and_impossible_times_give_warnings(project: Project, kafka: Broker) -> None:
     topic = kafka.create(
         cleanup_policy="compact,delete",

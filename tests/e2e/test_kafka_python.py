@@ -131,6 +131,33 @@ def test_a_sink_gets_only_released_rows_and_gets_them_again_after_a_failure(
     assert sent() == before
 
 
+def test_a_sink_keeps_within_the_sizes_that_a_topic_takes(project: Project, kafka: Broker) -> None:
+    topic = kafka.create(max_message_bytes=100_000)
+
+    def land(name: str, size: int, rows: int = 1) -> None:
+        row = json.dumps({"topic": topic, "value": "x" * size})
+        project.write({f"landing/{name}.json": f"{row}\n" * rows})
+
+    define(project, SINK.format("SERVERS", ""))
+    land("1", 20_000, rows=30)
+    run(project, kafka)
+    assert len(kafka.read(topic)) == 30
+
+    land("2", 200_000)
+    error = run(project, kafka, status=1)
+    assert "set `kafka.batch.size` below it" in error
+    assert "--full-refresh out__forward" in error
+    land("3", 500, rows=10)
+    define(project, SINK.format("{**SERVERS, 'kafka.max.request.size': '150000'}", ""))
+    assert "is larger than `kafka.max.request.size`" in run(project, kafka, status=1)
+
+    topic = kafka.create(max_message_bytes=2000)
+    options = f"{{**SERVERS, 'topic': '{topic}', 'kafka.batch.size': '1000'}}"
+    define(project, SINK.format(options, ".where('length(value) < 1000')"))
+    run(project, kafka, "--full-refresh", "out__forward")
+    assert len(kafka.read(topic)) == 10
+
+
 @pytest.mark.parametrize(
     ("options", "step", "cause"),
     [

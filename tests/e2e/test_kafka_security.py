@@ -13,6 +13,7 @@ import pytest
 
 from harness import Project
 from kafka_server import JAVA, OPENSSL, PASSWORD, SECURITY, STORE_PASSWORD, USER, Broker
+from web_project import stored_bytes
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +80,24 @@ def test_a_password_signs_in(
     error = refusal(project, table("wrong-horse"))
     assert "error[SOURCE_REFUSED]: cannot sign in to Kafka" in error
     assert "wrong-horse" not in error
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        """`kafka.sasl.jaas.config` => 'M required password="hörse battery";'""",
+        r"""`kafka.sasl.jaas.config` => "M required clientSecret = \"horse battery\";" """,
+        "`kafka.sasl.jaas.config` => 'M required password=battery;'",
+        "`kafka.sasl.password` => 'horse battery'",
+    ],
+)
+def test_a_syntax_error_shows_no_password(project: Project, option: str) -> None:
+    code = f"CREATE STREAMING TABLE raw AS SELECT * FROM STREAM read_kafka(\n{option}) WHERE (;"
+    project.write({"transformations/p.sql": code})
+    error = project.weir("run", status=1).stderr
+    assert b"battery" not in error.encode() + stored_bytes(project)
+    line, caret = (each for each in error.splitlines() if " | " in each)
+    assert line[caret.index("^") :] == ";"
 
 
 def test_oauth_gets_a_token_for_the_client(project: Project, kafka: Broker, topic: str) -> None:

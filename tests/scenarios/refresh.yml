@@ -143,3 +143,48 @@
     - {weir: run --conf name=a, never_says: [warning]}
     - {weir: run --conf name=b, says: [renamed, main.default.a]}
     - {weir: run --conf name=b, never_says: [warning]}
+
+- name: a flow keeps its number of streams from one source, and may gain or lose another source
+  steps:
+    - write:
+        transformations/raw.sql: |
+          CREATE TEMPORARY VIEW landed AS SELECT id FROM STREAM read_files('landing', format => 'json');
+          CREATE TEMPORARY VIEW other AS SELECT id FROM STREAM read_files('other', format => 'json');
+          CREATE STREAMING TABLE raw AS SELECT id FROM STREAM landed;
+        transformations/t.sql: &two_sources >
+          CREATE STREAMING TABLE t AS SELECT id FROM STREAM landed UNION ALL SELECT id FROM STREAM raw
+        landing/1.json: '{"id": 1}'
+        other/1.json: '{"id": 2}'
+    - weir: run
+    - write:
+        transformations/t.sql: >
+          CREATE STREAMING TABLE t AS SELECT -id AS id FROM STREAM landed
+          UNION ALL SELECT id FROM STREAM landed UNION ALL SELECT id FROM STREAM raw
+    - {weir: run, exit: 1, says: [NEEDS_FULL_REFRESH, its streams from landing, --reset-checkpoint main.default.t]}
+    - write:
+        transformations/t.sql: >
+          CREATE STREAMING TABLE t AS SELECT -id AS id FROM STREAM raw
+          UNION ALL SELECT id FROM STREAM landed UNION ALL SELECT id FROM STREAM raw
+    - {weir: run, exit: 1, says: [NEEDS_FULL_REFRESH, number or order of its streams]}
+    - write:
+        transformations/t.sql: >
+          CREATE STREAMING TABLE t AS SELECT id FROM STREAM landed
+          UNION ALL SELECT id FROM STREAM raw UNION ALL SELECT id FROM STREAM other
+    - weir: run
+    - write: {transformations/t.sql: *two_sources}
+    - weir: run
+    - {table: t, columns: [id], rows: [1, 1, 2]}
+
+- name: a full refresh minds the files that a renamed flow read
+  steps:
+    - write:
+        transformations/t.sql: |
+          CREATE STREAMING TABLE t;
+          CREATE FLOW ${flow} AS INSERT INTO t BY NAME SELECT id FROM STREAM read_files('landing', format => 'json');
+        landing/1.json: '{"id": 1}'
+        landing/2.json: '{"id": 2}'
+    - weir: run --conf flow=a
+    - weir: run --full-refresh t --conf flow=b
+    - remove: [landing/1.json]
+    - {weir: run --full-refresh t --conf flow=c, exit: 1, says: [WOULD_LOSE_DATA, 1.json]}
+    - {table: t, columns: [id], rows: [1, 2]}

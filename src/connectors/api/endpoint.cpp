@@ -150,8 +150,11 @@ Endpoint Endpoint::Read(const http::Url& base, const TableRequest& request) {
                     .records_path = options.Text("records_path").value_or(""),
                     .may_omit_records = options.Flag("may_omit_records").value_or(false),
                     .keys = request.primary_keys,
+                    .version_keys = request.primary_keys,
                     .paging = PagingReader(options).Read(),
                     .cursor = CursorStyle::Read(options, request)};
+  if (!endpoint.keys.empty() && !request.cursor.empty())
+    endpoint.version_keys.push_back(request.cursor);
   if (const auto names = options.Text("flatten")) endpoint.flattened = Split(*names, ',');
   for (const Option& hint : hints) endpoint.declared.push_back({hint.name, HintedType(hint)});
   for (const Option& parameter : query) endpoint.url.SetParameter(parameter.name, parameter.value);

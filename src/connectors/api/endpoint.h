@@ -38,6 +38,8 @@ struct Endpoint {
   std::vector<std::string> flattened;
   Schema declared;                ///< The columns whose types the project gives.
   std::vector<std::string> keys;  ///< As the project spells them.
+  /// What tells one version of a record from the others: the keys, if any, and the cursor.
+  std::vector<std::string> version_keys;
   Paging paging;
   CursorStyle cursor;
 

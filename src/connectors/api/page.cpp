@@ -24,6 +24,19 @@ constexpr std::array kNamesOfNext = {
 constexpr std::array kNamesOfTotal = {"total",      "count",        "totalcount",
                                       "totalitems", "totalresults", "totalrecords",
                                       "totalsize",  "totalelements"};
+constexpr std::array kNamesOfPageCount = {"totalpages", "lastpage", "pagecount"};
+
+std::string LettersOf(std::string_view name) {
+  std::string letters = ToLower(name);
+  std::erase_if(letters, [](unsigned char c) { return std::isalpha(c) == 0; });
+  return letters;
+}
+
+/// Some APIs give these on their last page too, beside a flag that says so.
+bool IsPlaceAfter(std::string_view name, const JsonNode& node) {
+  return name == "aftercursor" || name == "afterurl" ||
+         (name == "offset" && node.kind == JsonKind::kString && !ParseInteger(node.text));
+}
 
 /// Visits the fields of `object` and of the objects in it, with their paths.
 void VisitEnvelope(const JsonNode* object, const std::string& prefix, int levels,
@@ -76,13 +89,24 @@ void VisitEnvelope(const JsonNode* root,
 
 /// Some APIs report a failure with the status 200. Taken for an empty list, it would delete rows.
 void RefuseReportedError(const JsonNode* root, const Endpoint& endpoint) {
-  for (const char* name : {"error", "errors"}) {
-    const JsonNode* error = http::Member(root, name);
-    if (error == nullptr || !IsTruthy(*error)) continue;
+  const auto refuse = [&](const JsonNode& error) {
     std::string text;
-    formats::AppendJson(text, *error);
+    formats::AppendJson(text, error);
     endpoint.Refuse("came as an error: " + http::Excerpt(text),
                     "check the credentials and the table's connector_options");
+  };
+  for (const char* name : {"error", "errors"}) {
+    const JsonNode* error = http::Member(root, name);
+    if (error != nullptr && IsTruthy(*error)) refuse(*error);
+  }
+  if (!http::IsKind(root, JsonKind::kObject)) return;
+  for (const JsonNode* field : http::Children(root)) {
+    const std::string name = ToLower(field->key);
+    const std::string text = ToLower(http::ScalarText(field));
+    if (((name == "success" || name == "ok") && (text == "false" || text == "0")) ||
+        (name == "status" && (text == "error" || text == "fail" || text == "failed"))) {
+      refuse(*root);
+    }
   }
 }
 
@@ -136,8 +160,10 @@ Page Page::Read(const http::Reply& reply, const Endpoint& endpoint) {
   const JsonNode* list = endpoint.records_path.empty() ? root : page.At(endpoint.records_path);
   if (list == nullptr || list->kind != JsonKind::kArray || list->children == 0)
     RefuseReportedError(root, endpoint);
-  if (http::IsKind(list, JsonKind::kNull)) return page;
-  if (list == nullptr && endpoint.may_omit_records && root->kind == JsonKind::kObject) return page;
+  page.lacks_list =
+      http::IsKind(list, JsonKind::kNull) ||
+      (list == nullptr && endpoint.may_omit_records && root->kind == JsonKind::kObject);
+  if (page.lacks_list) return page;
   if (!http::IsKind(list, JsonKind::kArray)) ThrowNoRecords(root, endpoint);
   for (const JsonNode* object : http::Children(list)) {
     if (object->kind != JsonKind::kObject) {
@@ -155,19 +181,44 @@ const JsonNode* Page::At(std::string_view path) const {
   return path.empty() ? nullptr : http::Descend(json.root(), path);
 }
 
-std::string Page::SignOfMore(bool counts_totals) const {
+std::string Page::SignOfMore(const http::Reply& reply, bool counts_totals) const {
   std::string next;
   std::string total;
-  VisitEnvelope(json.root(), [&](const std::string& path, const JsonNode& node) {
-    std::string name = ToLower(node.key);
-    std::erase_if(name, [](unsigned char c) { return std::isalpha(c) == 0; });
-    if (next.empty() && std::ranges::count(kNamesOfNext, name) > 0 && IsTruthy(node)) next = path;
-    if (counts_totals && std::ranges::count(kNamesOfTotal, name) > 0 &&
-        ParseInteger(http::ScalarText(&node)).value_or(0) > std::ssize(records)) {
+  const auto note_total = [&](const std::string& path, const std::string& name,
+                              std::string_view text) {
+    const std::int64_t number = ParseInteger(text).value_or(0);
+    if ((std::ranges::count(kNamesOfTotal, name) > 0 && number > std::ssize(records)) ||
+        (std::ranges::count(kNamesOfPageCount, name) > 0 && number > 1)) {
       total = path;
     }
+  };
+  for (const http::Header& header : reply.headers) {
+    const std::string name = LettersOf(header.name);
+    if (name.starts_with('x'))
+      note_total(header.name, name.substr(name.starts_with("xwp") ? 3 : 1), Trim(header.value));
+  }
+  const bool is_last = FlagOfMore() == false;
+  VisitEnvelope(json.root(), [&](const std::string& path, const JsonNode& node) {
+    const std::string name = LettersOf(node.key);
+    const bool leads_on =
+        std::ranges::count(kNamesOfNext, name) > 0 || (!is_last && IsPlaceAfter(name, node));
+    if (next.empty() && leads_on && IsTruthy(node)) next = path;
+    note_total(path, name, http::ScalarText(&node));
   });
-  return next.empty() ? total : next;
+  if (next.empty() && reply.Link("next")) next = "Link";
+  return next.empty() && counts_totals ? total : next;
+}
+
+std::optional<bool> Page::FlagOfMore() const {
+  std::optional<bool> flag;
+  VisitEnvelope(json.root(), [&](const std::string& /*path*/, const JsonNode& node) {
+    const std::string_view text = http::ScalarText(&node);
+    if ((text == "true" || text == "false") &&
+        std::ranges::count(kNamesOfNext, LettersOf(node.key)) > 0) {
+      flag = flag.value_or(false) || text == "true";
+    }
+  });
+  return flag;
 }
 
 }  // namespace weir::connectors::api

@@ -2,6 +2,7 @@
 
 // One reply, and the records in it.
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,14 +32,17 @@ struct Record {
 struct Page {
   http::Json json;
   std::vector<Record> records;  ///< They point into `json`.
+  bool lacks_list = false;      ///< It has a body, in which the list is null or absent.
 
   /// Requires a successful reply. Throws unless it has a list of objects where `endpoint` says.
   static Page Read(const http::Reply& reply, const Endpoint& endpoint);
 
   /// Null if the path is empty, or leads nowhere.
   [[nodiscard]] const http::JsonNode* At(std::string_view path) const;
-  /// The path of a field by which APIs commonly say that there is another page, if one says so.
-  [[nodiscard]] std::string SignOfMore(bool counts_totals) const;
+  /// The field or header by which APIs commonly say that a first page is not the last, if one does.
+  [[nodiscard]] std::string SignOfMore(const http::Reply& reply, bool counts_totals) const;
+  /// What a Boolean field such as `has_more` says, if there is one.
+  [[nodiscard]] std::optional<bool> FlagOfMore() const;
 };
 
 /// False for null, false, 0, "" and what is empty.

@@ -49,6 +49,7 @@ http::TextMap Walk::Save() const {
           {"total", NumberText(total_)},
           {"least_total", NumberText(least_total_)},
           {"started", NumberText(started_)},
+          {"has_said_more", has_said_more_ ? "true" : ""},
           {"anchors", anchors_},
           {"overlaps", overlaps_ ? "true" : ""},
           {"steps_back", steps_back_ ? "true" : ""},
@@ -68,6 +69,7 @@ void Walk::Resume(http::TextMap saved, bool may_have_expired) {
   total_ = ParseInteger(saved["total"]);
   least_total_ = ParseInteger(saved["least_total"]);
   started_ = ParseInteger(saved["started"]).value_or(0);
+  has_said_more_ = !saved["has_said_more"].empty();
   anchors_ = saved["anchors"];
   overlaps_ = !saved["overlaps"].empty();
   steps_back_ = !saved["steps_back"].empty();
@@ -89,6 +91,7 @@ Page Walk::Next() {
   const http::Reply reply = Ask();
   Page page = Page::Read(reply, endpoint_);
   ++pages_;
+  RefuseStrayReply(page, reply);
   page_size_ = std::max(page_size_, std::ssize(page.records));
   const std::int64_t fallen = NoteTotal(page);
   RefuseRepeats(page);
@@ -158,9 +161,22 @@ std::int64_t Walk::NoteTotal(const Page& page) {
   return std::exchange(total_, total).value_or(*total) - *total;
 }
 
+/// A reply with neither records nor word of more is no page, but a failure in an unknown form.
+void Walk::RefuseStrayReply(const Page& page, const http::Reply& reply) {
+  if (SaysMore(page).has_value()) {
+    has_said_more_ = true;
+  } else if (has_said_more_ && page.lacks_list) {
+    throw Error(codes::kSourceUnavailable, endpoint_.location,
+                {.cause = fmt::format("page {} of {} has neither a list nor '{}': {}", pages_,
+                                      endpoint_.name, Printable(paging_.more_path),
+                                      http::Excerpt(reply.body)),
+                 .remedy = "try again; if the API ends its lists so, remove `paging.more_path`"});
+  }
+}
+
 void Walk::RefuseRepeats(const Page& page) {
   std::string text;
-  for (const Record& record : page.records) text += record.Identity(endpoint_.keys);
+  for (const Record& record : page.records) text += record.Identity(endpoint_.version_keys);
   const std::string before = std::exchange(content_, text.empty() ? "" : ShortDigest(text));
   repeats_ = !content_.empty() && content_ == before ? repeats_ + 1 : 0;
   // Records added at the front can shift a list by just one page. Keys let such a page be dropped.
@@ -188,7 +204,7 @@ void Walk::AfterOffset(Page& page) {
   const bool has_news = size > (overlaps_ && is_joined ? 1 : 0);
   Reanchor(page);
   passed_ = number_ - paging_.first + size;
-  if (!has_news || SaysMore(page) == false || (total_ && passed_ >= *total_)) return Finish();
+  if (!has_news || SaysMore(page) == false || IsAtTotal(page)) return Finish();
   overlaps_ = !endpoint_.keys.empty() && size > 1;
   number_ += size - (overlaps_ ? 1 : 0);
 }
@@ -217,7 +233,7 @@ void Walk::AfterNumber(Page& page, std::int64_t fallen) {
   Reanchor(page);
   passed_ += size;
   ++number_;
-  if (!SaysMore(page).value_or(size > 0) || (total_ && passed_ >= *total_)) Finish();
+  if (!SaysMore(page).value_or(size > 0) || IsAtTotal(page)) Finish();
 }
 
 void Walk::AfterLink(const Page& page, const http::Reply& reply) {
@@ -272,10 +288,8 @@ void Walk::MoveTo(std::string next) {
 void Walk::RefuseUnfollowed(const Page& page, const http::Reply& reply) const {
   const std::optional<bool> says_more = SaysMore(page);
   std::string sign = says_more == true ? paging_.more_path : "";
-  if (!says_more && pages_ == 1 && page.At(paging_.next_path) == nullptr) {
-    sign = page.SignOfMore(/*counts_totals=*/paging_.type == PagingType::kUnstated);
-    if (sign.empty() && reply.Link("next")) sign = "Link";
-  }
+  if (!says_more && pages_ == 1 && page.At(paging_.next_path) == nullptr)
+    sign = page.SignOfMore(reply, /*counts_totals=*/!total_);  // Finish checks a stated total.
   if (sign.empty()) return;
   endpoint_.Refuse(
       fmt::format("has more pages, by its '{}', but `paging` leads to none", http::Excerpt(sign)),
@@ -310,9 +324,14 @@ std::optional<bool> Walk::SaysMore(const Page& page) const {
   return node == nullptr ? std::nullopt : std::optional(IsTruthy(*node));
 }
 
+bool Walk::IsAtTotal(const Page& page) const {
+  if (!total_ || passed_ < *total_) return false;
+  return !SaysMore(page).value_or(page.FlagOfMore().value_or(false));
+}
+
 bool Walk::IsAnchor(const Record& record) const {
   return !anchors_.empty() &&
-         anchors_.find(ShortDigest(record.Identity(endpoint_.keys))) != std::string::npos;
+         anchors_.find(ShortDigest(record.Identity(endpoint_.version_keys))) != std::string::npos;
 }
 
 void Walk::Reanchor(Page& page) {
@@ -320,7 +339,7 @@ void Walk::Reanchor(Page& page) {
   std::string anchors;
   const std::size_t size = page.records.size();
   for (std::size_t i = size - std::min(size, kMostAnchors); i < size; ++i)
-    anchors += ShortDigest(page.records[i].Identity(endpoint_.keys)) + " ";
+    anchors += ShortDigest(page.records[i].Identity(endpoint_.version_keys)) + " ";
   const auto news =
       std::ranges::find_if_not(page.records, [&](const auto& each) { return IsAnchor(each); });
   page.records.erase(page.records.begin(), news);

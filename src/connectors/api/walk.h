@@ -41,6 +41,7 @@ class Walk {
   http::Reply Ask();
   /// Gives how far the total has fallen since the page before.
   std::int64_t NoteTotal(const Page& page);
+  void RefuseStrayReply(const Page& page, const http::Reply& reply);
   void RefuseRepeats(const Page& page);
   void AfterOffset(Page& page);
   /// Throws if the walk steps back again and again without getting further.
@@ -56,6 +57,8 @@ class Walk {
   [[nodiscard]] std::string NextOf(const Page& page) const;
   /// What `more_path` says, if anything.
   [[nodiscard]] std::optional<bool> SaysMore(const Page& page) const;
+  /// Whether the total has been read, and the page does not say that there is more.
+  [[nodiscard]] bool IsAtTotal(const Page& page) const;
   [[nodiscard]] bool IsAnchor(const Record& record) const;
   /// Drops the records that the page before had, and makes this one the page before.
   void Reanchor(Page& page);
@@ -76,8 +79,9 @@ class Walk {
   std::optional<std::int64_t> total_;
   std::optional<std::int64_t> least_total_;
   Micros started_ = 0;
-  std::string anchors_;    // Digests of the last keys of the page before.
-  bool overlaps_ = false;  // The next page should start with an anchor.
+  bool has_said_more_ = false;  // A page has had the field at `more_path`.
+  std::string anchors_;         // Digests of the last records of the page before.
+  bool overlaps_ = false;       // The next page should start with an anchor.
   bool steps_back_ = false;
   std::int64_t farthest_return_ = 0;
   std::int64_t vain_returns_ = 0;

@@ -259,7 +259,7 @@ Error Client::Failure(rd_kafka_resp_err_t code, std::string_view doing) const {
                          : "grant the user the operation Write on the topic");
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
-      return refusal("raise `kafka.max.request.size`, and the topic's max.message.bytes");
+      return refusal("raise the topic's max.message.bytes, or set `kafka.batch.size` below it");
     case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
     case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
     case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:

@@ -62,8 +62,9 @@ WriteOptions ParseWriteOptions(const WrittenOptions& given) {
   return options;
 }
 
-Producer::Producer(Settings settings)
+Producer::Producer(Settings settings, std::string way_out)
     : client_(std::make_unique<Client>(std::move(settings))),
+      way_out_(std::move(way_out)),
       sent_(client_->session().delivered),
       delivered_(sent_) {}
 
@@ -76,7 +77,12 @@ void Producer::Send(const std::string& topic, std::optional<std::int32_t> partit
              client_->handle(), topic, partition.value_or(RD_KAFKA_PARTITION_UA), payload)) {
     if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL) {
       Await(0);
-      throw client_->Failure(code, fmt::format("take a record for '{}'", topic));
+      if (code != RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
+        throw client_->Failure(code, fmt::format("take a record for '{}'", topic));
+      throw Error(
+          codes::kSourceRefused, client_->settings().location,
+          {.cause = fmt::format("a record for '{}' is larger than `kafka.max.request.size`", topic),
+           .remedy = "raise that, and the topic's max.message.bytes; or " + way_out_});
     }
     Await(kPollMillis);
   }
@@ -92,8 +98,12 @@ void Producer::Await(int millis) {
   rd_kafka_poll(client_->handle(), millis);
   const Session& session = client_->session();
   if (session.delivery_error != RD_KAFKA_RESP_ERR_NO_ERROR) {
-    throw client_->Failure(session.delivery_error,
-                           fmt::format("take a record for '{}'", session.failed_topic));
+    const Error failure = client_->Failure(
+        session.delivery_error, fmt::format("take a record for '{}'", session.failed_topic));
+    const bool is_too_large = session.delivery_error == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
+                              session.delivery_error == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE;
+    throw failure.WithRemedy(failure.remedy() +
+                             (is_too_large ? "; if one row is too large, " + way_out_ : ""));
   }
   if (std::exchange(delivered_, session.delivered) < session.delivered) client_->NoteProgress();
   client_->KeepWaiting();

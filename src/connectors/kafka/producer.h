@@ -24,7 +24,8 @@ WriteOptions ParseWriteOptions(const WrittenOptions& given);
 /// since the last Flush may have been written.
 class Producer {
  public:
-  explicit Producer(Settings settings);
+  /// `way_out` tells the user how to go on without a record that is too large.
+  explicit Producer(Settings settings, std::string way_out = "leave such rows out");
   ~Producer();
   Producer(const Producer&) = delete;
   Producer& operator=(const Producer&) = delete;
@@ -40,6 +41,7 @@ class Producer {
   void Await(int millis);
 
   std::unique_ptr<Client> client_;
+  std::string way_out_;
   std::int64_t sent_;
   std::int64_t delivered_;
 };

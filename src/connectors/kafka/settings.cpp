@@ -311,8 +311,14 @@ class SettingsReader {
     properties["message.max.bytes"] = std::to_string(
         largest == nullptr ? kJavasLargest
                            : std::min(WholeNumber(*largest, kLeast), kLeast * kLeast * kLeast));
-    Ignore({"batch.size", "linger.ms", "buffer.memory", "max.block.ms",
-            "max.in.flight.requests.per.connection"});
+    // A topic's max.message.bytes limits a whole batch, and librdkafka splits none that is refused.
+    constexpr std::int64_t kUsualBatch = 1 << 16;
+    const Option* batch = Find("batch.size");
+    properties["batch.size"] =
+        std::to_string(batch == nullptr ? kUsualBatch
+                                        : std::clamp<std::int64_t>(WholeNumber(*batch, 0), 1,
+                                                                   kLeast * kLeast * kLeast));
+    Ignore({"linger.ms", "buffer.memory", "max.block.ms", "max.in.flight.requests.per.connection"});
     Refuse({"transactional.id"}, "remove it; a sink is written at least once");
     Refuse({"key.serializer", "value.serializer"}, "remove it, and make the bytes in the query");
     Refuse({"partitioner.class", "partitioner.ignore.keys"},

@@ -204,21 +204,32 @@ bool Survey::MayCompact(const std::string& topic) {
   return !retention || retention->compacts;
 }
 
-void Survey::RequireNamedTopics(const KafkaPosition& position) const {
-  const auto missing = [&](const std::string& what, std::string remedy) {
-    return Error(codes::kSourceRefused, options_.client.location,
-                 {.cause = fmt::format("Kafka has no {}", what), .remedy = std::move(remedy)});
+void Survey::RequireNamedTopics(const KafkaPosition& position) {
+  const kafka::Subscription& subscription = options_.subscription;
+  const std::vector<std::string> named = Split(position.subscription, ',');
+  const auto miss = [&](const char* kind, const std::string& name, const auto& remedy) {
+    const std::string cause = fmt::format("Kafka has no {} '{}'", kind, name);
+    if (position.subscription.starts_with('/') || std::ranges::count(named, name) == 0)
+      throw Error(codes::kSourceRefused, options_.client.location, {cause, remedy()});
+    notices.push_back({Notice::Level::kWarning, cause + " any more; it is read if it returns"});
   };
-  for (const std::string& name : options_.subscription.topics) {
+  for (const std::string& name : subscription.topics) {
     const auto is_of_it = [&](const auto& entry) { return entry.first.topic == name; };
-    if (topics_.contains(name) || std::ranges::any_of(position.partitions, is_of_it)) continue;
-    throw missing(fmt::format("topic '{}'", name),
-                  DidYouMean(name, consumer_.ListTopics(),
-                             "create it; a pattern waits for topics that are yet to come"));
+    const auto was_assigned = [&](const Partition& partition) {
+      return partition.topic == name && std::ranges::count(named, partition.ToString()) > 0;
+    };
+    if (topics_.contains(name) || std::ranges::any_of(position.partitions, is_of_it) ||
+        std::ranges::any_of(subscription.assigned, was_assigned)) {
+      continue;
+    }
+    miss("topic", name, [&] {
+      return DidYouMean(name, consumer_.ListTopics(),
+                        "create it; a pattern waits for topics that are yet to come");
+    });
   }
-  for (const Partition& partition : options_.subscription.assigned) {
+  for (const Partition& partition : subscription.assigned) {
     if (earliest_.contains(partition) || position.partitions.contains(partition)) continue;
-    throw missing("partition " + partition.ToString(), "take it out of `assign`");
+    miss("partition", partition.ToString(), [] { return "take it out of `assign`"; });
   }
 }
 

@@ -40,7 +40,8 @@ class Survey {
   /// With open transactions, which `latest_` may leave out.
   std::int64_t EndOf(const kafka::Partition& partition, std::int64_t needed);
   bool MayCompact(const std::string& topic);
-  void RequireNamedTopics(const KafkaPosition& position) const;
+  /// Only warns of one that `position` was subscribed to, and whose loss has been reported.
+  void RequireNamedTopics(const KafkaPosition& position);
   void ReportLosses(const char* remedy);
 
   kafka::Consumer& consumer_;
