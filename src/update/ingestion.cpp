@@ -78,6 +78,8 @@ class Ingesting {
         Each(Turn::kPlan, ingestion_.limits.parallel_tables, [&](CopyJob& job) { Plan(job); });
         Deliver();
       } while (!Having(Turn::kPlan).empty());
+      for (CopyJob& job : jobs_) job.copy.RememberNeeds();
+      context_.link->SaveMarks();
       if (!has_copied) WarnOfUnknownExclusions();
       if (Having(Turn::kCopy).empty() || (is_cycle_ && has_copied)) break;
       ClaimSource();
@@ -87,10 +89,6 @@ class Ingesting {
         if (!is_cycle_ && Now() - job->delivered_at > kMicrosPerMinute) job->turn = Turn::kPlan;
       }
     }
-    for (CopyJob& job : jobs_) {
-      if (job.is_planned && job.copy.plan().IsPutOff()) job.copy.RememberWish();
-    }
-    context_.link->SaveMarks();
     RemoveSpentSnapshots();
     Acknowledge();
   }

@@ -117,10 +117,10 @@ void Planner::FormComponents() {
       return is_bound[input] || (tasks_[input].dataset->HasRows() && !tasks_[input].is_done);
     });
     const auto forgets = [](const flows::Input* input) { return input->batch.forgets; };
-    const bool may_part = !options_.repair && !task.refresh.is_full && task.update && !is_bound[i];
-    task.releases_alone = !options_.repair && task.dataset->source.has_value();
-    if (may_part && std::ranges::any_of(task.update->plan().Inputs(), forgets))
-      task.releases_alone = true;
+    task.forgets = !options_.repair && !task.refresh.is_full && task.update &&
+                   std::ranges::any_of(task.update->plan().Inputs(), forgets);
+    task.releases_alone =
+        (task.forgets && !is_bound[i]) || (!options_.repair && task.dataset->source);
   }
   const std::vector<std::size_t> components = FindComponents(links);
   for (std::size_t i = 0; i < tasks_.size(); ++i)
@@ -213,6 +213,18 @@ bool Planner::KeepOnlyNews() {
     task.report.error.reset();
   }
   return has_done_work || std::ranges::count(has_news, true) > 0;
+}
+
+bool Planner::ReadsStaged(std::size_t task) const {
+  std::vector<std::size_t> above = prerequisites_[task];
+  for (std::set<std::size_t> seen; !above.empty();) {
+    const std::size_t input = above.back();
+    above.pop_back();
+    if (tasks_[input].report.state == TableState::kStaged) return true;
+    if (!seen.insert(input).second) continue;
+    above.insert(above.end(), prerequisites_[input].begin(), prerequisites_[input].end());
+  }
+  return false;
 }
 
 bool Planner::FollowsFailure(std::size_t task) {

@@ -23,7 +23,8 @@ struct Task {
   bool input_failed = false;
   /// It can be prepared only when its inputs have run, since a function needs their rows.
   bool is_put_off = false;
-  /// Its source forgets, so it is released whatever becomes of the tables that read it.
+  bool forgets = false;  ///< Its source drops old rows, so it is released as soon as it can be.
+  /// And it reads no table that may stay unreleased, so it shares no other's fate.
   bool releases_alone = false;
   bool is_done = false;  ///< It was ingested, before the others were prepared.
   std::string waits;     ///< If it stays as it is for now, a clause that says why.
@@ -56,6 +57,9 @@ class Planner {
   /// Leaves out the tables that no new input reaches, and says whether any is left or has failed.
   /// Requires Prepare.
   [[nodiscard]] bool KeepOnlyNews();
+
+  /// Whether the task has read rows that are not released.
+  [[nodiscard]] bool ReadsStaged(std::size_t task) const;
 
   /// Whether something that the task reads has failed. Requires that those have been asked.
   bool FollowsFailure(std::size_t task);

@@ -203,7 +203,8 @@ class Update {
     if (!task.update->reports().empty()) task.report.flows = task.update->reports();
     task.report.duration = clock_() - start;
     task.report.state = task.staged ? TableState::kStaged : TableState::kUnchanged;
-    const bool is_alone = workspace_.project().publish_each_table || task.releases_alone;
+    const bool is_alone =
+        workspace_.project().publish_each_table || (task.forgets && !planner_.ReadsStaged(i));
     if (task.staged && !error && is_alone && !checks_.Awaits(i) && !CancelRequested()) {
       error = Attempt([&] { Release({&task}); });
     }

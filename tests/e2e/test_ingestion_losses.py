@@ -233,3 +233,20 @@ def test_a_shielded_reader_does_not_take_a_rebuilt_copy_for_new_rows(pg):
     with_code(pg, kept)
     assert "SOURCE_ROWS_CHANGED" in pg.run("--full-refresh-all", status=1).text
     assert len(pg.project.table("kept")) == 3
+
+
+def test_a_lost_position_is_remembered_until_a_snapshot(pg):
+    pg.sql(ORDERS)
+    pg.take("orders")
+    pg.run()
+    pg.await_idle()
+    slot = pg.slot()
+    pg.sql(f"""SELECT pg_copy_logical_replication_slot('{slot}', '{slot}_kept');
+               SELECT pg_drop_replication_slot('{slot}')""")
+    assert "POSITION_LOST" in pg.run(status=1).text
+    pg.sql(f"""SELECT pg_copy_logical_replication_slot('{slot}_kept', '{slot}');
+               SELECT pg_drop_replication_slot('{slot}_kept')""")
+    assert "POSITION_LOST" in pg.run(status=1).text
+    assert "is gone" in pg.weir("drift", status=1)
+    pg.run("--full-refresh", "orders")
+    assert "Nothing new" in pg.run().text

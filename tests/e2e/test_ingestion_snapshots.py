@@ -72,7 +72,6 @@ def test_a_snapshot_starts_again_if_the_rows_that_it_has_were_rewritten(pg):
 def test_the_throttle_is_shared_and_tables_take_turns(pg):
     pg.sql(create("a", 1000) + create("b", 1000))
     pg.definition["snapshot"] = {
-        "chunk_rows": 250,
         "max_rows_per_second": 1000,
         "max_parallel_tables": 1,
     }
@@ -82,7 +81,7 @@ def test_the_throttle_is_shared_and_tables_take_turns(pg):
     assert time.monotonic() - start > 1.7
     tables = [re.search(r'FROM (?:ONLY )?"?public"?\."?(\w)', copy)[1] for copy in copies]
     assert tables == sorted(tables)
-    assert tables.count("a") >= 4
+    assert tables.count("a") == 2, "a chunk is a second's worth"
 
 
 def test_a_terminal_shows_a_bar(pg):

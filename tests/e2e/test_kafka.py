@@ -540,3 +540,18 @@ def test_check_refuses_wrong_options_by_name(project: Project, options: str, cau
     result = project.weir("check", "p.sql", status=1)
     assert "p.sql:2" in result.stdout + result.stderr
     assert cause in result.stdout + result.stderr
+
+
+def test_a_join_with_an_unchanged_table_is_released_alone(project: Project, kafka: Broker) -> None:
+    topic = kafka.create()
+    source = reader(kafka.address, subscribe=topic, startingOffsets="earliest")
+    code = f"""
+        CREATE MATERIALIZED VIEW parts AS SELECT 0 AS p;
+        CREATE STREAMING TABLE raw AS SELECT offset FROM STREAM {source} k JOIN parts ON partition = p;
+        CREATE MATERIALIZED VIEW n (CONSTRAINT few EXPECT (n < 1) ON VIOLATION FAIL UPDATE)
+        AS SELECT count(*) AS n FROM raw"""
+    project.write({"transformations/p.sql": code})
+    project.weir("run")
+    kafka.send(topic, ["a"])
+    project.weir("run", status=1)
+    assert project.table("raw") == [{"offset": 0}]

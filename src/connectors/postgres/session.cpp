@@ -208,10 +208,10 @@ std::vector<Row> Session::RunPatiently(const std::string& sql,
 
 void Session::StartCopy(const std::string& sql) { Run(sql); }
 
-Session::Arrival Session::Take(Packet& packet) {
+Session::Arrival Session::Take(Packet& packet, bool may_receive) {
   char* data = nullptr;
   int size = PQgetCopyData(connection_.get(), &data, /*async=*/1);
-  if (size == 0) {
+  if (size == 0 && may_receive) {
     ThrowIfCancelled();
     if (PQconsumeInput(connection_.get()) == 0) FailAsLost();
     size = PQgetCopyData(connection_.get(), &data, /*async=*/1);

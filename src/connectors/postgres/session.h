@@ -64,7 +64,7 @@ class Session {
   /// Runs a COPY TO STDOUT or START_REPLICATION.
   void StartCopy(const std::string& sql);
   /// Does not wait, and leaves `packet` as it is unless there is another.
-  Arrival Take(Packet& packet);
+  Arrival Take(Packet& packet, bool may_receive = true);
   /// Waits for the next; false at the end.
   bool Next(Packet& packet);
   /// Queues a message to a replication stream, and sends what can be sent at once.

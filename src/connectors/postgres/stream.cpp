@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <thread>
+#include <utility>
 
 #include "base/text.h"
 #include "connectors/postgres/slot.h"
@@ -11,6 +13,8 @@ namespace weir::connectors::postgres {
 namespace {
 
 constexpr std::chrono::milliseconds kHeartbeat{200};
+constexpr std::chrono::milliseconds kGathering{2};
+constexpr int kFewPackets = 64;
 constexpr Micros kQuietSpell = 50 * kMicrosPerMilli;
 
 /// The replication commands have strings of their own, in which a backslash is plain.
@@ -38,13 +42,19 @@ Stream::Stream(const Settings& settings, Lsn start)
 const LogMessage& Stream::Next() {
   for (bool is_quiet = false;; is_quiet = !session_.AwaitInput(kQuietSpell)) {
     const std::lock_guard lock(mutex_);
-    const Session::Arrival arrival = session_.Take(packet_);
+    Session::Arrival arrival = session_.Take(packet_, /*may_receive=*/false);
+    if (arrival == Session::Arrival::kNothingYet) {
+      // The server sends each change by itself, which costs it far more if each wakes a reader.
+      if (std::exchange(taken_, 0) < kFewPackets) std::this_thread::sleep_for(kGathering);
+      arrival = session_.Take(packet_);
+    }
     if (arrival == Session::Arrival::kPacket) break;
     if (arrival == Session::Arrival::kEnd)
       throw ServerError(session_.settings(), "", "the server ended the replication stream");
     // Log that has nothing to send is passed in silence, unless the server is asked where it is.
     if (is_quiet) session_.Put(StatusMessage(Now(), /*wants_keepalive=*/true));
   }
+  ++taken_;
   ParseLogMessage({packet_.bytes().data(), packet_.bytes().size()}, message_);
   return message_;
 }

@@ -22,6 +22,7 @@ class Stream {
 
   Session session_;
   Packet packet_;
+  int taken_ = 0;  // Packets since the socket was last read.
   LogMessage message_;
   std::mutex mutex_;  // For the session.
   std::condition_variable_any stopped_;

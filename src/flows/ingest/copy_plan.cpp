@@ -76,7 +76,10 @@ class CopyPlanner {
 
   void SurveySource() {
     const std::optional<CopyState>& state = plan_.standing.state;
-    Survey& survey = plan_.survey = SurveyAgainst(state ? &*state : nullptr, circumstances_.lost);
+    const std::string& lost =
+        state && circumstances_.lost.empty() ? state->lost : circumstances_.lost;
+    Survey& survey = plan_.survey = SurveyAgainst(state ? &*state : nullptr, lost);
+    survey.next.lost = lost;
     if (plan_.standing.is_other_table) {
       survey.need = Need::kRebuild;
       survey.reason = "its rows were not copied from this source";
@@ -180,7 +183,7 @@ class CopyPlanner {
     const std::optional<Micros>& interval = spec_.auto_refresh_interval;
     if (interval && (last == 0 || context_.now - last >= *interval)) return std::nullopt;
     return Error(
-        circumstances_.lost.empty() ? codes::kNeedsFullRefresh : codes::kPositionLost,
+        plan_.survey.next.lost.empty() ? codes::kNeedsFullRefresh : codes::kPositionLost,
         dataset_.location(),
         {.cause = fmt::format("'{}' needs a new snapshot: {}", dataset_.label, plan_.survey.reason),
          .remedy = fmt::format(

@@ -77,7 +77,8 @@ json ToJson(const CopyState& state) {
           {"refreshed_at", state.refreshed_at},
           {"swept_at", state.swept_at},
           {"ahead", state.is_ahead},
-          {"wants_refresh", state.wants_refresh}};
+          {"wants_refresh", state.wants_refresh},
+          {"lost", state.lost}};
 }
 
 CopyState CopyStateFromJson(const json& object) {
@@ -90,7 +91,8 @@ CopyState CopyStateFromJson(const json& object) {
                   .refreshed_at = object.at("refreshed_at"),
                   .swept_at = object.at("swept_at"),
                   .is_ahead = object.at("ahead"),
-                  .wants_refresh = object.at("wants_refresh")};
+                  .wants_refresh = object.at("wants_refresh"),
+                  .lost = object.value("lost", "")};
   for (const json& pair : object.at("former_names"))
     state.former_names.emplace(pair.at(0).get<std::string>(), pair.at(1).get<std::string>());
   for (const json& column : object.at("columns")) {

@@ -38,6 +38,8 @@ struct CopyState {
   /// later. The next changes must not carry them to another key.
   bool is_ahead = false;
   bool wants_refresh = false;  ///< It was asked for outside the refresh window.
+  /// Why `position` cannot be used. A restored source may later seem to have it again.
+  std::string lost;
 };
 
 nlohmann::json ToJson(const CopyState& state);

@@ -22,6 +22,7 @@ CopyState SnapshotState(const CopyPlan& plan) {
   CopyState state = plan.survey.next;
   std::erase_if(state.columns, [](const auto& column) { return column.id.empty(); });
   state.wants_refresh = plan.is_wanted;
+  state.lost.clear();
   return state;
 }
 
@@ -49,7 +50,13 @@ bool TableCopy::IsCopying() const {
 connectors::Connector& TableCopy::connector() const { return context_.link->connector(); }
 
 CopyPace TableCopy::Pace() const {
-  return {.throttle = throttle_, .chunk_rows = context_.project.ingestion->limits.chunk_rows};
+  const pipeline::SnapshotLimits& limits = context_.project.ingestion->limits;
+  // A source may hold a lock for a chunk, so the throttle must not stretch one beyond a second.
+  const std::int64_t share =
+      std::max<std::int64_t>(limits.rows_per_second / limits.parallel_tables, 1);
+  return {.throttle = throttle_,
+          .chunk_rows =
+              limits.rows_per_second == 0 ? limits.chunk_rows : std::min(limits.chunk_rows, share)};
 }
 
 connectors::Reading TableCopy::PresentReading() const {
@@ -122,6 +129,7 @@ std::shared_ptr<const Delivery> TableCopy::Deliver(std::span<const connectors::F
   if (plan_.staged) {
     fetched.snapshot = plan_.staged->files;
     next.wants_refresh = false;
+    next.lost.clear();
     if (plan_.is_refresh) next.refreshed_at = context_.now;
     if (next.table.capture != Capture::kNone) next.swept_at = context_.now;
   } else {
@@ -195,6 +203,7 @@ void TableCopy::Settle(const Delivery& delivery, bool released) {
   } else {
     marks[name] = {plan_.standing.base, delivery.next};
   }
+  plan_.standing.state.reset();
   plan_.forsakes_position = false;
   plan_.staged.reset();
   circumstances_ = {};
@@ -202,11 +211,16 @@ void TableCopy::Settle(const Delivery& delivery, bool released) {
   recoveries_ = 0;
 }
 
-void TableCopy::RememberWish() {
-  if (!plan_.standing.state || !plan_.survey.next.wants_refresh) return;
-  Marks::Table& mark = context_.link->marks().tables[dataset_.stored_name.ToString()];
-  mark = {plan_.standing.base, *plan_.standing.state};
-  mark.state.wants_refresh = true;
+void TableCopy::RememberNeeds() {
+  if (!plan_.standing.state) return;
+  CopyState state = *plan_.standing.state;
+  const bool is_lost = state.lost.empty() && !circumstances_.lost.empty();
+  const bool is_wished = plan_.IsPutOff() && plan_.is_wanted;
+  if (!is_lost && !is_wished) return;
+  if (is_lost) state.lost = circumstances_.lost;
+  state.wants_refresh = state.wants_refresh || is_wished;
+  context_.link->marks().tables[dataset_.stored_name.ToString()] = {plan_.standing.base,
+                                                                    std::move(state)};
 }
 
 void TableCopy::GiveUp(const Error& error) {

@@ -38,8 +38,9 @@ class TableCopy {
                                           warehouse::Tables& tables);
   /// Notes in the marks what the table's state has not recorded, if it was not `released`.
   void Settle(const Delivery& delivery, bool released);
-  /// For a table that stays as it is: notes in the marks that a refresh was asked for.
-  void RememberWish();
+  /// Unless it has just settled: notes in the marks that its position is lost, or that a refresh
+  /// was asked for.
+  void RememberNeeds();
 
   /// Whether planning again may get past `error`, which one of the calls above threw.
   bool Recover(const Error& error);
