@@ -122,6 +122,91 @@ def test_a_publication_of_many_tables_is_used(pg: Copy, scope: str) -> None:
     pg.sql("INSERT INTO t VALUES (1)")
     assert pg.run().copies == []
     pg.assert_equal("t")
+    pg.sql("ALTER TABLE t SET UNLOGGED; INSERT INTO t VALUES (2); ALTER TABLE t SET LOGGED")
+    pg.run()
+    pg.assert_equal("t")
+    pg.sql("""CREATE SCHEMA away; ALTER TABLE t SET SCHEMA away; INSERT INTO away.t VALUES (3);
+              ALTER TABLE away.t SET SCHEMA public""")
+    if "SCHEMA" in scope:
+        assert "has been in another schema" in pg.run(status=1).text
+        pg.run("--full-refresh", "t")
+    assert pg.run().copies == []
+    pg.assert_equal("t")
+
+
+def test_a_user_who_may_not_write_to_the_log_can_follow_it(pg: Copy) -> None:
+    user = sign_in_as_new_user(pg, "REPLICATION")
+    pg.sql(f"""CREATE TABLE t (id int PRIMARY KEY); GRANT SELECT ON t TO {user};
+               CREATE PUBLICATION mine FOR TABLE t;
+               ALTER ROLE {user} SET default_transaction_read_only = on""")
+    emit = pg.sql("""SELECT string_agg(oid::regprocedure::text, ',') FROM pg_proc
+                     WHERE proname = 'pg_logical_emit_message'""")
+    pg.sql(f"REVOKE ALL ON FUNCTION {emit} FROM PUBLIC")
+    use_own(pg, publication_name="mine")
+    pg.take("t")
+    pg.run()
+    pg.sql("INSERT INTO t VALUES (1)")
+    pg.run()
+    pg.assert_equal("t")
+
+
+def test_event_triggers_have_their_search_path(pg: Copy) -> None:
+    pg.sql("""CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE u (id int PRIMARY KEY);
+              CREATE TABLE audit (tag text);
+              CREATE FUNCTION note() RETURNS event_trigger LANGUAGE plpgsql
+                AS 'BEGIN INSERT INTO audit VALUES (tg_tag); END';
+              CREATE EVENT TRIGGER note ON ddl_command_end EXECUTE FUNCTION note()""")
+    pg.take("t", "u")
+    pg.run()
+    pg.take("t")
+    assert "public.u was taken out of the publication" in pg.run().text
+    pg.weir("connection", "drop", "db", "--force")
+    assert pg.sql("SELECT count(DISTINCT tag) FROM audit") == "3"
+
+
+def test_a_policy_has_its_search_path(pg: Copy) -> None:
+    user = sign_in_as_new_user(pg)
+    pg.sql(f"""CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1), (2);
+               CREATE TABLE allowed AS SELECT 1 AS n; GRANT SELECT ON t, allowed TO {user};
+               CREATE FUNCTION may(id int) RETURNS bool LANGUAGE plpgsql
+                 AS 'BEGIN RETURN id IN (TABLE allowed); END';
+               ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING (may(id))""")
+    del pg.definition["connector_type"]
+    pg.take("t")
+    pg.run()
+    assert pg.rows("t", "id") == [(1,)]
+    pg.sql("DROP TABLE allowed")
+    assert 'relation "allowed" does not exist' in pg.run(status=1).text
+
+
+def test_a_published_table_that_loses_its_key_is_said_to_break_its_writers(pg: Copy) -> None:
+    pg.sql("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)")
+    pg.take("t")
+    pg.run()
+    pg.sql("ALTER TABLE t DROP CONSTRAINT t_pkey")
+    text = pg.run(status=1).text
+    assert "every UPDATE and DELETE of public.t fails" in text
+    assert "ALTER TABLE public.t REPLICA IDENTITY FULL;" in text
+    assert "every UPDATE and DELETE of public.t fails" in apply_fixes(pg)
+    pg.sql("UPDATE t SET id = 2")
+
+
+def test_a_slot_that_is_left_behind_is_named(pg: Copy) -> None:
+    pg.sql("CREATE TABLE t (id int PRIMARY KEY)")
+    pg.take("t")
+    pg.run()
+    slot = pg.slot()
+    del pg.definition["connector_type"]
+    pg.save()
+    for command in (["run", "--full-refresh-all"], ["connection", "test", "db"]):
+        assert re.search(f"{slot} keeps .* does not read it", pg.weir(*command))
+    spec = pg.project.path / "weir.yml"
+    spec.write_text(spec.read_text().replace('"copy"', '"renamed"'))
+    assert f"{slot} is another pipeline's" in pg.weir("connection", "test", "db")
+    report = pg.weir("connection", "drop", "db", "--force")
+    assert pg.slot() == slot
+    pg.sql("\n".join(STATEMENT.findall(report)))
+    assert (pg.slot(), pg.sql("TABLE pg_publication")) == ("", "")
 
 
 def test_rows_and_columns_that_the_user_may_not_see_are_not_passed_over(pg: Copy) -> None:

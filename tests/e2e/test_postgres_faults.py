@@ -57,6 +57,48 @@ def test_a_crash_of_the_server_repeats_nothing_and_a_restore_is_noticed(project:
         assert "gone back to a time before its position" in pg.run(status=1).text
 
 
+@pytest.mark.parametrize("stretch", ["read", "quiet", "copied"])
+def test_a_restore_on_the_same_timeline_is_noticed(project: Project, stretch: str) -> None:
+    """What the backup lacks was read from the log, had no changes, or came with a snapshot."""
+    with running() as server:
+        pg = Copy(server, project, "postgres")
+        pg.sql("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)")
+        pg.sql("CREATE TABLE ballast (n int)")
+        pg.take("t")
+        pg.run()
+        server.stop(crash=False)
+        subprocess.run(["cp", "-a", "data", "backup"], cwd=server.folder, check=True)
+        server.start()
+        pg.sql("INSERT INTO ballast SELECT generate_series(1, 3000)")
+        if stretch != "quiet":
+            pg.sql("INSERT INTO t VALUES (2)")
+        pg.run(*(["--full-refresh", "t"] if stretch == "copied" else []))
+        server.stop()
+        (server.folder / "data").rename(server.folder / "lost")
+        (server.folder / "backup").rename(server.folder / "data")
+        server.start()
+        if stretch == "quiet":
+            pg.sql("INSERT INTO t VALUES (3)")
+        pg.sql("INSERT INTO ballast SELECT generate_series(1, 30000)")
+        for _ in range(2):
+            assert "gone back to a time before its position" in pg.run(status=1).text
+        pg.run("--full-refresh", "t")
+        pg.sql("INSERT INTO t VALUES (4)")
+        server.restart(crash=True)
+        assert pg.run().copies == []
+        pg.assert_equal("t")
+
+
+def test_a_dropped_table_does_not_hold_the_slot(pg: Copy) -> None:
+    pg.sql("CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE gone (id int PRIMARY KEY)")
+    pg.take("t", "gone")
+    pg.run()
+    written = pg.sql("DROP TABLE gone; INSERT INTO t VALUES (1); SELECT pg_current_wal_lsn()")
+    pg.run(status=1)
+    slot = f"pg_replication_slots WHERE slot_name = '{pg.slot()}'"
+    assert pg.sql(f"SELECT confirmed_flush_lsn >= '{written}' FROM {slot}") == "t"
+
+
 def test_weir_warns_before_the_log_runs_out_and_refuses_after(project: Project) -> None:
     limits = {"max_slot_wal_keep_size": "64MB", "max_wal_size": "1GB", "min_wal_size": "32MB"}
     with running(**limits) as server:

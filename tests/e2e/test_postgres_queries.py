@@ -1,10 +1,11 @@
 """Copies that are kept by queries, with no log."""
 
+import datetime as dt
 from typing import Any
 
 import pytest
 
-from postgres_copy import Copy
+from postgres_copy import APPEND_ONLY, Copy
 
 
 @pytest.fixture(autouse=True)
@@ -96,3 +97,47 @@ def test_what_suits_only_one_way_of_reading_is_refused_in_the_other(pg: Copy) ->
     assert "public.v is a view" in text
     assert "public.u is unlogged" in text
     assert "public.t has a cursor" in text
+
+
+def test_a_cursor_that_goes_back_is_noticed(pg: Copy) -> None:
+    for name in ("t", "log"):
+        pg.sql(f"""CREATE TABLE {name} (id serial PRIMARY KEY, v text);
+                   INSERT INTO {name} (v) SELECT 'old' FROM generate_series(1, 5)""")
+    pg.take(t=by("id"), log=by("id") | APPEND_ONLY)
+    pg.run()
+    assert "is below" not in pg.run().text
+    for name in ("t", "log"):
+        pg.sql(f"TRUNCATE {name} RESTART IDENTITY; INSERT INTO {name} (v) VALUES ('new'), ('new')")
+    text = pg.run().text
+    pg.assert_equal("t")
+    assert "public.log was truncated or rewritten" in text
+    assert "every 'id' of public.log is below 5" in text
+    assert "of public.t is below" not in text
+
+
+def test_a_view_is_evaluated_in_the_databases_time_zone(pg: Copy) -> None:
+    pg.server.run(f"ALTER DATABASE {pg.database} SET TimeZone = 'America/Los_Angeles'")
+    # In 1850, the zone's offset had seconds.
+    pg.sql("""CREATE TABLE t (id int, at timestamptz);
+              INSERT INTO t VALUES (1, '1850-01-01 00:00Z'), (2, '2024-01-02 04:00Z');
+              CREATE VIEW v AS SELECT id, at, at AS spelt, at::date::text AS day FROM t""")
+    pg.take(v=by("at") | {"primary_keys": ["id"], "string_columns": ["spelt"]})
+    pg.run()
+    pg.sql("INSERT INTO t VALUES (3, '2024-01-02 04:01Z')")
+    assert "is below" not in pg.run().text
+    assert pg.rows("v", "at, spelt, day") == [
+        (dt.datetime(1850, 1, 1, tzinfo=dt.timezone.utc), "1850-01-01 00:00:00+00", "1849-12-31"),
+        (
+            dt.datetime(2024, 1, 2, 4, tzinfo=dt.timezone.utc),
+            "2024-01-02 04:00:00+00",
+            "2024-01-01",
+        ),
+        (
+            dt.datetime(2024, 1, 2, 4, 1, tzinfo=dt.timezone.utc),
+            "2024-01-02 04:01:00+00",
+            "2024-01-01",
+        ),
+    ]
+    pg.server.run(f"ALTER DATABASE {pg.database} SET TimeZone = 'Asia/Tokyo'")
+    pg.run()
+    pg.assert_equal("v", "(SELECT id, day FROM v) q")

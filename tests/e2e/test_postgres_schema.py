@@ -186,6 +186,8 @@ PARTITIONED = """
     CREATE TABLE even PARTITION OF high FOR VALUES WITH (MODULUS 2, REMAINDER 0);
     CREATE TABLE odd PARTITION OF high FOR VALUES WITH (MODULUS 2, REMAINDER 1);
     INSERT INTO t SELECT i, i FROM generate_series(5, 15) i"""
+FILLED = """BEGIN; CREATE TABLE filled (LIKE t); INSERT INTO filled VALUES (25);
+            ALTER TABLE t ATTACH PARTITION filled FOR VALUES FROM (20) TO (30); COMMIT"""
 
 
 def test_a_partitioned_table_is_one_table(pg: Copy) -> None:
@@ -216,9 +218,15 @@ def test_partitions_that_come_or_go_with_their_rows_need_a_snapshot(pg: Copy) ->
     pg.sql(PARTITIONED)
     pg.take("t")
     pg.run()
+    for attachment in (
+        FILLED,
+        """CREATE TABLE empty (LIKE t); ALTER TABLE t ATTACH PARTITION empty FOR VALUES FROM (30) TO (40);
+           INSERT INTO t VALUES (35)""",
+    ):
+        pg.sql(attachment)
+        pg.run()
+        pg.assert_equal("t")
     for change, reason in {
-        """BEGIN; CREATE TABLE filled (LIKE t); INSERT INTO filled VALUES (25);
-           ALTER TABLE t ATTACH PARTITION filled FOR VALUES FROM (20) TO (30); COMMIT""": "attached",
         """ALTER TABLE t DETACH PARTITION low; DELETE FROM low WHERE id = 5;
            ALTER TABLE t ATTACH PARTITION low FOR VALUES FROM (0) TO (10)""": "detached",
         "DROP TABLE high": "detached or dropped",
@@ -236,6 +244,8 @@ def test_an_append_only_copy_outlives_the_partitions_of_its_source(pg: Copy) -> 
     pg.sql("DROP TABLE low; INSERT INTO t VALUES (16)")
     assert pg.run().copies == []
     assert pg.rows("t", "id") == [(i,) for i in range(5, 17)]
+    pg.sql(FILLED)
+    assert "attached" in pg.run(status=1).text
 
 
 def test_a_partition_is_refused_beside_its_root(pg: Copy) -> None:

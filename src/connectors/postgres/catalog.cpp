@@ -15,7 +15,9 @@ constexpr const char* kRelationSql = R"(
 SELECT c.oid, n.nspname, c.relname, format('%I.%I', n.nspname, c.relname), quote_ident(n.nspname),
        c.relkind, c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid),
        row_security_active(c.oid), pg_has_role(c.relowner, 'USAGE'),
-       (SELECT ev_class || '.' || xmin FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '1'),
+       (SELECT ev_class || '.' || xmin || CASE c.relkind WHEN 'v' THEN
+                 (SELECT ' ' || reset_val FROM pg_settings WHERE name = 'TimeZone') ELSE '' END
+        FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '1'),
        {}, c.relispartition
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND {})";
@@ -85,6 +87,17 @@ SELECT c.oid, parent, c.oid::regclass, relkind <> 'p', relpersistence = 'p' AND 
           AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END),
        CASE WHEN relkind <> 'p' AND reltuples > 0 THEN reltuples::bigint END
 FROM tree JOIN pg_class c USING (oid) WHERE depth > 0 OR NOT $2 ORDER BY depth, c.oid)";
+
+// Gives no row if the publication names the table.
+constexpr const char* kPlacementSql = R"(
+WITH line(oid) AS (SELECT $2::oid UNION SELECT relid::oid FROM pg_partition_ancestors($2::oid))
+SELECT (SELECT string_agg(d.xmin::text, '.' ORDER BY objid) FROM pg_depend d JOIN line ON objid = line.oid
+        WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_namespace'::regclass
+          AND NOT puballtables
+          AND NOT EXISTS (SELECT FROM pg_publication_rel JOIN line l ON prrelid = l.oid
+                          WHERE prpubid = p.oid))
+FROM pg_publication p WHERE pubname = $1
+  AND NOT EXISTS (SELECT FROM pg_publication_rel WHERE prpubid = p.oid AND prrelid = $2::oid))";
 
 std::vector<int> AttributeNumbers(const std::string& list) {
   std::vector<int> numbers;
@@ -193,6 +206,16 @@ void ReadAttributes(Session& session, Relation& relation) {
   for (Attribute& attribute : relation.attributes) std::ranges::sort(attribute.spellings);
 }
 
+void ReadPlacement(Session& session, Relation& relation) {
+  const Settings& settings = session.settings();
+  if (!settings.wants_log || settings.makes_publications) return;
+  for (const Row& row :
+       session.Run(kPlacementSql, {settings.publications.front(), std::to_string(relation.oid)})) {
+    relation.is_unlisted = true;
+    relation.placement = row[0];
+  }
+}
+
 }  // namespace
 
 Relation FindRelation(Session& session, const TableRequest& request) {
@@ -212,6 +235,7 @@ Relation FindRelation(Session& session, const TableRequest& request) {
                     .system = found[10]};
   ReadParts(session, relation);
   ReadAttributes(session, relation);
+  ReadPlacement(session, relation);
   for (const Row& row : session.Run(kIndexesSql, {std::to_string(relation.oid)})) {
     relation.indexes.push_back(
         {AttributeNumbers(row[0]), row.Flag(1), row.Flag(2), row.Flag(3), row[4]});

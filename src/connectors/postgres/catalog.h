@@ -65,13 +65,18 @@ struct Relation {
   bool has_row_security = false;  ///< For this user.
   bool is_owned = false;
   std::optional<std::int64_t> rows;
-  std::string definition;  ///< Of a view: another whenever it is replaced.
+  std::string definition;  ///< Of a view: another once it is replaced, or its time zone is.
   std::string system;  ///< In a pipeline that reads the log: the server's and the database's ids.
+  /// The user's publication does not name it, so nothing stops it from being unlogged for a while.
+  bool is_unlisted = false;
+  /// If it is published by its schema: another whenever it, or a table above it, has been moved.
+  std::string placement;
   std::vector<Attribute> attributes;  ///< All that it ever had, by number.
   std::vector<UniqueIndex> indexes;   ///< On plain columns, and not partial. The primary is first.
   std::vector<Part> parts;            ///< Itself or, parents first, its partitions.
 
   [[nodiscard]] bool IsTable() const { return kind == 'r' || kind == 'p'; }
+  [[nodiscard]] bool IsView() const { return kind == 'v'; }
   [[nodiscard]] bool IsPartitioned() const { return kind == 'p'; }
   [[nodiscard]] const Attribute& At(int number) const { return attributes.at(number - 1); }
 };

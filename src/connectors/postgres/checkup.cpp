@@ -46,11 +46,13 @@ class Checkup {
     Try([&] { SignIn(); });
     if (IsFault(findings_.back())) return findings_;
     for (const TableRequest& request : tables) Try([&] { CheckTable(request); });
-    if (!settings_.wants_log || is_standby_) return findings_;
-    // In the order in which their fixes must run.
-    Try([&] { CheckServer(); });
-    Try([&] { CheckPublications(); });
-    Try([&] { CheckSlots(); });
+    if (settings_.wants_log && !is_standby_) {
+      // In the order in which their fixes must run.
+      Try([&] { CheckServer(); });
+      Try([&] { CheckPublications(); });
+      Try([&] { CheckSlots(); });
+    }
+    Try([&] { CheckLeftovers(); });
     return findings_;
   }
 
@@ -89,6 +91,7 @@ class Checkup {
     const Relation relation = FindRelation(*session, request);
     const SourceTable table = DescribeRelation(*session, relation, request, nullptr);
     bool is_faulty = Note(CheckReadAccess(*session, relation));
+    if (settings_.wants_log) is_faulty |= Note(CheckWritable(*session, relation));
     const std::optional<Finding> obstacle =
         settings_.wants_log ? CheckCapture(*session, relation, table) : std::nullopt;
     is_faulty |= Note(obstacle);
@@ -186,6 +189,12 @@ class Checkup {
                  "max_slot_wal_keep_size sets no limit, so a slot that is not read can fill the "
                  "server's disk",
                  {"set it to what the disk can spare"}});
+  }
+
+  void CheckLeftovers() {
+    const Database::Lease session = database_.Borrow();
+    Note(CheckUnreadSlot(*session));
+    for (const Finding& other : CheckOtherSlots(*session)) findings_.push_back(other);
   }
 
   Database& database_;

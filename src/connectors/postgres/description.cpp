@@ -107,14 +107,16 @@ Upheaval ComparePartitions(Session& session, const Relation& relation, const Tab
     upheaval.has_new_files |= part.is_leaf && part.file != part.oid;
     if (!part.was_attached && !attached.contains(part.parent)) continue;
     attached.insert(part.oid);
-    if (session.One("SELECT pg_relation_size($1::oid)", {oid}).Number(0) > 0)
+    if (session.One("SELECT pg_relation_size($1::oid)", {oid}).Number(0) == 0) continue;
+    // It may have had its rows before, and only a refresh adds rows to an APPEND_ONLY table.
+    upheaval.is_all_in_doubt = true;
+    if (request.is_append_only)
       upheaval.broken = fmt::format("{} was attached to it as a partition", Printable(part.sql));
   }
   if (kept < known.size() && !request.is_append_only)
     upheaval.broken = "one of its partitions was detached or dropped";
-  // The log does not say when a single partition is truncated.
-  upheaval.is_all_in_doubt =
-      upheaval.has_new_files && session.settings().wants_log && !request.is_append_only;
+  // The log does not say when a single partition is truncated, and nor does a cursor.
+  upheaval.is_all_in_doubt |= upheaval.has_new_files && !request.is_append_only;
   return upheaval;
 }
 
@@ -124,9 +126,16 @@ Upheaval CompareStorage(Session& session, const Relation& relation, const TableR
   if (!relation.IsTable()) return {.is_all_in_doubt = was.value("view", "") != relation.definition};
   if (was.value("oid", Oid{0}) != relation.oid)
     return {.broken = "it was dropped and created again, or another table took its name"};
+  const std::string placement = was.value("placement", "");
+  if (!placement.empty() && !relation.placement.empty() && placement != relation.placement)
+    return {.broken = "it has been in another schema, and so may have been out of the publication"};
   const json parts = was.value("parts", json::object());
   if (relation.IsPartitioned()) return ComparePartitions(session, relation, request, parts);
-  return {.has_new_files = parts.front().at(0) != relation.parts.front().file};
+  const bool has_new_file = parts.front().at(0) != relation.parts.front().file;
+  // TRUNCATE may have set a cursor back, and SET UNLOGGED have kept rows out of the log.
+  const bool may_hide_rows = !session.settings().wants_log || relation.is_unlisted;
+  return {.has_new_files = has_new_file,
+          .is_all_in_doubt = has_new_file && may_hide_rows && !request.is_append_only};
 }
 
 bool NeedsBackfill(const Attribute& attribute, const SourceColumn& now, const SourceColumn* earlier,
@@ -160,12 +169,11 @@ std::string TableMemo(const Relation& relation) {
   json parts = json::object();
   for (const Part& part : relation.parts)
     parts[std::to_string(part.oid)] = {part.file, part.linked_by};
-  return DumpMemo({{"system", relation.system},
-                   {"oid", relation.oid},
-                   {"name", relation.sql},
-                   {"attributes", relation.attributes.size()},
-                   {"view", relation.definition},
-                   {"parts", parts}});
+  json memo = {{"system", relation.system},   {"oid", relation.oid},
+               {"name", relation.sql},        {"attributes", relation.attributes.size()},
+               {"view", relation.definition}, {"parts", parts}};
+  if (!relation.placement.empty()) memo["placement"] = relation.placement;
+  return DumpMemo(memo);
 }
 
 }  // namespace
@@ -198,6 +206,24 @@ SourceTable DescribeRelation(Session& session, const Relation& relation,
         NeedsBackfill(relation.At(NumberOf(column)), column, earlier->Find(column.id), upheaval);
   }
   return table;
+}
+
+std::optional<Finding> CheckAppended(const Relation& relation, const TableRequest& request,
+                                     const SourceTable& table, const SourceTable& earlier) {
+  const bool is_polled = table.capture == Capture::kPoll;
+  if (!request.is_append_only || !relation.IsTable() || !(is_polled || relation.is_unlisted))
+    return std::nullopt;
+  const json known = ParseMemo(earlier.memo).value("parts", json::object());
+  const auto has_new_file = [&](const Part& part) {
+    const auto was = known.find(std::to_string(part.oid));
+    return was != known.end() && was->at(0) != part.file;
+  };
+  if (std::ranges::none_of(relation.parts, has_new_file)) return std::nullopt;
+  return Finding{
+      Finding::Level::kWarning,
+      fmt::format("{} was truncated or rewritten, and its copy misses rows if {}", relation.shown,
+                  is_polled ? "its cursor began anew" : "it was unlogged meanwhile"),
+      {"--full-refresh adds them"}};
 }
 
 Relation RequireAsDescribed(Session& session, const Reading& reading) {

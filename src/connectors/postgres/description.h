@@ -2,6 +2,7 @@
 
 // A table of the catalog as the driver knows it, and what has happened to it since it last did.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,10 @@ namespace weir::connectors::postgres {
 /// Throws kUnknownColumn or kInvalidDefinition for a request that does not suit the table.
 SourceTable DescribeRelation(Session& session, const Relation& relation,
                              const TableRequest& request, const SourceTable* earlier);
+
+/// A warning that an APPEND_ONLY table, which is never backfilled, may have missed rows.
+std::optional<Finding> CheckAppended(const Relation& relation, const TableRequest& request,
+                                     const SourceTable& table, const SourceTable& earlier);
 
 /// The table as it is now. Throws kSourceSchemaChanged unless that is as `reading` has it.
 Relation RequireAsDescribed(Session& session, const Reading& reading);

@@ -31,7 +31,7 @@ constexpr const char* kStillOpenSql =
 /// Runs a statement that an administrator may have to run instead.
 void RunAsOwner(Session& session, const std::string& sql) {
   try {
-    session.Run(sql);
+    AlterPublications(session, sql);
   } catch (const ServerError& error) {
     if (!error.Has(states::kNoPrivilege)) throw;
     throw error.WithRemedy(
@@ -87,6 +87,7 @@ std::string LogKeeper::Begin(const Reading& reading) {
   LogPosition position = EndOfLog(*session);
   // A commit is in the log a moment before a snapshot sees it, and long before if a standby lags.
   AwaitWriters(*session, relation);
+  LeaveLandmark(*session);
   position.membership = membership.id;
   position.options = membership.options;
   return position.ToString();
@@ -126,16 +127,19 @@ void LogKeeper::Acknowledge(std::span<const std::string> positions) {
   const std::lock_guard lock(mutex_);
   const std::optional<Slot> slot = FindSlot(*session);
   if (!slot || !slot->is_suitable || slot->is_lost || slot->confirmed == 0) return;
-  const std::string system = session->One(fmt::format("SELECT {}", kSystemSql))[0];
+  const Row server = session->One(fmt::format("SELECT {}, {}", kSystemSql, kBootSql));
+  const std::set<std::string> memberships = ListMemberships(*session);
   std::set<std::string> wanted = begun_;
   std::optional<Lsn> least;
   for (const std::string& text : positions) {
     const std::optional<LogPosition> position = LogPosition::Parse(text);
-    if (!position || position->system != system) continue;
+    if (!position || position->system != server[0]) continue;
     wanted.insert(position->membership);
-    // One that is behind the slot is lost already, and must not hold the log for ever.
-    if (position->lsn >= slot->confirmed)
-      least = std::min(position->lsn, least.value_or(position->lsn));
+    // One that is behind the slot, or whose table was dropped, is lost already, and must not hold
+    // the log for ever.
+    if (position->lsn < slot->confirmed || !memberships.contains(position->membership)) continue;
+    const Lsn start = position->Start(server[1], slot->confirmed);
+    least = std::min(start, least.value_or(start));
   }
   if (least > slot->confirmed) {
     AdvanceSlot(*session, *least);
@@ -163,8 +167,11 @@ std::vector<std::string> LogKeeper::Drop() {
         "you run SELECT pg_drop_replication_slot('{0}');",
         settings.slot));
   }
-  if (!settings.makes_publications) return done;
-  for (std::string& clause : DropPublications(*session)) done.push_back(std::move(clause));
+  if (settings.makes_publications) {
+    for (std::string& clause : DropPublications(*session)) done.push_back(std::move(clause));
+  }
+  for (const Finding& other : CheckOtherSlots(*session))
+    done.push_back(other.text + ": " + Join(other.fixes, " "));
   return done;
 }
 

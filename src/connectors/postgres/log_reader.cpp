@@ -19,6 +19,8 @@
 namespace weir::connectors::postgres {
 namespace {
 
+constexpr const char* kGoneBack = "the server has gone back to a time before its position";
+
 Error PositionLost(const Follower& follower, const std::string& reason) {
   const TableRequest& request = follower.reading->request;
   return {codes::kPositionLost,
@@ -60,8 +62,13 @@ class LogReader {
       LoseAll("a publication did not exist when they were made");
     }
     for (Tap& tap : taps_) {
-      ForFollower(tap.follower, [&] { ReadDoubtfulKeys(tap); });
+      ForFollower(tap.follower, [&] {
+        RequireSameHistory(tap);
+        ReadDoubtfulKeys(tap);
+      });
       if (tap.follower.error) continue;
+      if (last_.lsn >= tap.position.lsn) tap.position.last = last_;
+      tap.position.boot = end_.boot;
       tap.position.lsn = end_.lsn;
       tap.position.timeline = end_.timeline;
       tap.follower.position = tap.position.ToString();
@@ -73,6 +80,8 @@ class LogReader {
     Follower& follower;
     LogPosition position;
     TableFeed feed;
+    Lsn start = 0;  ///< As LogPosition::Start.
+    Landmark met;   ///< The last transaction between there and the position.
   };
 
   void Admit(Follower& follower) {
@@ -81,7 +90,7 @@ class LogReader {
     if (!position || position->system != end_.system)
       throw PositionLost(follower, "its position is in the log of another database");
     if (position->lsn > end_.lsn || !IsOnThisTimeline(*position))
-      throw PositionLost(follower, "the server has gone back to a time before its position");
+      throw PositionLost(follower, kGoneBack);
     const Database::Lease session = database_.Borrow();
     Relation relation = RequireAsDescribed(*session, reading);
     const Membership membership = FindMembership(*session, relation, reading.table);
@@ -96,6 +105,22 @@ class LogReader {
     const Oid table = relation.oid;
     taps_.push_back({follower, *position, {reading, std::move(relation), *follower.sink}});
     by_table_[table].push_back(&taps_.back());
+  }
+
+  /// A restored server may have written other log up to the position, on the same timeline. Its
+  /// slot is no further than the backup, so the stream has all in which the two histories differ.
+  static void RequireSameHistory(const Tap& tap) {
+    const Landmark& last = tap.position.last;
+    const bool is_due = last.time != 0 && last.lsn >= tap.start;
+    if (tap.met != (is_due ? last : Landmark())) throw PositionLost(tap.follower, kGoneBack);
+  }
+
+  void Meet(const Landmark& transaction) {
+    last_ = transaction;
+    if (transaction.lsn >= reread_until_) return;
+    for (Tap& tap : taps_) {
+      if (transaction.lsn >= tap.start && transaction.lsn < tap.position.lsn) tap.met = transaction;
+    }
   }
 
   void ReadDoubtfulKeys(const Tap& tap) {
@@ -139,7 +164,9 @@ class LogReader {
       ForFollower(tap.follower, [&] {
         if (tap.position.lsn < slot->confirmed)
           throw PositionLost(tap.follower, name + " was made anew, or another reader has moved it");
-        least = std::min(least, tap.position.lsn);
+        tap.start = tap.position.Start(end_.boot, slot->confirmed);
+        if (tap.start < tap.position.lsn) reread_until_ = std::max(reread_until_, tap.position.lsn);
+        least = std::min(least, tap.start);
       });
     }
     return least;
@@ -162,6 +189,7 @@ class LogReader {
         case Kind::kCommit:
           if (message.lsn >= end_.lsn) return;
           commit = message.kind == Kind::kBegin ? message.lsn : 0;
+          if (commit != 0) Meet({commit, message.time});
           break;
         case Kind::kRelation:
           for (Tap* tap : by_table_[message.table]) tap->feed.Redefine(message.columns);
@@ -194,6 +222,8 @@ class LogReader {
   const Settings& settings_;
   std::span<Follower> followers_;
   LogPosition end_;
+  Landmark last_;
+  Lsn reread_until_ = 0;
   bool has_publications_ = false;
   std::string history_;
   std::list<Tap> taps_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <vector>
 
@@ -21,16 +22,32 @@ Lsn ParseLsn(std::string_view text) {
 
 std::string FormatLsn(Lsn lsn) { return fmt::format("{:X}/{:X}", lsn >> 32, lsn & 0xFFFFFFFF); }
 
+Lsn LogPosition::Start(std::string_view present_boot, Lsn confirmed) const {
+  return boot == present_boot ? lsn : std::min(lsn, std::max(last.lsn, confirmed));
+}
+
 std::string LogPosition::ToString() const {
-  return fmt::format("wal {} {} {} {} {}", FormatLsn(lsn), timeline, system, membership, options);
+  std::string text =
+      fmt::format("wal {} {} {} {} {}", FormatLsn(lsn), timeline, system, membership, options);
+  if (!boot.empty()) text += fmt::format(" {} {} {}", boot, FormatLsn(last.lsn), last.time);
+  return text;
 }
 
 std::optional<LogPosition> LogPosition::Parse(std::string_view text) {
   const std::vector<std::string> words = Split(text, ' ');
-  if (words.size() != 6 || words[0] != "wal" || ParseLsn(words[1]) == 0) return std::nullopt;
-  return LogPosition{ParseLsn(words[1]),
-                     static_cast<std::uint32_t>(ParseInteger(words[2]).value_or(0)), words[3],
-                     words[4], words[5]};
+  const bool has_landmark = words.size() == 9;
+  if ((words.size() != 6 && !has_landmark) || words[0] != "wal") return std::nullopt;
+  const Lsn lsn = ParseLsn(words[1]);
+  if (lsn == 0) return std::nullopt;
+  return LogPosition{.lsn = lsn,
+                     .timeline = static_cast<std::uint32_t>(ParseInteger(words[2]).value_or(0)),
+                     .system = words[3],
+                     .membership = words[4],
+                     .options = words[5],
+                     .boot = has_landmark ? words[6] : "",
+                     .last = has_landmark
+                                 ? Landmark{ParseLsn(words[7]), ParseInteger(words[8]).value_or(0)}
+                                 : Landmark{.lsn = lsn}};
 }
 
 bool IsInHistory(std::string_view history, const LogPosition& position) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
+
 #include "base/ids.h"
 #include "base/text.h"
 #include "connectors/postgres/checkup.h"
@@ -31,7 +33,14 @@ class PostgresConnector final : public Connector {
     const Database::Lease session = database_.Borrow();
     const Relation relation = FindRelation(*session, request);
     SourceTable table = DescribeRelation(*session, relation, request, earlier);
-    if (!wants_log_) return table;
+    if (earlier != nullptr) Warn(CheckAppended(relation, request, table, *earlier));
+    if (!wants_log_) {
+      if (!has_sought_slot_.exchange(true)) Warn(CheckUnreadSlot(*session));
+      return table;
+    }
+    // The user's own publication may always have had a table without keys.
+    if (database_.settings().makes_publications || (earlier != nullptr && !earlier->keys.empty()))
+      Warn(CheckWritable(*session, relation));
     if (const auto fault = CheckCapture(*session, relation, table))
       throw Refusal(*fault, request.location);
     if (earlier == nullptr || !table.broken.empty()) return table;
@@ -88,6 +97,12 @@ class PostgresConnector final : public Connector {
  private:
   void ReadTableChanges(Follower& follower) override { Poll(database_, follower); }
 
+  void Warn(const std::optional<Finding>& finding) {
+    if (!finding) return;
+    database_.Notify(finding->text, Notice::Level::kWarning,
+                     finding->text + "; " + Join(finding->fixes, " "));
+  }
+
   /// Without keys, a row that came both ways would be there twice. A slot that lasts as long as
   /// the session pairs a snapshot with the very place in the log at which it was taken.
   void CopyExactly(const Reading& reading, Bookmark& bookmark, RowSink& sink) {
@@ -105,12 +120,15 @@ class PostgresConnector final : public Connector {
     reader.Commit();
     session.Run("DROP_REPLICATION_SLOT " + slot.at(0)[0]);
     position->lsn = ParseLsn(slot.at(0)[1]);
+    position->last = {.lsn = position->lsn};
+    LeaveLandmark(*database_.Borrow());
     bookmark = {.position = position->ToString(), .is_done = true};
   }
 
   Database database_;
   const bool wants_log_;
   LogKeeper keeper_;
+  std::atomic<bool> has_sought_slot_ = false;
 };
 
 }  // namespace

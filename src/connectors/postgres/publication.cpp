@@ -16,7 +16,8 @@ constexpr const char* kMembershipSql = R"(
 SELECT p.oid, p.xmin, pg_has_role(pubowner, 'USAGE'), pubviaroot, pubinsert,
        pubupdate AND pubdelete AND pubtruncate, to_jsonb(p) ->> 'pubgencols' = 's',
        c.oid = $2, c.oid::regclass, coalesce(r.oid, {}, CASE WHEN puballtables THEN p.oid END),
-       coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL
+       coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL,
+       pubupdate OR pubdelete
 FROM pg_publication p
 CROSS JOIN (SELECT $2::oid UNION SELECT relid::oid FROM pg_partition_ancestors($2::oid)) line(oid)
 JOIN pg_class c ON c.oid = line.oid
@@ -156,6 +157,47 @@ std::optional<Finding> CheckCapture(const Session& session, const Relation& rela
   return CheckIdentity(session, relation, KeyNumbers(table));
 }
 
+std::optional<Finding> CheckWritable(Session& session, const Relation& relation) {
+  if (!relation.IsTable()) return std::nullopt;
+  const bool has_primary_key = std::ranges::any_of(relation.indexes, [](const UniqueIndex& index) {
+    return index.is_primary && !index.is_deferrable;
+  });
+  std::vector<std::string> fixes;
+  for (const Part& part : relation.parts) {
+    if (!part.is_leaf || !part.is_logged || part.logs_whole_rows || !part.identity.empty())
+      continue;
+    fixes.push_back(fmt::format("ALTER TABLE {} REPLICA IDENTITY {};", part.sql,
+                                has_primary_key ? "DEFAULT" : "FULL"));
+  }
+  if (fixes.empty()) return std::nullopt;
+  const Settings& settings = session.settings();
+  const std::string& publication = settings.publications.front();
+  const auto publishes_updates = [](const Row& row) { return !row[9].empty() && row.Flag(11); };
+  if (std::ranges::none_of(Listings(session, publication, relation), publishes_updates))
+    return std::nullopt;
+  if (!has_primary_key) fixes.emplace_back("or give it a primary key");
+  return Finding{settings.makes_publications ? Finding::Level::kFault : Finding::Level::kWarning,
+                 fmt::format("every UPDATE and DELETE of {} fails at the source, as it is in the "
+                             "publication {} and has no replica identity",
+                             relation.shown, Printable(publication)),
+                 fixes};
+}
+
+std::set<std::string> ListMemberships(Session& session) {
+  std::string sql =
+      "SELECT prpubid || '.' || oid FROM pg_publication_rel"
+      " UNION ALL SELECT oid || '.' || oid FROM pg_publication WHERE puballtables";
+  if (session.version() >= 150000)
+    sql += " UNION ALL SELECT pnpubid || '.' || oid FROM pg_publication_namespace";
+  std::set<std::string> ids;
+  for (const Row& row : session.Run(sql)) ids.insert(row[0]);
+  return ids;
+}
+
+void AlterPublications(Session& session, const std::string& sql) {
+  session.Run("SET LOCAL search_path TO DEFAULT; " + sql);
+}
+
 std::vector<std::string> MissingPublications(Session& session) {
   std::vector<std::string> missing = session.settings().publications;
   for (const Row& row : session.Run("SELECT pubname FROM pg_publication"))
@@ -185,7 +227,8 @@ std::vector<std::string> PrunePublications(Session& session, const std::set<std:
            {names.front(), names.back()})) {
     if (wanted.contains(row[0])) continue;
     try {
-      session.Run(
+      AlterPublications(
+          session,
           fmt::format("SET LOCAL lock_timeout = '1s'; ALTER PUBLICATION {} DROP TABLE ONLY {}",
                       Identifier(row[1]), row[2]));
       pruned.push_back(row[2]);
@@ -203,7 +246,7 @@ std::vector<std::string> DropPublications(Session& session) {
                                     " FROM pg_publication WHERE pubname IN ($1, $2) ORDER BY 1",
                                     {names.front(), names.back()})) {
     const std::string drop = fmt::format("DROP PUBLICATION {};", Identifier(row[0]));
-    if (row.Flag(1)) session.Run(drop);
+    if (row.Flag(1)) AlterPublications(session, drop);
     done.push_back(row.Flag(1) ? "dropped the publication " + row[0]
                                : fmt::format("left the publication {} to its owner, who can run {}",
                                              row[0], drop));

@@ -30,6 +30,16 @@ Membership FindMembership(Session& session, const Relation& relation, const Sour
 std::optional<Finding> CheckCapture(const Session& session, const Relation& relation,
                                     const SourceTable& table);
 
+/// That the table is published without a replica identity, so that the application's updates fail.
+/// It is a fault where the publication is weir's.
+std::optional<Finding> CheckWritable(Session& session, const Relation& relation);
+
+/// Every Membership::id that a table of the database may have now. One that is gone never returns.
+std::set<std::string> ListMemberships(Session& session);
+
+/// Runs DDL, whose names must be qualified, with the search path that event triggers count on.
+void AlterPublications(Session& session, const std::string& sql);
+
 /// Those of the settings' publications that are not there.
 std::vector<std::string> MissingPublications(Session& session);
 

@@ -23,6 +23,15 @@ std::string DropSlotSql(const Settings& settings) {
   return fmt::format("SELECT pg_drop_replication_slot({});", Literal(settings.slot));
 }
 
+/// The name of each of weir's slots in this database, and how many bytes of log it keeps.
+std::vector<Row> ListSlots(Session& session) {
+  return session.Run(
+      "SELECT slot_name, CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()"
+      " ELSE pg_current_wal_lsn() END - restart_lsn FROM pg_replication_slots"
+      " WHERE database = current_database() AND starts_with(slot_name, 'weir_') AND NOT temporary"
+      " ORDER BY 1");
+}
+
 }  // namespace
 
 std::optional<Slot> FindSlot(Session& session) {
@@ -40,6 +49,37 @@ std::optional<Slot> FindSlot(Session& session) {
               .confirmed = ParseLsn(row[2]),
               .retained = row.Number(3),
               .headroom = row[4].empty() ? std::nullopt : std::optional(row.Number(4))};
+}
+
+std::optional<Finding> CheckUnreadSlot(Session& session) {
+  const Settings& settings = session.settings();
+  if (settings.wants_log || !settings.makes_slot) return std::nullopt;
+  for (const Row& row : ListSlots(session)) {
+    if (row[0] != settings.slot) continue;
+    return Finding{Finding::Level::kWarning,
+                   fmt::format("the replication slot {} keeps {} of log, and will keep all that "
+                               "follows, as a QUERY_BASED pipeline does not read it",
+                               row[0], Megabytes(row.Number(1))),
+                   {fmt::format("unless a CDC pipeline of this name still runs, remove it with "
+                                "`weir connection drop {}`",
+                                Printable(settings.connection))}};
+  }
+  return std::nullopt;
+}
+
+std::vector<Finding> CheckOtherSlots(Session& session) {
+  std::vector<Finding> findings;
+  for (const Row& row : ListSlots(session)) {
+    if (row[0] == session.settings().slot) continue;
+    findings.push_back(
+        {Finding::Level::kWarning,
+         fmt::format("the replication slot {} is another pipeline's, and keeps {} of log; if that "
+                     "one was renamed or retired, drop it",
+                     row[0], Megabytes(row.Number(1))),
+         {fmt::format("SELECT pg_drop_replication_slot({});", Literal(row[0])),
+          fmt::format("DROP PUBLICATION IF EXISTS {0}, {0}_inserts;", row[0])}});
+  }
+  return findings;
 }
 
 std::optional<Finding> CheckRetention(const Settings& settings, const Slot& slot) {
@@ -140,11 +180,14 @@ void WhenSlotIsFree(const Settings& settings, const std::function<void()>& use) 
 
 LogPosition EndOfLog(Session& session) {
   const Row now = session.One(fmt::format(
-      "SELECT pg_current_wal_insert_lsn(), pg_walfile_name(pg_current_wal_lsn()), {}", kSystemSql));
+      "SELECT pg_current_wal_insert_lsn(), pg_walfile_name(pg_current_wal_lsn()), {}, {}",
+      kSystemSql, kBootSql));
   const LogPosition end{
       .lsn = ParseLsn(now[0]),
       .timeline = static_cast<std::uint32_t>(std::stoul(now[1].substr(0, 8), nullptr, 16)),
-      .system = now[2]};
+      .system = now[2],
+      .boot = now[3],
+      .last = {.lsn = ParseLsn(now[0])}};
   // Only what is on disk is decoded, and with synchronous_commit off a commit may not be yet.
   for (int tries = 0; ParseLsn(session.One("SELECT pg_current_wal_flush_lsn()")[0]) < end.lsn;
        ++tries) {
@@ -153,6 +196,16 @@ LogPosition EndOfLog(Session& session) {
     Pause(std::min(2 + tries, 50) * kMicrosPerMilli);
   }
   return end;
+}
+
+void LeaveLandmark(Session& session) {
+  try {
+    session.Run(
+        "SET LOCAL synchronous_commit = local;"
+        "SELECT pg_logical_emit_message(true, 'weir', ''::text)");
+  } catch (const ServerError& error) {
+    if (!error.Is(codes::kSourceRefused)) throw;
+  }
 }
 
 std::function<void()> SlotDelayNotice(Database& database) {

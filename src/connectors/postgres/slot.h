@@ -21,7 +21,17 @@ struct Slot {
   std::optional<std::int64_t> headroom;  ///< Bytes until it is lost, if there is a limit.
 };
 
+/// An expression for LogPosition::boot.
+inline constexpr const char* kBootSql =
+    "(extract(epoch FROM pg_postmaster_start_time()) * 1000)::int8";
+
 std::optional<Slot> FindSlot(Session& session);
+
+/// A warning if a pipeline that only queries still has the slot that it made for the log.
+std::optional<Finding> CheckUnreadSlot(Session& session);
+
+/// A warning for each slot that weir made in this database under another name.
+std::vector<Finding> CheckOtherSlots(Session& session);
 
 /// A warning if the slot is about to be lost, or keeps very much log.
 std::optional<Finding> CheckRetention(const Settings& settings, const Slot& slot);
@@ -45,6 +55,10 @@ void WhenSlotIsFree(const Settings& settings, const std::function<void()>& use);
 /// The end of the log, once that is on disk: every transaction committed so far is before it. It
 /// has no membership or options.
 LogPosition EndOfLog(Session& session);
+
+/// Commits a transaction that changes nothing but is in the stream, so that the replay over a
+/// snapshot finds a Landmark. Does nothing if the user may not.
+void LeaveLandmark(Session& session);
 
 /// For RunPatiently, as a new slot waits for every transaction that is open.
 std::function<void()> SlotDelayNotice(Database& database);

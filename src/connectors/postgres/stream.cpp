@@ -31,10 +31,12 @@ std::string PublicationNames(const Settings& settings) {
 
 Stream::Stream(const Settings& settings, Lsn start)
     : session_(settings, Session::Kind::kReplication) {
+  // For LeaveLandmark. Before 15, even a transaction with nothing to send is in the stream.
+  const char* messages = session_.version() >= 150000 ? ", messages 'true'" : "";
   WhenSlotIsFree(settings, [&] {
     session_.StartCopy(fmt::format(
-        "START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names '{}')",
-        Identifier(settings.slot), FormatLsn(start), PublicationNames(settings)));
+        "START_REPLICATION SLOT {} LOGICAL {} (proto_version '1', publication_names '{}'{})",
+        Identifier(settings.slot), FormatLsn(start), PublicationNames(settings), messages));
   });
   heart_ = std::jthread([this](const std::stop_token& stop) { KeepAlive(stop); });
 }

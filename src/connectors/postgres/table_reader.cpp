@@ -28,16 +28,22 @@ TableReader::TableReader(Session& session, const Reading& reading, Session& witn
     : session_(session), reading_(reading), fields_(reading.columns.size()) {
   try {
     // Unlike LOCK, this works on any kind of relation, and with a grant of some columns only.
-    session_.Run(fmt::format("{}SELECT FROM {} LIMIT 0",
-                             session_.IsInTransaction() ? "" : "BEGIN READ ONLY;",
-                             SqlNameOf(reading.table)));
+    session_.Run(fmt::format(
+        "{}SET LOCAL search_path TO DEFAULT; SELECT FROM {} LIMIT 0;"
+        "SET LOCAL search_path = pg_catalog",
+        session_.IsInTransaction() ? "" : "BEGIN READ ONLY;", SqlNameOf(reading.table)));
   } catch (const ServerError& error) {
-    Explain(error);
+    if (error.Has(states::kUndefinedTable))
+      throw SchemaChanged(reading, "was dropped or renamed while it was being read");
+    throw error.OrAt(reading.request.location);
   }
   relation_ = RequireAsDescribed(witness, reading);
   for (const SourceColumn& column : reading.columns) numbers_.push_back(NumberOf(column));
-  // The functions that a view calls may count on it.
-  if (!relation_.IsTable()) session_.Run("SET LOCAL search_path TO DEFAULT");
+  // The functions that a view or a policy calls may count on it.
+  if (!relation_.IsTable() || relation_.has_row_security)
+    session_.Run("SET LOCAL search_path TO DEFAULT");
+  // A view's casts, as from a timestamp to a date, must give what they give its other readers.
+  if (relation_.IsView()) session_.Run("SET LOCAL TimeZone TO DEFAULT");
 }
 
 bool TableReader::ReadPage(std::string& after, std::int64_t rows, RowSink& sink) {
@@ -103,6 +109,15 @@ std::string TableReader::From() const {
   return (is_alone ? "ONLY " : "") + relation_.sql;
 }
 
+std::string TableReader::Selected(const SourceColumn& column) const {
+  const Attribute& attribute = relation_.At(NumberOf(column));
+  if (!relation_.IsView() || !HasTimeZone(attribute.type)) return Identifier(attribute.name);
+  std::string utc = fmt::format("({} AT TIME ZONE 'UTC')", Identifier(attribute.name));
+  if (column.type.IsTimestamp()) return utc;
+  // It is kept as text, which is to be that of a table's column.
+  return fmt::format("regexp_replace({}::text, '([0-9])( BC)?$', {})", utc, Literal(R"(\1+00\2)"));
+}
+
 const UniqueIndex* TableReader::PagingIndex() const {
   if (!reading_.table.keys_are_unique) return nullptr;
   const std::vector<int> keys = KeyNumbers(reading_.table);
@@ -122,10 +137,12 @@ std::string TableReader::ColumnList(const std::vector<int>& numbers) const {
 std::int64_t TableReader::Read(const std::string& tail, RowSink& sink) {
   CellDecoder decoder(reading_.columns);
   std::vector<Cell> cells;
+  std::vector<std::string> selected;
+  for (const SourceColumn& column : reading_.columns) selected.push_back(Selected(column));
   std::int64_t rows = 0;
   try {
     session_.StartCopy(
-        fmt::format("COPY (SELECT {} FROM {} {}) TO STDOUT", ColumnList(numbers_), From(), tail));
+        fmt::format("COPY (SELECT {} FROM {} {}) TO STDOUT", Join(selected, ", "), From(), tail));
     for (; session_.Next(line_); ++rows) {
       Require(SplitCopyLine(line_.bytes(), fields_), "a line of COPY has a field for each column");
       cells = fields_;
@@ -133,15 +150,9 @@ std::int64_t TableReader::Read(const std::string& tail, RowSink& sink) {
       sink.Add(Change::kUpsert, cells, 0);
     }
   } catch (const ServerError& error) {
-    Explain(error);
+    throw error.OrAt(reading_.request.location);
   }
   return rows;
-}
-
-void TableReader::Explain(const ServerError& error) const {
-  if (error.Has(states::kUndefinedTable))
-    throw SchemaChanged(reading_, "was dropped or renamed while it was being read");
-  throw error.OrAt(reading_.request.location);
 }
 
 }  // namespace weir::connectors::postgres

@@ -27,6 +27,8 @@ class TableReader {
   [[nodiscard]] const Relation& relation() const { return relation_; }
   /// What a query's FROM names.
   [[nodiscard]] std::string From() const;
+  /// What a query selects for a column, so that a timestamp comes in UTC.
+  [[nodiscard]] std::string Selected(const SourceColumn& column) const;
 
  private:
   /// Null if there is none.
@@ -34,8 +36,6 @@ class TableReader {
   [[nodiscard]] std::string ColumnList(const std::vector<int>& numbers) const;
   /// `tail` follows FROM. Returns the number of rows, and leaves the last in `fields_`.
   std::int64_t Read(const std::string& tail, RowSink& sink);
-  /// Adds what the user can do about it to an error of the server.
-  [[noreturn]] void Explain(const ServerError& error) const;
 
   Session& session_;
   const Reading& reading_;
