@@ -162,7 +162,8 @@ void Org::Refuse(const http::Reply& reply, std::string_view subject) {
   if (fault.code == "INVALID_FIELD")
     throw fail(codes::kSourceSchemaChanged, "if it lasts, name the field in `exclude_columns`");
   if (fault.code == "QUERY_TIMEOUT" || fault.code == "INVALID_QUERY_LOCATOR")
-    throw fail(codes::kSourceUnavailable, "try again");
+    throw fail(codes::kSourceUnavailable,
+               "try again; if it lasts, --full-refresh reads the object through Bulk");
   if (fault.code == "INVALID_TYPE")
     throw fail(codes::kUnknownTable, "check that the app's user may read the object");
   if (reply.status == 404)

@@ -29,7 +29,7 @@ plan::PlanPtr NotHeld(const plan::PlanPtr& rows, const plan::PlanPtr& held,
 
 plan::PlanPtr NotInTable(const WorkColumns& work, const plan::PlanPtr& rows,
                          const plan::PlanPtr& stored) {
-  const plan::PlanPtr unmatched = NotHeld(rows, stored, work.active);
+  plan::PlanPtr unmatched = NotHeld(rows, stored, work.active);
   std::vector<std::string> whole = work.active;
   std::erase_if(whole,
                 [&](const auto& name) { return std::ranges::count(work.partial, name) > 0; });

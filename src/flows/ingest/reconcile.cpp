@@ -142,7 +142,7 @@ class Reconciler {
                                     keys_),
                         {{"held", Joined(earlier.rows, "SEMI", AsEvents(changes.files))}});
     }
-    const PlanPtr events = work_.Conditioned(Whole(changes, earlier));
+    PlanPtr events = work_.Conditioned(Whole(changes, earlier));
     if (changes.truncates.empty() || scd_ == Scd::kAppendOnly) return events;
 
     std::vector<Row> cuts;
@@ -322,7 +322,7 @@ class Reconciler {
   /// The snapshot's rows, and then the upserts of the replay, with each row once.
   [[nodiscard]] PlanPtr SnapshotToAppend() const {
     const std::int64_t first = is_log_ ? fetched_.changes.rows : 0;
-    const PlanPtr rows = SnapshotRows(first);
+    PlanPtr rows = SnapshotRows(first);
     if (fetched_.replay.rows == 0) return rows;
     const PlanPtr later =
         Ranked(Upserts(Whole(fetched_.replay, {.rows = rows, .may_be_ahead = true})),

@@ -74,7 +74,7 @@ class ValueFinder {
     const auto is_left_out = [&](const std::string& name) { return left_out_.contains(name); };
     if (std::ranges::none_of(work_.in_conditions, is_left_out))
       changes = work_.Conditioned(changes);
-    const PlanPtr segments = InternalQuery(
+    PlanPtr segments = InternalQuery(
         fmt::format("SELECT *, coalesce(greatest("
                     "  max(if(change = {0}, time, NULL)) OVER (PARTITION BY {2} ORDER BY time "
                     "    ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW), "
