@@ -2,7 +2,8 @@
 
 CMAKE := .deps/build/bin/cmake
 CTEST := .deps/build/bin/ctest
-PYTEST := .deps/test/bin/python -m pytest --numprocesses 2 --dist loadgroup
+# Twice the two cores of CI, since many tests wait for a server or a timer.
+PYTEST := .deps/test/bin/python -m pytest --numprocesses 4 --dist loadgroup
 
 # One compiler per core, as long as each can have 1.5 GB. Override with `make JOBS=n`.
 JOBS ?= $(shell tools/jobs)
