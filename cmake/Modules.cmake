@@ -40,6 +40,11 @@ function(weir_module name)
     # GoogleTest's environment has other builds of our libraries, so it is searched last.
     set_target_properties(${name}_test PROPERTIES
       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${WEIR_LIBRARY_DIR};${GTest_DIR}/../..")
-    add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    # In halves, so that the longest program does not leave a core idle.
+    foreach(half 0 1)
+      add_test(NAME ${name}.${half} COMMAND ${name}_test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+      set_tests_properties(${name}.${half} PROPERTIES
+        ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${half}")
+    endforeach()
   endif()
 endfunction()
